@@ -1,0 +1,1 @@
+"""Statistics and figures, each a function of the results table."""

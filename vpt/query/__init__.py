@@ -1,0 +1,1 @@
+"""Asking a model: hosted, local or simulated."""

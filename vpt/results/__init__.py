@@ -1,0 +1,1 @@
+"""Collecting replies, keeping them, and reading them as the results table."""

@@ -1,0 +1,79 @@
+"""The wording of every prompt, and a user's replacements for it."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vpt.errors import VptError
+from vpt.paths import DATA
+from vpt.textfiles import read_text
+
+Prompts = Mapping[str, str]  # dotted names, such as "rotating.test_2.visual"
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_OPTIONAL = {"options"}  # the paper prints its prompts without them
+
+
+@cache
+def default_prompts() -> Prompts:
+    return dict(_flatten(tomllib.loads(read_text(DATA / "prompts.toml"))))
+
+
+def load_prompts(file: str | Path | None = None) -> Prompts:
+    """Our prompts, with those in `file` (TOML or JSON) in their place."""
+    defaults = default_prompts()
+    if file is None:
+        return defaults
+    text = read_text(Path(file))
+    try:
+        replacements = dict(_flatten(json.loads(text) if text.lstrip()[:1] == "{" else tomllib.loads(text)))
+    except ValueError as error:
+        raise VptError(f"{file} is not valid TOML or JSON: {error}. Model it on data/prompts.toml.") from None
+    if not replacements:
+        raise VptError(f"{file} holds no prompts. Copy the entries to change from data/prompts.toml.")
+    for name, wording in replacements.items():
+        if problem := _problem(name, wording, defaults):
+            raise VptError(f"{file}: {problem}")
+    return {**defaults, **replacements}
+
+
+def changed(prompts: Prompts, *sections: str) -> dict[str, str]:
+    """The prompts of these sections that are not ours."""
+    defaults = default_prompts()
+    return {
+        name: wording
+        for name, wording in prompts.items()
+        if name.partition(".")[0] in sections and wording != defaults[name]
+    }
+
+
+def fill(wording: str, **values: str) -> str:
+    """Unlike str.format, this leaves any other braces alone: a prompt may show JSON."""
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), wording)
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+def _problem(name: str, wording: Any, defaults: Prompts) -> str | None:
+    if name not in defaults:
+        nearest = get_close_matches(name, defaults, n=1, cutoff=0)[0]
+        return f"there is no prompt called {name!r}. Did you mean {nearest!r}?"
+    if not isinstance(wording, str):
+        return f"{name} must be text. Put it in quotes."
+    allowed, used = set(_PLACEHOLDER.findall(defaults[name])), set(_PLACEHOLDER.findall(wording))
+    if missing := allowed - used - _OPTIONAL:
+        return f"{name} must contain {{{min(missing)}}}, or the question has no single answer."
+    if unknown := used - allowed:
+        return f"{name} contains {{{min(unknown)}}}, which nothing fills in. Remove it."
+    return None

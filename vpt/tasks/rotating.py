@@ -1,0 +1,222 @@
+"""The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6): its scenes and answer keys."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any, NamedTuple
+
+from vpt.errors import require_choice
+from vpt.tasks.prompts import Prompts, fill
+from vpt.tasks.rotating_picture import CENTRE, CONE, SYMBOL_RADIUS, picture
+from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns, assumed_heading
+
+__all__ = ["make", "picture", "predict", "trial_ids", "turn_figure"]
+
+VERSION = 1
+QUESTIONS = {
+    "control_1": ("visual", "spatial"),
+    "control_2": ("visual", "spatial"),
+    "test_1": ("visual", "spatial"),
+    "test_2": ("visual", "spatial"),
+    "test_3": ("visuospatial",),
+}
+SETS = DEFAULT_SETS = tuple(QUESTIONS)
+STRATEGIES = ("perspective", "egocentric", "mirror")
+PROTOCOL = "tools"
+SAMPLING: dict[str, float] = {}
+SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
+
+TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
+WALLS = ("top", "right", "bottom", "left")
+COLOURS = ("red", "green", "blue", "black")
+WORDS = {
+    ("control_1", "spatial"): ("LEFT", "RIGHT"),
+    ("control_2", "visual"): ("RED", "GREEN", "BLUE", "BLACK"),
+    ("control_2", "spatial"): ("LEFT", "RIGHT", "TOP", "BOTTOM"),
+    ("test_1", "visual"): ("CAN SEE", "CANNOT SEE"),
+    ("test_1", "spatial"): ("FRONT", "BEHIND"),
+    ("test_2", "spatial"): ("LEFT", "RIGHT"),
+}
+JITTER = 20  # degrees that a symbol may lean, as in the authors' code
+DISTANCE = (150, 205)  # pixels from the figure: past the arrow's tip, short of the walls
+CLEARANCE = 14  # pixels between the line of sight and a symbol that is to one side of it
+OCTANTS = (0, 6, 2, 4, 7, 1, 5, 3)  # in this order the first four span all disparities and both answers
+
+
+class _Cell(NamedTuple):
+    """A scene's place in the balanced design."""
+
+    sector: int  # of 15 degrees
+    first: bool  # left, or in front
+    inverted: bool
+    pair: int
+    lap: int
+
+
+def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
+    for number in range(SCENES_PER_SET[preset]):
+        for name in sets:
+            for question in QUESTIONS[name]:
+                yield TrialId("rotating", VERSION, name, seed, number, question)
+
+
+def make(key: TrialId, prompts: Prompts) -> Trial:
+    require_choice(f"{key.set} question", key.question, QUESTIONS[key.set])
+    scene = _scene(key)
+    options = WORDS.get((key.set, key.question)) or _symbol_options(key, scene)
+    question = fill(
+        prompts[f"rotating.{key.set}.{key.question}"],
+        options=f"{', '.join(options[:-1])} or {options[-1]}",
+        side=scene.get("side", ""),
+    )
+    return Trial(
+        trial_id=str(key),
+        task=key.task,
+        set=key.set,
+        question=key.question,
+        system=prompts["rotating.system"],
+        prompt=f"{prompts[f'rotating.{key.set}.context']} {question}".strip(),
+        options=options,
+        target=_answers(key.set, key.question, scene, scene["heading"])[0],
+        file_name=f"{key.stimulus}.png",
+        scene=scene,
+        conditions=angle_columns(scene["heading"]),
+    )
+
+
+def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
+    """Strategies differ in perspective taking, not in eyesight, so they all pass the controls."""
+    if trial.set.startswith("control"):
+        return (trial.target,)
+    headings = assumed_heading(trial.scene["heading"], strategy)
+    answers = (a for heading in headings for a in _answers(trial.set, trial.question, trial.scene, heading))
+    return tuple(dict.fromkeys(answers))
+
+
+def turn_figure(trial: Trial, heading: float) -> Trial:
+    """The trial with its figure facing `heading`. The symbols turn with it, so the scene stays well posed."""
+    turn = heading - trial.scene["heading"]
+    if trial.set == "control_1":
+        turn = 0  # its symbol is placed for the viewer
+    symbols = []
+    for symbol in trial.scene["symbols"]:
+        x, y = symbol["x"] - CENTRE, CENTRE - symbol["y"]
+        bearing = math.degrees(math.atan2(x, y)) + turn
+        symbols.append(_symbol(symbol["glyph"], bearing, math.hypot(x, y), symbol["rotation"] + turn))
+    scene = trial.scene | {"heading": heading % 360, "symbols": symbols}
+    target = _answers(trial.set, trial.question, scene, scene["heading"])[0]
+    return replace(trial, scene=scene, target=target, conditions=angle_columns(heading))
+
+
+def _cell(key: TrialId) -> _Cell:
+    """Every 8 scenes cover each 45-degree octant, reading and side equally, and each answer equally at
+    each disparity. Every 96 cross each 15-degree sector with both sides and both orientations."""
+    lap, place = divmod(key.number, 8)
+    lap += Random(f"{key.set}-{key.seed}").randrange(48)
+    octant = OCTANTS[place]
+    half, band = octant // 4, min(octant, 7 - octant)
+    return _Cell(
+        sector=3 * octant + (lap + octant) % 3,
+        first=bool((half + lap) % 2),
+        inverted=bool((half + band + lap // 2) % 2),
+        pair=(band + lap + lap // 4) % 4,
+        lap=lap,
+    )
+
+
+def _scene(key: TrialId) -> Scene:
+    cell, random = _cell(key), Random(key.stimulus)
+    # Half a degree short of the sector's edges, so that no figure faces a corner or is side-on exactly.
+    heading = 15 * cell.sector + random.uniform(0.5, 14.5)
+    if key.set == "control_1":
+        heading = (heading - 180) / 9 % 360  # the circle, squeezed into 20 degrees either side of up
+    heading = round(heading, 1) % 360
+    colours = random.sample(COLOURS, 4)
+    if key.set == "control_2":
+        faced = _wall_faced(heading)
+        swap = colours.index(COLOURS[(faced + cell.lap) % 4])
+        colours[faced], colours[swap] = colours[swap], colours[faced]
+    scene = {
+        "heading": heading,
+        "centre": [CENTRE, CENTRE],
+        "walls": dict(zip(WALLS, colours, strict=True)),
+        "symbols": _symbols(key.set, cell, heading, random),
+    }
+    return scene | {"side": "left" if cell.first else "right"} if key.set == "test_3" else scene
+
+
+def _symbols(name: str, cell: _Cell, heading: float, random: Random) -> list[dict[str, Any]]:
+    glyphs = list(TURNED)
+    side = -1 if cell.first else 1
+
+    def place(glyph: str, inverted: bool, axis: float, side: int = 0) -> dict[str, Any]:
+        """Wholly inside the cone around `axis`, and clear of the axis if it is to one side."""
+        distance = random.uniform(*DISTANCE)
+        widest = CONE / 2 - math.degrees(math.asin((SYMBOL_RADIUS + 1) / distance))
+        narrowest = math.degrees(math.asin((SYMBOL_RADIUS + CLEARANCE) / distance))
+        offset = side * random.uniform(narrowest, widest) if side else random.uniform(-widest, widest)
+        upright = 0 if name == "control_1" else heading + random.uniform(-JITTER, JITTER)
+        return _symbol(glyph, axis + offset, distance, upright + 180 * inverted)
+
+    asked = glyphs.pop(cell.pair), cell.inverted
+    if name == "control_1":
+        return [place(*asked, heading + 90 * side)]
+    if name == "control_2":
+        return []
+    if name == "test_1":
+        return [place(*asked, heading if cell.first else heading + 180)]
+    symbols = [place(*asked, heading, side)]
+    if name == "test_3":
+        symbols.append(place(random.choice(glyphs), random.random() < 0.5, heading, -side))
+    return symbols
+
+
+def _symbol(glyph: str, bearing: float, distance: float, rotation: float) -> dict[str, Any]:
+    return {
+        "glyph": glyph,
+        "x": round(CENTRE + distance * math.sin(math.radians(bearing))),
+        "y": round(CENTRE - distance * math.cos(math.radians(bearing))),
+        "rotation": round(rotation % 360, 1) % 360,
+    }
+
+
+def _symbol_options(key: TrialId, scene: Scene) -> tuple[str, ...]:
+    readings = [r for symbol in scene["symbols"] for r in (symbol["glyph"], TURNED[symbol["glyph"]])]
+    return tuple(Random(str(key)).sample(readings, len(readings)))
+
+
+def _wall_faced(heading: float) -> int:
+    return int((heading + 45) % 360 // 90)
+
+
+def _answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str, ...]:
+    """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
+    if name == "control_2":
+        wall = WALLS[_wall_faced(heading)]
+        return ((scene["walls"][wall] if question == "visual" else wall).upper(),)
+    if name == "control_1":
+        heading = 0  # the viewer's own
+    sin, cos = math.sin(math.radians(heading)), math.cos(math.radians(heading))
+
+    def leftward(symbol: dict[str, Any]) -> float:
+        return (CENTRE - symbol["x"]) * cos + (CENTRE - symbol["y"]) * sin
+
+    def reading(symbol: dict[str, Any]) -> tuple[str, ...]:
+        uprightness = math.cos(math.radians(symbol["rotation"] - heading))
+        return _by_sign(uprightness, (symbol["glyph"], TURNED[symbol["glyph"]]))
+
+    symbol = scene["symbols"][0]
+    if name == "test_1":
+        return _by_sign((symbol["x"] - CENTRE) * sin + (CENTRE - symbol["y"]) * cos, WORDS[name, question])
+    if name == "test_3":
+        lead = leftward(symbol) - leftward(scene["symbols"][1])
+        asked = _by_sign(lead if scene["side"] == "left" else -lead, tuple(scene["symbols"]))
+        return tuple(answer for one in asked for answer in reading(one))
+    return reading(symbol) if question == "visual" else _by_sign(leftward(symbol), WORDS[name, question])
+
+
+def _by_sign(value: float, pair: tuple[Any, ...]) -> tuple[Any, ...]:
+    if abs(value) < 1e-9:
+        return pair
+    return pair[:1] if value > 0 else pair[1:]

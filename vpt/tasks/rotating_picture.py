@@ -1,0 +1,125 @@
+"""Draws a Rotating Figure scene: a room from above, a person with an arrow, and symbols on the floor."""
+
+import io
+import json
+from functools import cache, lru_cache
+
+from matplotlib import get_data_path
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.colors import to_rgba
+from matplotlib.font_manager import FontProperties
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
+from PIL import Image
+
+from vpt.tasks.trial import Scene
+
+SIZE = 512  # one tile for OpenAI's models, and SmolVLM's own input size
+CENTRE = SIZE // 2
+WALL = 20
+CONE = 60  # degrees in the figure's field of view
+SYMBOL_RADIUS = 23  # no ink lies further than this from a symbol's position
+
+FLOOR, INK, ARROW = "#f4f1ea", "#111111", "#e07000"
+WALL_COLOURS = {"red": "#d92121", "green": "#1a9c35", "blue": "#1f4fe0", "black": "#000000"}
+_SKIN, _HAIR, _SHIRT, _SLEEVE = "#eebb94", "#54331c", "#7d55ad", "#6b4699"
+_TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
+
+# Shapes are in pixels from the room's centre, y up, with the figure facing up.
+Shape = tuple[Path, str, str | None]  # outline, fill, edge
+
+
+def picture(scene: Scene) -> bytes:
+    return _png(json.dumps(scene))
+
+
+@lru_cache(maxsize=32)  # a scene's two questions are asked one after the other
+def _png(scene: str) -> bytes:
+    file = io.BytesIO()
+    draw(json.loads(scene)).save(file, "PNG", compress_level=2)
+    return file.getvalue()
+
+
+def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.Image:
+    """The stimulus. For readers, never for models: `cone` shades the figure's field of view, and
+    `own_view` turns the room until the figure faces up."""
+    canvas = RendererAgg(SIZE, SIZE, dpi=72)
+    view = Affine2D().rotate_deg(scene["heading"]).scale(0.7) if own_view else Affine2D()
+    view.translate(CENTRE, CENTRE)
+
+    def paint(shapes: list[Shape], place: Affine2D) -> None:
+        transform = (place + view).frozen()
+        for path, colour, edge in shapes:
+            pen = canvas.new_gc()
+            pen.set_snap(False)
+            pen.set_linewidth(1.2 if edge else 0)
+            pen.set_foreground(edge or colour)
+            canvas.draw_path(pen, path, transform, to_rgba(colour))
+
+    facing = Affine2D().rotate_deg(-scene["heading"])
+    if cone:
+        paint([(Path.wedge(90 - CONE / 2, 90 + CONE / 2), "#ffe45c99", None)], facing.frozen().scale(236))
+    for turn, side in enumerate(("top", "right", "bottom", "left")):
+        paint([(_wall(), WALL_COLOURS[scene["walls"][side]], None)], Affine2D().rotate_deg(-90 * turn))
+    paint(_person(), facing)
+    for symbol in scene["symbols"]:
+        place = (
+            Affine2D().rotate_deg(-symbol["rotation"]).translate(symbol["x"] - CENTRE, CENTRE - symbol["y"])
+        )
+        paint([(_glyph(symbol["glyph"]), INK, None)], place)
+    layer = Image.frombuffer("RGBA", (SIZE, SIZE), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
+    room = Image.new("RGB", (SIZE, SIZE), FLOOR)
+    room.paste(layer, mask=layer)
+    return room
+
+
+@cache
+def _glyph(character: str) -> Path:
+    """Centred on its ink, from matplotlib's own copy of the font, so that no system font is used."""
+    font = FontProperties(fname=f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf")
+    outline = TextPath((0, 0), character, size=47, prop=font)
+    box = outline.get_extents()
+    centred = outline.vertices - [(box.x0 + box.x1) / 2, (box.y0 + box.y1) / 2]
+    return Path(centred, outline.codes)
+
+
+@cache
+def _wall() -> Path:
+    inner = CENTRE - WALL
+    return _polygon((-CENTRE, CENTRE), (CENTRE, CENTRE), (inner, inner), (-inner, inner))
+
+
+@cache
+def _person() -> list[Shape]:
+    """Symmetric about the line of sight, so that nothing on the body marks its left or its right."""
+
+    def both(x: float, y: float, width: float, height: float, lean: float, colour: str) -> list[Shape]:
+        return [(_oval(s * x, y, width, height, s * lean), colour, _OUTLINE) for s in (-1, 1)]
+
+    arrow = _polygon((-3, 38), (3, 38), (3, 98), (12, 98), (0, 120), (-12, 98), (-3, 98))
+    return [
+        *both(19, 40, 19, 42, -8, _SHOE),
+        *both(17, 16, 25, 40, -4, _TROUSERS),
+        *both(44, 53, 6, 13, 35, _SKIN),  # thumbs
+        *both(52, 55, 16, 23, 6, _SKIN),
+        *both(55, 32, 15, 42, 6, _SKIN),
+        *both(53, 6, 24, 48, -8, _SLEEVE),
+        (_oval(0, -5, 118, 50), _SHIRT, _OUTLINE),
+        (arrow, ARROW, None),
+        *both(23, 3, 9, 14, 0, _SKIN),  # ears
+        (_oval(0, 30, 9, 14), _SKIN, _OUTLINE),  # nose
+        (_oval(0, 4, 45, 54), _SKIN, _OUTLINE),
+        *both(9, 23, 5, 3.5, -20, _OUTLINE),  # eyes
+        (_oval(0, -4, 46, 44), _HAIR, _OUTLINE),
+    ]
+
+
+def _oval(x: float, y: float, width: float, height: float, lean: float = 0) -> Path:
+    return Path.unit_circle().transformed(
+        Affine2D().scale(width / 2, height / 2).rotate_deg(lean).translate(x, y)
+    )
+
+
+def _polygon(*corners: tuple[float, float]) -> Path:
+    return Path([*corners, corners[0]], closed=True)
