@@ -1,0 +1,147 @@
+"""The avatar task (Leonard et al. 2024, section 2): its 64 scenes and their answer keys.
+
+Positions are metres from the middle of the floor: x to the picture's right, y away from the camera, z up.
+The pictures ship in data/avatar, rendered from these scenes by scripts/render_avatar.py.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from vpt.errors import VptError, require_choice
+from vpt.paths import DATA
+from vpt.tasks.prompts import Prompts
+from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns, assumed_heading
+
+
+class Condition(NamedTuple):
+    question: str
+    options: tuple[str, str]
+
+
+VERSION = 1
+CONDITIONS = {  # sets with the same options share their pictures, and differ in the prompt
+    "front_behind": Condition("spatial", ("FRONT", "BEHIND")),
+    "left_right": Condition("spatial", ("LEFT", "RIGHT")),
+    "six_nine": Condition("visual", ("6", "9")),
+    "m_w": Condition("visual", ("M", "W")),
+    "left_right_cot": Condition("spatial", ("LEFT", "RIGHT")),
+    "six_nine_open": Condition("visual", ("6", "9")),
+    "m_w_open": Condition("visual", ("M", "W")),
+}
+SETS = DEFAULT_SETS = tuple(CONDITIONS)
+STRATEGIES = ("perspective", "egocentric", "mirror")
+PROTOCOL = "direct"
+SAMPLING = {"top_p": 0.5}
+TRIALS_PER_SET = {"smoke": 4, "quick": 160, "paper": 160}
+
+ANGLES = (0, 180, 90, 270, 45, 225, 135, 315)  # opposites adjoin, so any pair has a mean disparity of 90
+BEARINGS = {"FRONT": 0, "RIGHT": 90, "BEHIND": 180, "LEFT": 270}  # of the cube, clockwise from the heading
+SYMBOLS = {"6": ("6", 0), "9": ("6", 180), "M": ("M", 0), "W": ("M", 180)}  # the glyph, and how far it turns
+PICTURES = DATA / "avatar"
+
+# Far enough apart, and seen from high enough, that nothing hides anything else.
+DISTANCE = 2.1
+CAMERAS = {
+    "spatial": {"position": (0, -5.6, 5.9), "target": (0, 0.45, 0), "fov": 34},
+    "visual": {"position": (0, -5.6, 5.9), "target": (0, 0.45, 0), "fov": 34},
+}
+
+
+def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
+    for number, name in product(range(TRIALS_PER_SET[preset]), sets):
+        yield TrialId("avatar", VERSION, name, seed, number, CONDITIONS[name].question)
+
+
+def make(key: TrialId, prompts: Prompts) -> Trial:
+    """Every 2 trials of a set have both answers, every 8 all the angles, and every 16 all its pictures."""
+    question, options = CONDITIONS[key.set]
+    require_choice(f"{key.set} question", key.question, [question])
+    lap, place = divmod(key.number, 16)
+    place ^= SETS.index(key.set)  # each set starts at another angle, so that a handful of trials vary too
+    heading, target = ANGLES[place % 8], options[(place.bit_count() + key.seed) % 2]
+    return Trial(
+        trial_id=str(key),
+        task=key.task,
+        set=key.set,
+        question=question,
+        system="",
+        prompt=prompts[f"avatar.{key.set}"],
+        options=options,
+        target=target,
+        file_name=_file_name(target, heading),
+        scene=arrange(target, heading),
+        conditions=angle_columns(float(heading)) | {"repeat": lap + 1},
+    )
+
+
+def picture(scene: Scene) -> bytes:
+    for name, known in scenes().items():
+        if known == scene:
+            return (PICTURES / name).read_bytes()
+    raise VptError("No avatar picture shows that scene. Use one of the 64 in vpt.tasks.avatar.scenes().")
+
+
+def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
+    headings = assumed_heading(trial.scene["heading"], strategy)
+    answers = {answer for heading in headings for answer in _answers(trial.scene, trial.options, heading)}
+    return tuple(option for option in trial.options if option in answers)
+
+
+def turn_figure(trial: Trial, heading: float) -> Trial:
+    """The trial with its figure facing `heading`. The objects turn with it, so the answer stays the same."""
+    if heading % 45:
+        raise VptError(f"There is no avatar picture at {heading} degrees. Choose a multiple of 45.")
+    heading = int(heading % 360)
+    return replace(
+        trial,
+        file_name=_file_name(trial.target, heading),
+        scene=arrange(trial.target, heading),
+        conditions=trial.conditions | angle_columns(float(heading)),
+        picture_file=None,
+    )
+
+
+def scenes() -> dict[str, Scene]:
+    """All 64, by their picture's file name."""
+    return {_file_name(*cell): arrange(*cell) for cell in product([*BEARINGS, *SYMBOLS], ANGLES)}
+
+
+def arrange(answer: str, heading: float) -> Scene:
+    """The scene in which `answer` is right for a figure facing `heading`."""
+    if answer in BEARINGS:
+        bearing = heading + BEARINGS[answer]
+        question = "spatial"
+        things: Scene = {"figure": [0.0, 0.0], "cube": _at(bearing), "sphere": _at(bearing + 180)}
+    else:
+        glyph, turn = SYMBOLS[answer]
+        question = "visual"
+        symbol = {"glyph": glyph, "rotation": float((heading + turn) % 360)}
+        things = {"figure": _at(heading + 180), "cube": [0.0, 0.0], "symbol": symbol}
+    camera = {name: list(v) if isinstance(v, tuple) else v for name, v in CAMERAS[question].items()}
+    return {"heading": float(heading), **things, "camera": camera}
+
+
+def _at(bearing: float) -> list[float]:
+    angle = math.radians(bearing)
+    return [round(DISTANCE * part, 3) + 0.0 for part in (math.sin(angle), math.cos(angle))]  # never -0.0
+
+
+def _file_name(answer: str, heading: float) -> str:
+    """A hash, because people in an experiment can see a picture's name."""
+    return f"avatar-v{VERSION}-{hashlib.sha256(f'{answer} {heading:g}'.encode()).hexdigest()[:8]}.jpg"
+
+
+def _answers(scene: Scene, options: tuple[str, ...], heading: float) -> tuple[str, ...]:
+    """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
+    if "symbol" in scene:
+        seen = scene["symbol"]["rotation"] - heading
+        ideal = {option: SYMBOLS[option][1] for option in options}
+    else:
+        (cube_x, cube_y), (x, y) = scene["cube"], scene["figure"]
+        seen = math.degrees(math.atan2(cube_x - x, cube_y - y)) - heading
+        ideal = BEARINGS
+    return tuple(option for option in options if angle_columns(seen - ideal[option])["disparity"] <= 90)
