@@ -24,6 +24,15 @@ def strategies(task: str) -> tuple[str, ...]:
     return (*(task_module(task).STRATEGIES if task in TASKS else ("perspective",)), "guess")
 
 
+def sampling(task: str) -> dict[str, float]:
+    """The paper's sampling settings. Other people's tasks have none."""
+    return task_module(task).SAMPLING if task in TASKS else {}
+
+
+def protocol(task: str) -> str:
+    return task_module(task).PROTOCOL if task in TASKS else "direct"
+
+
 def select(
     task: str | Sequence[str] | None = None,
     preset: str = "quick",

@@ -1,0 +1,183 @@
+"""A Hugging Face vision model, run in this process."""
+
+import hashlib
+import io
+import time
+import zlib
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.tasks.trial import Trial
+
+try:
+    import torch
+    import transformers
+    from huggingface_hub import hf_hub_download
+except ImportError:
+    raise VptError(
+        "local: models need torch and transformers. Run `make setup EXTRAS=local`, "
+        "or install vpt with its `local` extra."
+    ) from None
+
+MAX_TOKENS = 256
+# A prompt's start can be reused only where positions simply count tokens. Qwen-VL's, for one, do not.
+_REUSES_PREFIX = {"idefics3", "smolvlm"}
+
+
+class LocalModel:
+    source = "measured"
+
+    def __init__(self, location: str, max_tokens: int | None = None, temperature: float | None = None) -> None:
+        """`location` is a folder, or a hub name with an optional @revision."""
+        self.max_tokens = max_tokens or MAX_TOKENS
+        self._temperature = temperature
+        self._location, self._revision = _resolve(location)
+        self._device, self._dtype = _hardware()
+        self._last: tuple[list[int], bytes | None, Any] = ([], None, None)
+
+    def settings(self, task: str) -> dict[str, Any]:
+        """Greedy, unless the task's paper samples or the user asks to."""
+        sampling = tasks.sampling(task)
+        temperature = float(bool(sampling)) if self._temperature is None else self._temperature
+        return {
+            "protocol": "direct",
+            "revision": self._revision,
+            "dtype": str(self._dtype).removeprefix("torch."),
+            "temperature": temperature,
+            **(sampling if temperature else {}),
+        }
+
+    def ask(self, trial: Trial) -> Reply:
+        processor, model = self._loaded
+        started = time.perf_counter()
+        picture = tasks.picture(trial)
+        try:
+            inputs = processor.apply_chat_template(
+                _messages(trial, picture),
+                add_generation_prompt=True,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+            ).to(self._device, dtype=self._dtype)
+            prompt = inputs["input_ids"][0].tolist()
+            torch.manual_seed(zlib.crc32(trial.trial_id.encode()))
+            with torch.inference_mode():
+                output = model.generate(
+                    **self._skipping_known_start(dict(inputs), prompt, picture),
+                    **self._decoding(trial.task),
+                    max_new_tokens=self.max_tokens,
+                    return_dict_in_generate=True,
+                )
+        except (RuntimeError, ValueError, TypeError) as error:
+            raise VptError(
+                f"{self._location} could not answer {trial.trial_id}: {_first_line(error)} "
+                "Use an instruction-tuned vision model that fits in memory."
+            ) from None
+        if model.config.model_type in _REUSES_PREFIX:
+            self._last = (prompt, picture, output.cache)
+        new = output.sequences[0, len(prompt) :].tolist()
+        stops = model.generation_config.eos_token_id
+        stopped = new[-1] in (stops if isinstance(stops, list) else [stops])
+        return Reply(
+            text=processor.decode(new, skip_special_tokens=True),
+            ending="" if stopped or len(new) < self.max_tokens else "truncated",
+            model_version=self._revision,
+            input_tokens=len(prompt),
+            output_tokens=len(new),
+            max_tokens=self.max_tokens,
+            seconds=round(time.perf_counter() - started, 3),
+        )
+
+    def _decoding(self, task: str) -> dict[str, Any]:
+        settings = self.settings(task)
+        if not settings["temperature"]:
+            return {"do_sample": False}
+        top_p = settings.get("top_p", 1.0)
+        return {"do_sample": True, "temperature": settings["temperature"], "top_p": top_p, "top_k": 0}
+
+    def _skipping_known_start(
+        self, inputs: dict[str, Any], prompt: list[int], picture: bytes | None
+    ) -> dict[str, Any]:
+        """Trials share a system prompt, and often a picture, with the one before: most of a CPU's work."""
+        (before, picture_before, cache), self._last = self._last, ([], None, None)
+        if cache is None:
+            return inputs
+        pairs = enumerate(zip(prompt[:-1], before, strict=False))
+        known = next((i for i, (a, b) in pairs if a != b), min(len(prompt) - 1, len(before)))
+        image_token = self._loaded[1].config.image_token_id
+        if image := [i for i, token in enumerate(prompt) if token == image_token]:
+            if picture == picture_before and known > image[-1]:
+                inputs = {name: inputs[name] for name in ("input_ids", "attention_mask")}
+            else:
+                known = min(known, image[0])
+        if not known:
+            return inputs
+        cache.crop(known - cache.get_seq_length())
+        return inputs | {"cache": cache}
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        """Loaded at the first question, so that a finished run or a dry run downloads no weights."""
+        transformers.logging.set_verbosity_error()
+        revision = {} if Path(self._location).is_dir() else {"revision": self._revision}
+        try:
+            processor = transformers.AutoProcessor.from_pretrained(self._location, **revision)
+            model = transformers.AutoModelForImageTextToText.from_pretrained(
+                self._location, dtype=self._dtype, **revision
+            )
+        except (OSError, ValueError, ImportError) as error:
+            raise VptError(
+                f"Cannot load {self._location} as a vision model: {_first_line(error)} "
+                "Choose an image-text-to-text model that transformers supports."
+            ) from None
+        if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
+            processor.image_processor.do_image_splitting = False  # 17 enlarged tiles add time, not detail
+        return processor, model.to(self._device)
+
+
+def _messages(trial: Trial, picture: bytes | None) -> list[dict[str, Any]]:
+    """The picture comes first, as in these models' training: after it, small ones lose the question."""
+    content: list[dict[str, Any]] = [{"type": "text", "text": trial.prompt}]
+    if picture:
+        content.insert(0, {"type": "image", "image": Image.open(io.BytesIO(picture)).convert("RGB")})
+    system = [{"role": "system", "content": [{"type": "text", "text": trial.system}]}]
+    return [*(system if trial.system else []), {"role": "user", "content": content}]
+
+
+def _resolve(location: str) -> tuple[str, str]:
+    """Where the model is, and exactly which one: a hub commit, or a hash of a folder's files."""
+    if (Path(location) / "config.json").is_file():
+        digest = hashlib.sha256()
+        for file in sorted(Path(location).iterdir()):
+            if file.suffix in {".json", ".safetensors", ".bin"}:
+                with file.open("rb") as stream:
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+        return location, f"sha256:{digest.hexdigest()[:16]}"
+    name, _, revision = location.partition("@")
+    try:
+        return name, Path(hf_hub_download(name, "config.json", revision=revision or None)).parent.name
+    except Exception as error:  # the hub client's errors share no base class
+        raise VptError(
+            f"Unknown model {location!r}: it is not a model folder, and Hugging Face did not supply it "
+            f"({type(error).__name__}). Check the name and the network; for a gated model, set HF_TOKEN."
+        ) from None
+
+
+def _hardware() -> tuple[str, Any]:
+    if torch.cuda.is_available():
+        return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
+    if torch.backends.mps.is_available():
+        return "mps", torch.float32
+    # bfloat16 is twice as fast on a processor that has it, and four times slower on one that does not.
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return "cpu", torch.bfloat16 if native else torch.float32
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:300].rstrip(".") + "."
