@@ -1,0 +1,219 @@
+"""Draws a Director Task scene: a shelf in perspective, its items, and the director on the far side.
+
+Pictures have one fixed palette, and are pasted together from cached parts: encoding a PNG of one byte
+a pixel is what keeps a run of thousands fast.
+"""
+
+import io
+from functools import cache, lru_cache
+from threading import Lock
+
+import numpy as np
+from fonticon_fa6 import FA6S
+from matplotlib import get_data_path
+from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont
+
+from vpt.errors import require_choice
+from vpt.tasks.director_items import COLOURS, KINDS
+from vpt.tasks.director_shelf import CELLS, COLUMNS, ROWS
+from vpt.tasks.trial import Scene
+
+WIDTH, HEIGHT = 640, 768
+CELL, BOARD = 124, 10
+LEFT, TOP = 57, 192  # of cell A1's opening
+DEPTH = 0.9  # the back of the shelf, as a share of the front
+EYE = (WIDTH / 2, TOP + 100)  # the vanishing point
+PIXELS = {1: 38, 2: 50, 3: 65, 4: 85, 5: 111}  # an item's longer side: each size is 1.3 times the last
+
+PAINT = {"red": "#ee2b2b", "blue": "#1f7bff", "green": "#19b347", "yellow": "#ffcc00", "purple": "#b43fe0"}
+WALL, FLOOR, DARK, INK, WHITE = "#e9f1f4", "#d8d4cc", "#50535a", "#17171b", "#ffffff"
+_WOOD, _WOOD_EDGE, _SIDE, _LEDGE = "#b98d5a", "#7a5a35", "#dcc5a2", "#ecdcc0"
+_DARK_SIDE, _DARK_LEDGE = "#43454b", "#63666d"
+_SKIN, _HAIR, _JACKET, _TROUSERS = "#e8b48c", "#4a2f1b", "#8c98a4", "#77808c"
+_GLASS = 0.62  # how far a clear back fades what is behind it, so that items stand out from the director
+_FINE = 3  # parts are drawn this many times too large, then reduced, to smooth their edges
+_DARK_INDEX = 0  # in the palette
+_QUANTIZING = Lock()  # Pillow fills a palette's look-up table as it goes, with the interpreter unlocked
+
+Box = tuple[int, int, int, int]
+
+
+def picture(scene: Scene) -> bytes:
+    file = io.BytesIO()
+    _paste_up(scene, from_behind=False).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def draw(scene: Scene, *, from_behind: bool = False) -> Image.Image:
+    """The stimulus. For readers, never for models: `from_behind` is what the director sees."""
+    return _paste_up(scene, from_behind).convert("RGB")
+
+
+def cell_box(cell: str, *, from_behind: bool = False) -> Box:
+    """The left, top, right and bottom of a cell's opening, in pixels."""
+    require_choice("cell", cell, CELLS)
+    column = (COLUMNS[::-1] if from_behind else COLUMNS).index(cell[0])
+    left, top = LEFT + column * (CELL + BOARD), TOP + ROWS.index(cell[1]) * (CELL + BOARD)
+    return left, top, left + CELL, top + CELL
+
+
+def _paste_up(scene: Scene, from_behind: bool) -> Image.Image:
+    image = _room(scene.get("director", True) and not from_behind, from_behind, closed=False).copy()
+    for cell in scene["occluded"]:
+        box = cell_box(cell, from_behind=from_behind)
+        image.paste(_DARK_INDEX if from_behind else _room(False, False, closed=True).crop(box), box)
+    for cell, item in scene["items"].items():
+        closed = cell in scene["occluded"]
+        if closed and from_behind:
+            continue
+        colour = next(tag for tag in item["tags"] if tag in COLOURS)
+        sprite, mask = _sprite(item["name"], item["size"], colour, "striped" in item["tags"], closed)
+        if from_behind:
+            sprite, mask = (part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for part in (sprite, mask))
+        left, _, _, bottom = cell_box(cell, from_behind=from_behind)
+        image.paste(sprite, (left + (CELL - sprite.width) // 2, bottom - 5 - sprite.height), mask)
+    return image
+
+
+@lru_cache(maxsize=1800)  # all there are, at about 10 kB each
+def _sprite(
+    name: str, size: int, colour: str, striped: bool, closed: bool
+) -> tuple[Image.Image, Image.Image]:
+    outline, body, stripes, mask = _layers(name, size)
+    image = Image.new("RGB", outline.size, DARK if closed else WALL)
+    image.paste(INK, mask=outline)
+    image.paste(PAINT[colour], mask=body)
+    if striped:
+        image.paste(WHITE, mask=stripes)
+    return _quantize(image), mask
+
+
+@cache
+def _layers(name: str, size: int) -> tuple[Image.Image, Image.Image, Image.Image, Image.Image]:
+    """How much of each pixel the outline, the body and the stripes cover, and which pixels are touched."""
+    glyph, pixels = getattr(FA6S, KINDS[name].icon)[-1], PIXELS[size]
+    stroke = round(_FINE * (0.9 + pixels / 100))
+    font = ImageFont.truetype(FA6S.__font_file__, 200, layout_engine=ImageFont.Layout.BASIC)
+    inked = font.getmask(glyph).getbbox()
+    font = font.font_variant(
+        size=200 * (_FINE * pixels - 2 * stroke) // max(inked[2] - inked[0], inked[3] - inked[1])
+    )
+    side = 2 * _FINE * pixels
+    outline, body = Image.new("L", (side, side)), Image.new("L", (side, side))
+    for layer, width in ((outline, stroke), (body, 0)):
+        ImageDraw.Draw(layer).text((side / 2, side / 2), glyph, 255, font, "mm", stroke_width=width)
+    box = outline.getbbox()
+    outline, body = outline.crop(box), body.crop(box)
+    # Upright stripes: no icon has any of its own, as a book has lines across it and a bottle a slanted label.
+    period = _FINE * (4 + pixels / 11)
+    bands = np.broadcast_to(np.arange(body.width) % period < 0.36 * period, (body.height, body.width))
+    stripes = ImageChops.multiply(body, Image.fromarray(bands).convert("L"))
+    outline, body, stripes = (layer.reduce(_FINE) for layer in (outline, body, stripes))
+    return outline, body, stripes, outline.point(lambda cover: 255 * (cover > 40), "1")
+
+
+@cache
+def _room(director: bool, from_behind: bool, closed: bool) -> Image.Image:
+    """An empty shelf with every back clear, or every back closed."""
+    image = Image.new("RGB", (WIDTH * _FINE, HEIGHT * _FINE), WALL)
+    pen = ImageDraw.Draw(image)
+    pen.rectangle(_fine(0, 560, WIDTH, HEIGHT), FLOOR)
+    if director:
+        _director(pen)
+    right, bottom = cell_box("D4")[2:]
+    front = image.copy()
+    image = Image.blend(image, Image.new("RGB", image.size, WALL), _GLASS)
+    pen = ImageDraw.Draw(image)
+    frame = ImageDraw.Draw(front)
+    frame.rectangle(_fine(LEFT - BOARD, TOP - BOARD, right + BOARD, bottom + BOARD), _WOOD, _WOOD_EDGE, _FINE)
+    for x in (LEFT - BOARD, right - 2 * BOARD):
+        frame.rectangle(_fine(x, bottom + BOARD, x + 3 * BOARD, bottom + BOARD + 14), _WOOD_EDGE)
+    for cell in CELLS:
+        box = cell_box(cell)
+        _recess(pen, box, closed)
+        front.paste(image.crop(_fine(*box)), _fine(*box)[:2])
+        frame.rectangle(_fine(box[0] - 1, box[1] - 1, box[2] + 1, box[3] + 1), None, _WOOD_EDGE, _FINE)
+    font = ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans-Bold.ttf", 28 * _FINE)
+    for column, row in zip(COLUMNS, ROWS, strict=True):
+        left, top, _, _ = cell_box(column + row, from_behind=from_behind)
+        x = left + CELL / 2
+        frame.rounded_rectangle(
+            _fine(x - 20, TOP - 44, x + 20, TOP - BOARD), 4 * _FINE, WHITE, _WOOD_EDGE, _FINE
+        )
+        frame.text(_fine(x, TOP - 27), column, INK, font, "mm")
+        frame.text(_fine(LEFT - 32, top + CELL / 2), row, INK, font, "mm")
+    return _quantize(front.reduce(_FINE))
+
+
+def _recess(pen: ImageDraw.ImageDraw, box: Box, closed: bool) -> None:
+    """A cell's inner walls, running back towards the vanishing point."""
+    left, top, right, bottom = box
+    near = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    far = [(EYE[0] + (x - EYE[0]) * DEPTH, EYE[1] + (y - EYE[1]) * DEPTH) for x, y in near]
+    if closed:
+        pen.rectangle(_fine(*box), DARK)
+    seen = (far[0][1] > top, far[1][0] < right, far[2][1] < bottom, far[3][0] > left)
+    for wall in (0, 2, 1, 3):
+        if seen[wall]:
+            corners = (near[wall], near[(wall + 1) % 4], far[(wall + 1) % 4], far[wall])
+            shades = (_DARK_LEDGE, _DARK_SIDE) if closed else (_LEDGE, _SIDE)
+            pen.polygon([_fine(*corner) for corner in corners], shades[wall != 2])
+
+
+def _director(pen: ImageDraw.ImageDraw) -> None:
+    """Faces the viewer over the top of the shelf. Symmetric, so that nothing marks a left or a right."""
+    x, line = WIDTH / 2, 2 * _FINE
+
+    def oval(offset: float, y: float, width: float, height: float, colour: str) -> None:
+        for centre in {x - offset, x + offset}:
+            pen.ellipse(_fine(centre - width / 2, y - height / 2, centre + width / 2, y + height / 2), colour)
+
+    def limb(inner: float, outer: float, top: float, bottom: float, colour: str, radius: int) -> None:
+        for left, right in ((x - outer, x - inner), (x + inner, x + outer)):
+            pen.rounded_rectangle(_fine(left, top, right, bottom), radius * _FINE, colour)
+
+    limb(5, 66, 380, 650, _TROUSERS, 12)
+    oval(40, 654, 74, 30, _HAIR)
+    oval(94, 408, 34, 48, _SKIN)
+    limb(76, 112, 150, 392, _JACKET, 16)
+    limb(-60, 72, 140, 400, _JACKET, 14)
+    pen.rounded_rectangle(_fine(x - 112, 124, x + 112, 200), 38 * _FINE, _JACKET)
+    pen.polygon(_fine(x - 28, 123, x + 28, 123, x, 176), WHITE)
+    oval(0, 118, 36, 50, _SKIN)
+    oval(0, 52, 92, 88, _HAIR)
+    oval(42, 70, 15, 24, _SKIN)
+    oval(0, 72, 80, 92, _SKIN)
+    pen.chord(_fine(x - 42, 14, x + 42, 74), 180, 360, _HAIR)
+    oval(17, 67, 18, 12, WHITE)
+    oval(17, 67, 9, 9, INK)
+    limb(8, 27, 54, 57, _HAIR, 1)
+    pen.arc(_fine(x - 7, 74, x + 7, 86), 20, 160, _WOOD_EDGE, line)
+    pen.arc(_fine(x - 17, 80, x + 17, 102), 30, 150, _HAIR, line)
+
+
+def _fine(*values: float) -> tuple[int, ...]:
+    return tuple(round(_FINE * value) for value in values)
+
+
+def _quantize(image: Image.Image) -> Image.Image:
+    with _QUANTIZING:
+        return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
+
+
+@cache
+def _palette() -> Image.Image:
+    """Every flat colour, and the blends that smooth the edges between them. DARK comes first."""
+
+    def blend(first: str, second: str, share: float) -> tuple[int, ...]:
+        pairs = zip(ImageColor.getrgb(first), ImageColor.getrgb(second), strict=True)
+        return tuple(round(a + (b - a) * share) for a, b in pairs)
+
+    edges = [(DARK, INK), (WALL, INK), (WHITE, INK), (_DARK_SIDE, _DARK_LEDGE), (_WOOD, _WOOD_EDGE)]
+    edges += [(_SIDE, _LEDGE), (_LEDGE, WALL), (_SKIN, _HAIR), (_SKIN, WALL), (_JACKET, WALL), (_HAIR, WALL)]
+    edges += [(_TROUSERS, FLOOR), (_WOOD_EDGE, WHITE)]
+    edges += [(paint, other) for paint in PAINT.values() for other in (INK, WHITE)]
+    colours = [blend(first, second, step / 6) for first, second in edges for step in range(7)]
+    colours += [blend(behind, WALL, _GLASS) for behind in (FLOOR, _SKIN, _HAIR, _JACKET, _TROUSERS)]
+    image = Image.new("P", (1, 1))
+    image.putpalette([channel for colour in dict.fromkeys(colours) for channel in colour])
+    return image
