@@ -86,9 +86,9 @@ class Trial:
 
     def digest(self) -> str:
         """Changes when anything that the model is shown changes, or the answer key does."""
-        shown = self.picture_file.read_bytes() if self.picture_file else b""
-        text = json.dumps([self.trial_id, self.system, self.prompt, self.options, self.target])
-        return hashlib.sha256(text.encode() + shown).hexdigest()[:24]
+        picture = self.conditions.get("picture_hash")  # for our own stimuli, the id says what is drawn
+        shown = [self.trial_id, self.system, self.prompt, self.options, self.target, picture]
+        return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:24]
 
 
 class Task(Protocol):

@@ -1,0 +1,63 @@
+"""The trials that a notebook shows: recorded, the user's own, and simulated."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from vpt import tasks
+from vpt.paths import DATA
+from vpt.query.simulated import Strategy
+from vpt.results.store import Result, Run, Store
+from vpt.results.table import results_table
+
+
+def gather(
+    task: str,
+    results: str | Path | None = None,
+    scoring: str = "careful",
+    simulated: bool = True,
+    screen: bool = False,
+) -> pd.DataFrame:
+    """One task's scored trials, from the shipped recordings, the folder `results` and the strategies.
+
+    Failed calls are left out. So are trials that only the `screen` preset asked, unless `screen` is set:
+    they were chosen for being hard, so their accuracy compares with nothing else.
+    """
+    found = [*recorded(task), *(stored(results, task) if results else [])]
+    table = results_table([*found, *(_simulated(task, found) if simulated else [])], scoring)
+    table = table[(table.status != "failed") & (screen | ~table.screen)].reset_index(drop=True)
+    unmarked = (table.stimuli != "vpt") & (table.model == table.model_name)
+    if unmarked.any():
+        table.loc[unmarked, "model"] = table.model[unmarked] + " (stimuli=" + table.stimuli[unmarked] + ")"
+    return table.astype({"correct": bool})
+
+
+def recorded(task: str) -> Iterator[Result]:
+    """The real replies in data/recorded, named so that a user's run of the same model stays apart."""
+    for file in sorted(DATA.glob(f"recorded/{task}.csv*")):
+        from vpt.results.importers import read_results
+
+        renamed: dict[str, Run] = {}
+        for result in read_results(file):
+            if result.run.id not in renamed:
+                name = result.run.model.rpartition("/")[2].removesuffix("-Instruct")
+                renamed[result.run.id] = replace(result.run, model=f"{name} (recorded)")
+            yield result._replace(run=renamed[result.run.id])
+
+
+def stored(folder: str | Path, task: str) -> list[Result]:
+    with Store(folder) as store:
+        return list(store.results(task))
+
+
+def _simulated(task: str, found: list[Result]) -> Iterator[Result]:
+    """Each strategy on the `quick` preset, less any trial that the user has already put it through."""
+    trials = [tasks.make_trial(key) for key in tasks.select(task, "quick")]
+    known = {(r.run.id, r.trial.trial_id) for r in found if r.run.source == "simulated"}
+    for name in tasks.strategies(task):
+        run, strategy = Run(f"strategy:{name}", "simulated", {}), Strategy(name)
+        for trial in trials:
+            if (run.id, trial.trial_id) not in known:
+                yield Result(run, trial, strategy.ask(trial))

@@ -1,0 +1,295 @@
+"""The results folder: one SQLite file, in which each reply is safe from the moment it is added.
+
+It uses a rollback journal, not a write-ahead log, so that the one file is always the whole store and can be
+copied, shared between runs, or read from a read-only disk. docs/results.md describes the format.
+"""
+
+import hashlib
+import json
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.tasks.trial import Trial
+
+FILE_NAME = "results.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"vptR")
+_REPLY_FIELDS = [field.name for field in fields(Reply)]
+_REPLY_COLUMNS = ", ".join(_REPLY_FIELDS)
+
+_RESULT = """
+    run TEXT NOT NULL REFERENCES runs, trial_id TEXT NOT NULL, trial TEXT NOT NULL REFERENCES trials,
+    digest TEXT NOT NULL, screen INTEGER NOT NULL,
+    text TEXT, reasoning TEXT, ending TEXT, error TEXT, model_version TEXT,
+    input_tokens INTEGER, cached_tokens INTEGER, output_tokens INTEGER, max_tokens INTEGER,
+    cost REAL, seconds REAL, transcript TEXT"""
+_SCHEMA = [
+    "CREATE TABLE runs (id TEXT PRIMARY KEY, model TEXT NOT NULL, source TEXT NOT NULL, settings TEXT NOT NULL)",
+    "CREATE TABLE trials (id TEXT PRIMARY KEY, task TEXT NOT NULL, row TEXT NOT NULL)",
+    f"CREATE TABLE results ({_RESULT}, PRIMARY KEY (run, trial_id))",
+    f"CREATE TABLE set_aside ({_RESULT})",
+    "CREATE INDEX set_aside_by_trial ON set_aside (run, trial_id)",
+    """CREATE TABLE pending (
+        run TEXT NOT NULL REFERENCES runs, trial_id TEXT NOT NULL, trial TEXT NOT NULL REFERENCES trials,
+        screen INTEGER NOT NULL, turns TEXT NOT NULL, max_tokens INTEGER, batch TEXT,
+        PRIMARY KEY (run, trial_id))""",
+    "CREATE TABLE batches (token TEXT PRIMARY KEY, state TEXT NOT NULL)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Who answered, and every setting that could change an answer."""
+
+    model: str
+    source: str  # measured, simulated or human
+    settings: dict[str, Any]
+
+    @cached_property
+    def settings_json(self) -> str:
+        return json.dumps(self.settings, sort_keys=True)
+
+    @cached_property
+    def id(self) -> str:
+        return _hash(json.dumps([self.model, self.source, self.settings_json]))[:12]
+
+
+class Result(NamedTuple):
+    run: Run
+    trial: Trial
+    reply: Reply
+    screen: bool = False  # asked only by the `screen` preset
+
+
+class Pending(NamedTuple):
+    """A trial that has been started: turns of the loop are paid for, or its request is in a batch."""
+
+    run: Run
+    trial: Trial
+    turns: list[dict[str, Any]]
+    max_tokens: int | None
+    screen: bool = False
+    batch: str | None = None
+
+
+class Store:
+    """Safe to share between threads and between processes."""
+
+    def __init__(self, folder: str | Path, *, create: bool = False) -> None:
+        path = Path(folder)
+        self.file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
+        self._lock = threading.RLock()
+        if path.exists() and not path.is_dir() and path != self.file:
+            raise VptError(f"{path} is a file, not a results folder. Give a folder.")
+        if not create and not self.file.exists():
+            raise VptError(
+                f"{path} is not a results folder: it has no {FILE_NAME}. "
+                "Give the folder that `vpt run` or `vpt import` wrote to."
+            )
+        with self._explaining():
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self.file, timeout=600, isolation_level=None, check_same_thread=False)
+        try:
+            self._check_format(create)
+        except VptError:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._db.close()
+
+    def add(self, results: Iterable[Result]) -> Counter[str]:
+        """Adds all of them or none, and counts them as `added`, `unchanged` or `differing`.
+
+        A trial keeps its first reply. A second, different one is set aside: it is kept, but not scored.
+        """
+        with self.transaction():
+            return Counter(self._add(result) for result in results)
+
+    def reply(self, run: Run, trial: Trial) -> Reply | None:
+        query = f"SELECT digest, {_REPLY_COLUMNS} FROM results WHERE run = ? AND trial_id = ?"
+        for digest, *reply in self.execute(query, run.id, trial.trial_id):
+            if digest == trial.digest():
+                return Reply(*reply)
+            if reply[0] is not None:
+                raise VptError(
+                    f"{run.model} has already answered {trial.trial_id} with another picture, prompt or "
+                    "answer key. Give the changed trial a new trial_id, or use a new results folder."
+                )
+        return None
+
+    def results(self, task: str | None = None) -> Iterator[Result]:
+        trials_wanted = "FROM trials WHERE ?1 IS NULL OR task = ?1"
+        with self.transaction("DEFERRED"):  # one snapshot, released before the slow part
+            runs = self._runs()
+            rows = self.execute(
+                f"SELECT run, trial, screen, {_REPLY_COLUMNS} FROM results "
+                f"WHERE trial IN (SELECT id {trials_wanted}) ORDER BY rowid",
+                task,
+            )
+            packed = self.execute(f"SELECT id, row {trials_wanted}", task)
+        trials = {key: _unpack(row) for key, row in packed}
+        del packed
+        for run, trial, screen, *reply in rows:
+            yield Result(runs[run], trials[trial], Reply(*reply), bool(screen))
+
+    def runs(self, model: str) -> list[Run]:
+        return [run for run in self._runs().values() if run.model == model]
+
+    def count_as_balanced(self, run: Run, trial: Trial) -> None:
+        """A balanced preset has reached a trial that `screen` asked first."""
+        where = "WHERE run = ? AND trial_id = ? AND screen"
+        for table in ("results", "pending"):
+            if self.execute(f"SELECT 1 FROM {table} {where}", run.id, trial.trial_id):
+                self.execute(f"UPDATE {table} SET screen = 0 {where}", run.id, trial.trial_id)
+
+    def keep_pending(self, pending: Pending) -> None:
+        run, trial, turns, max_tokens, screen, batch = pending
+        with self.transaction():
+            row = (run.id, trial.trial_id, self._register(run, trial), screen, json.dumps(turns))
+            self._insert("OR REPLACE INTO pending", (*row, max_tokens, batch))
+
+    def pending(self, run_id: str, trial_id: str) -> Pending | None:
+        query = """SELECT model, source, settings, row, turns, max_tokens, screen, batch FROM pending
+            JOIN runs ON runs.id = run JOIN trials ON trials.id = trial WHERE run = ? AND trial_id = ?"""
+        for model, source, settings, row, turns, limit, screen, batch in self.execute(
+            query, run_id, trial_id
+        ):
+            run = Run(model, source, json.loads(settings))
+            return Pending(run, _unpack(row), json.loads(turns), limit, bool(screen), batch)
+        return None
+
+    def execute(self, query: str, *values: Any) -> list[Any]:
+        with self._lock, self._explaining():
+            return self._db.execute(query, [_storable(value) for value in values]).fetchall()
+
+    @contextmanager
+    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
+        with self._lock:
+            if self._db.in_transaction:
+                yield
+                return
+            self.execute(f"BEGIN {kind}")
+            try:
+                yield
+                self.execute("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self.execute("ROLLBACK")
+
+    def _add(self, result: Result) -> str:
+        run, trial, new, screen = result
+        key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
+        old = self.reply(run, trial)
+        values = [_storable(getattr(new, name)) for name in _REPLY_FIELDS]
+        keeps_old = old is not None and old.text is not None and not _improves_on(old, new)
+        if old == Reply(*values) or (old and keeps_old and values[0] in (None, old.text)):
+            if not screen:
+                self.count_as_balanced(run, trial)
+            return "unchanged"
+        row = (*key, self._register(run, trial), trial.digest(), screen, *values)
+        if keeps_old:
+            if not self.execute(f"SELECT 1 FROM set_aside {where} AND text = ?", *key, new.text):
+                self._insert("INTO set_aside", row)
+            return "differing"
+        self.execute(f"INSERT INTO set_aside SELECT * FROM results {where} AND text IS NOT NULL", *key)
+        self._insert("OR REPLACE INTO results", row)
+        if new.text is not None:
+            self.execute(f"DELETE FROM pending {where}", *key)
+        return "added"
+
+    def _register(self, run: Run, trial: Trial) -> str:
+        row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
+        self._insert("OR IGNORE INTO runs", (run.id, run.model, run.source, run.settings_json))
+        self._insert("OR IGNORE INTO trials", (_hash(row), trial.task, row))
+        return _hash(row)
+
+    def _insert(self, where: str, values: Sequence[Any]) -> None:
+        self.execute(f"INSERT {where} VALUES ({', '.join('?' * len(values))})", *values)
+
+    def _runs(self) -> dict[str, Run]:
+        rows = self.execute("SELECT id, model, source, settings FROM runs")
+        return {key: Run(model, source, json.loads(settings)) for key, model, source, settings in rows}
+
+    def _check_format(self, create: bool) -> None:
+        def is_blank() -> bool:
+            return not self.execute("SELECT 1 FROM sqlite_master") and self._pragma("user_version") == 0
+
+        if create and is_blank():
+            with self.transaction():
+                for statement in _SCHEMA if is_blank() else []:  # another run may just have made it
+                    self.execute(statement)
+        if (version := self._pragma("user_version")) > FORMAT_VERSION:
+            raise VptError(
+                f"{self.file} was written by a newer vpt (format {version}; this release reads up to "
+                f"{FORMAT_VERSION}). Upgrade vpt. The store was not changed."
+            )
+        if self._pragma("application_id") != _APPLICATION_ID:
+            raise VptError(f"{self.file} is not a vpt store. Choose another results folder.")
+
+    def _pragma(self, name: str) -> int:
+        return self.execute(f"PRAGMA {name}")[0][0]
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                fix = (
+                    "It is damaged, or is not a vpt store. Restore a copy, or choose another results folder."
+                )
+            elif code.startswith("SQLITE_BUSY"):
+                fix = "Another program has held it for ten minutes. Close that, then run again."
+            else:
+                fix = (
+                    "The disk may be full, or the folder not writable. Free some space or choose another "
+                    "folder, then run again. Whatever was stored is safe."
+                )
+            raise VptError(f"Cannot use {self.file}: {error}. {fix}") from None
+
+
+def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:
+    """No reply yet, or one cut off by a lower token limit than today's. No limit counts as the highest."""
+    if stored is None or stored.text is None:
+        return True
+    if stored.ending != "truncated" or stored.max_tokens is None:
+        return False
+    return max_tokens is None or max_tokens > stored.max_tokens
+
+
+def _improves_on(old: Reply, new: Reply) -> bool:
+    return new.text is not None and worth_asking(old, new.max_tokens)
+
+
+def _unpack(packed: str) -> Trial:
+    row = json.loads(packed)
+    own = {field.name: row.pop(field.name) for field in fields(Trial) if field.name in row}
+    return Trial(**own | {"options": tuple(own["options"].split("|"))}, conditions=row)
+
+
+def _storable(value: Any) -> Any:
+    """JSON lets a server send half of a surrogate pair, which SQLite cannot take."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode(errors="backslashreplace").decode()
+    return value
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

@@ -1,0 +1,93 @@
+"""The results table: a row for each trial that someone was asked."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vpt.errors import require_choice
+from vpt.query.reply import Reply
+from vpt.results.scoring import SCORINGS, score
+from vpt.results.store import Result, Run, Store
+
+LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
+LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
+TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
+_REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
+RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", *_REPLY_DETAILS]
+RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
+_TYPES = {
+    **dict.fromkeys(["angle", "disparity", "cost", "seconds"], "float64"),
+    **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
+    **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view"], "str"),
+    "correct": "boolean",
+    "screen": "bool",
+}
+
+
+def load_results(path: str | Path, scoring: str = "careful") -> pd.DataFrame:
+    """Every result in a results folder, or in a file that `vpt export` wrote, scored afresh.
+
+    `scoring` is "careful" (`parse_answer`) or "exact" (the paper's). `correct` is missing where a call
+    failed. `model` also names any setting in which two runs of one model differ, so grouping by it never
+    mixes them.
+    """
+    path = Path(path)
+    if path.name.lower().endswith((".csv", ".csv.gz")) and path.is_file():
+        from vpt.results.importers import read_results
+
+        return results_table(read_results(path), scoring)
+    with Store(path) as store:
+        return results_table(store.results(), scoring)
+
+
+def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.DataFrame:
+    require_choice("scoring", scoring, SCORINGS)
+    results = list(results)
+    labels = _labels(results)
+    trials = {id(result.trial): result.trial for result in results}  # models share trials: make each row once
+    trial_rows = pd.DataFrame([trial.row() for trial in trials.values()], index=list(trials))
+    further = sorted(set(trial_rows) - {*LEADING_COLUMNS, *TRIAL_COLUMNS, *RESULT_COLUMNS})
+    trial_rows = trial_rows.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
+    rows = []
+    for run, trial, reply, screen in results:
+        answer, status = score(reply, trial.options, scoring)
+        correct = None if status == "failed" else answer == trial.target
+        label = labels[run.id, trial.task, reply.model_version]
+        details = [getattr(reply, name) for name in _REPLY_DETAILS]
+        origin = (run.model, run.settings_json, run.settings.get("stimuli", "vpt"), screen)
+        rows.append((label, run.source, reply.text, answer, status, correct, *details, *origin))
+    asked = trial_rows.loc[[id(result.trial) for result in results]].reset_index(drop=True)
+    return pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1).astype(_TYPES)
+
+
+def _labels(results: list[Result]) -> dict[tuple[str, str, str], str]:
+    """A model's name, then whatever tells this run from its other runs of the same task."""
+    variants: dict[tuple[str, str], dict[tuple[str, str], Run]] = defaultdict(dict)
+    for run, trial, reply, _ in results:
+        variants[run.model, trial.task][run.id, reply.model_version] = run
+    labels = {}
+    for (model, task), runs in variants.items():
+        described = {}
+        for (run_id, version), run in runs.items():
+            moved = version and any(other == run_id and v not in ("", version) for other, v in runs)
+            described[run_id, version] = {**run.settings, "source": run.source, "version": moved or None}
+        for (run_id, version), settings in described.items():
+            differences = [
+                f"{name}={_brief(value)}"
+                for name, value in sorted(settings.items())
+                if value is not None and any(other.get(name) != value for other in described.values())
+            ]
+            labels[run_id, task, version] = f"{model} ({', '.join(differences)})" if differences else model
+    return labels
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+    return str(value)
