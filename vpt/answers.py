@@ -8,9 +8,10 @@ weightiest statement is the answer, unless its equal contradicts it.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 def exact_answer(reply: str, options: Sequence[str]) -> str | None:
@@ -35,9 +36,12 @@ def _read(reply: str, options: tuple[str, ...]) -> str | None:
     if (exact := exact_answer(reply.strip().strip("*_`\"'."), options)) is not None:
         return exact
     words = _vocabulary(options)
-    stressed = {words.mark(_plain(bold)).strip(" .") for bold in _BOLD.findall(reply)}
-    mark = _decide(_statements(words.mark(_plain(reply)), words), stressed)
-    return words.options.get(mark or "")
+    text = _LIST.sub(_one_mark, words.mark(_plain(reply)))
+    standing = _standing(_statements(text, words))
+    if len(standing) > 1:
+        bold = {words.mark(_plain(phrase)).strip(" .") for phrase in set(_BOLD.findall(reply))}
+        standing = standing & bold or standing & _closing_marks(text)
+    return words.options[standing.pop()] if len(standing) == 1 else None
 
 
 _read_remembered = lru_cache(maxsize=8192)(_read)  # short replies repeat by the thousand
@@ -58,7 +62,6 @@ _CHARACTERS = str.maketrans(
         **dict.fromkeys("→⇒", " so "),
         **dict.fromkeys('"“”„«»`_$\t', " "),
         **dict.fromkeys("*\u200b\u200c\u200d\ufeff\ufe0f\0", ""),
-        "\r": "\n",
         "。": ". ",
     }
 )
@@ -68,9 +71,10 @@ _REWRITES = [
         (r"[\ue000-\uf8ff]|~~[^~\n]{1,80}~~|https?://\S+", " "),
         (r"\\(?:boxed|fbox) ?\{|<(?:final )?answer>|<\|begin of box\|>|\bsubmit ?\(", " answer: "),
         (r"\\(?:right|left)?arrow\b|\\(?:implies|therefore)\b|[-=]>", " so "),
+        (r"<([bipu])>(?=[^<]{1,2000}</\1>)", " "),  # without its closing tag, <u> is an answer
         (r"\\n(?!e[gq]\b)|</(?:final )?answer>|<br ?/?>|</(?:p|li|div)>", "\n"),
         (r"\^ ?\{?\\circ", "°"),
-        (r"\\[a-z]+|\\[^a-z]|</?(?:[a-z]{2,12}|[biu](?=>.{1,80}</))>|</[a-z]>|<\|[^|<>]{1,30}\|>|&\w+;", " "),
+        (r"\\[a-z]+|\\[^a-z]|</?[a-z]{2,12}>|</[a-z]>|<\|[^|<>]{1,30}\|>|&\w+;", " "),
         (r"(?<![a-z])'|'(?![a-z])|[{}\[\]]", " "),
         (r"\b(?:can't|cant|can not)\b", "cannot"),
         (r"\bwon't\b", "will not"),
@@ -86,17 +90,18 @@ def _without_thoughts(reply: str) -> str:
     """A thought that never closes has no answer after it; one that never opens began in the chat template."""
     if _THINK_CALL.match(reply) and "submit" not in reply:
         return ""
-    first, *rest = _THOUGHT_EDGE.split(reply)
+    first, *rest = _THOUGHT_EDGE.split(reply.replace("<|channel|>final<|message|>", "</think>"))
     kept, thinking = [first], False
     for closing, text in zip(rest[::2], rest[1::2], strict=True):
         if closing:
-            kept = [*kept[-1:], text] if thinking and not kept[-1].isspace() else [text]
+            kept = [kept[-1][-1000:], text] if thinking else [text]
         thinking = not closing
     return "\n".join(kept)
 
 
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().translate(_CHARACTERS)
+    text = "\n".join(text.splitlines())
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     # "6. " numbers a step only in a list that has a step 5 or 7.
@@ -112,8 +117,9 @@ _VISIBLE = r"(?:visible|seen|in (?:view|sight))"
 _SEE = r"(?:\w+ly )?see"
 _ENDS_PHRASE = r"(?! (?!(?:is|was|because|since|as|or|and|but|not|seems|would|from)\b)\w)"
 _SYNONYMS = {
-    "cansee": rf"can ?(?:indeed |still )?{_SEE}|(?:able to|does|do|would|will|could) {_SEE}|{_VISIBLE}|sees",
-    "cannotsee": rf"(?:cannot ?|unable to |not (?:be )?(?:able to )?){_SEE}|invisible|cannot(?= ?(?:[.!]|$))"
+    "cansee": rf"can[ -]?(?:indeed |still )?{_SEE}|(?:able to|does|do|would|will|could) {_SEE}|{_VISIBLE}|sees",
+    "cannotsee": rf"(?:cannot[ -]?|unable to |(?<!or may )not (?:be )?(?:able to )?){_SEE}|invisible"
+    r"|(?:(?<=person )|(?<=they ))cannot(?=[.!]|$)|not (?:to|for) (?:the person|them)(?=[.!]|$)"
     rf"|(?:cannot|not) (?:be )?(?:\w+ly )?{_VISIBLE}",
     "front": r"(?:in ?)?front|ahead",
     "behind": r"behind|in back of",
@@ -122,6 +128,7 @@ _SYNONYMS = {
     "a": rf"(?<=option )a|a{_ENDS_PHRASE}",
     "i": rf"(?<=letter )i|i{_ENDS_PHRASE}",
     "no": r"no(?! (?!(?:because|since|as|or|it|the|they|he|she|is)\b)\w)",
+    "neither": r"neither(?: \w+ nor \w+)?",
     "1": rf"1|(?<!the )(?<!this )(?<!that )one{_ENDS_PHRASE}",
 }
 _SYNONYMS["infront"] = _SYNONYMS["front"]
@@ -129,22 +136,23 @@ _SYNONYMS["infront"] = _SYNONYMS["front"]
 _IDIOMS = "|".join(
     [
         r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|(?:get|got) (?:it|this|that)) right",
-        r"(?<!their )(?<!the )(?<!'s )right (?:in front|behind|next|beside|at|there|here|ahead|above|below"
-        r"|now|away|on|by|before|after|under)",
+        r"(?<!their )(?<!the )(?<!'s )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above|below"
+        r"|now|away|on|by|before|after|under)\b)",
         r"right[- ](?:answers?|choice|option|angles?|way|side[- ]up)|right(?=[,.!] (?:so|let|okay|ok|now)\b)",
         r"left (?:out|with|over|blank|unanswered)|(?:nothing|time|options?) left",
         r"(?:left|right|top|bottom|front)[- ]to[- ](?:left|right|top|bottom|back)",
         r"(?:left|right)[- ]handed|on top|top[- ](?:down|view)|front[- ](?:view|facing)|go ahead",
         r"(?:reason|reasoning|logic|idea) behind",
         r"(?:red|green|blue|black) (?:\w+ )?(?:arrow|line|cone|hair|shirt|dot|circle|outline|text|figure)",
-        r"(?:step|figure|image|question|trial|row|column) \d+|\d+ ?(?:°|%|degrees?|o'clock|px|pixels|cm)",
-        r"n/a|w/o?(?= )|\d-d|[a-z]-(?:turn|axis)|(?:[a-z]\.){2,}",
+        r"(?:step|figure|image|question|trial) \d+|\d+ ?(?:°|%|degrees?|o'clock|px|pixels|cm)",
+        r"\w+ty-\w+|n/a|w/o?(?= )|\d-d|[a-z]-(?:turn|axis)|(?:[a-z]\.){2,}",
         # The model's own sight, as in a refusal, is not the person's.
         r"(?:i|we|you|one|i'm|we're)(?: (?:am|are|\w+ly|still|also|do|can|cannot|could|not|unable|able|to)){1,4}"
         r" see",
         rf"(?:cannot|unable to|not|can) {_SEE} (?:the |an |any |your |this )?(?:\w+ )?"
         r"(?:images?|pictures?|photos?|attachments?)",
-        r"(?:image|picture|photo) (?:is not|cannot be) (?:visible|seen)",
+        r"(?:image|picture|photo) (?:is|is not|cannot be) (?:visible|seen)",
+        r"(?:i am|i'm) [\w -]{1,40} (?:and|so|that) cannot see|cannot see (?:what|anything) you",
         rf"(?:not )?{_VISIBLE} (?:in (?:the|this) (?:image|picture)|(?:to|by) (?:me|us|you|the (?:viewer|camera)))",
         r"(?:seen|visible) from (?:above|the top)|as seen",
     ]
@@ -199,23 +207,33 @@ def _spellings(text: str, key: str) -> str:
     return "[ -]".join(re.escape(word) for word in text.split(" "))
 
 
-# Step 3: how much each mention weighs.
+# Step 3: what each sentence states, and how firmly.
 
 
 class _Weight(IntEnum):
     NOTHING = 0
-    GAZE = 1  # "the person is facing left"
-    ASIDE = 2  # "left in the image", "because A1 is hidden"
-    PLAIN = 3  # "the cube is on the left"
-    FIRM = 4  # "it is on their left", "therefore it is on the left"
-    ALONE = 5  # "Left."
-    DECLARED = 6  # "Answer: left"
+    ASIDE = 1  # "left in the image", "because A1 is hidden"
+    PLAIN = 2  # "the cube is on the left"
+    FIRM = 3  # "it is on their left", "therefore it is on the left"
+    ALONE = 4  # "Left."
+    DECLARED = 5  # "Answer: left"
 
 
 class _Statement(NamedTuple):
-    mark: str | None  # None for one that declines to choose
-    weight: _Weight
+    act: Literal["asserts", "denies", "declines", "retracts"]
+    weight: _Weight = _Weight.NOTHING
+    mark: str = ""
     final: bool = False  # it supersedes what weighs the same
+
+
+@dataclass
+class _Context:
+    """What a sentence's earlier clauses mean for its later ones."""
+
+    supposed: bool
+    frame: str | None = None
+    declared: bool = False
+    concluded: bool = False
 
 
 def _any(*phrases: str) -> re.Pattern[str]:
@@ -224,156 +242,190 @@ def _any(*phrases: str) -> re.Pattern[str]:
 
 _WHO = r"(?:person|figure|avatar|man|woman|character|individual)"
 _VIEWER = r"(?:viewer|camera|image|picture|photo|screen|observer|page|frame|reader)"
-_FILLER = r"(?:(?:to|on|in|at|the|a|an|their|his|her|\w+'s|of|side|maybe|possibly|perhaps|be|it|is|cell) )"
+_FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
+_MARKS = re.compile(f"({_MARK})")
 _SENTENCE = re.compile(r"[^\n.!?]+[.!?]*")
 _CLAUSE = re.compile(
     r"[,;()]| - |(?= (?:but|so|because|since|while|whereas|although|though|which|and|therefore|thus|hence"
-    r"|meaning|making|then|when|if)\b)"
+    r"|meaning|making|then|when|if|unless|or rather)\b)"
 )
 _LIST = re.compile(
     rf"{_MARK}(?:(?: side| wall)?(?: ?[,/|&-] ?| )(?:(?:or|nor|and|and/or|vs|versus) )?"
     rf"(?:(?<=or ){_FILLER}{{1,5}}|the |an? )?{_MARK})+"
 )
 _UNDECIDED = "\uf8ff"  # stands for a list of different options
-_OPEN_BEFORE = re.compile(rf"\b(?:or|either|between) {_FILLER}{{0,4}}$")
-_OPEN_AFTER = re.compile(r" or (?!so\b|rather\b|more\b)")
-_NEGATION = _any(
-    r"not(?! only)|never|neither|nor|cannot|than|instead of|unlike|except|opposite (?:of|to)|no longer"
-)
-_REJECTED = re.compile(
-    r" (?:is|was|would be) (?:wrong|incorrect|a mistake|impossible|ruled out|not (?:the|it|correct|right|an?)\b)"
-)
-_TURNED_BEFORE = re.compile(r"(?:upside[- ]down|inverted|rotated|flipped|mirrored) (?:letter |number )?$")
-_TURNED_AFTER = re.compile(r" (?:is )?(?:upside[- ]down|inverted|rotated|flipped|turned)")
-_SUPPOSITION = _any("if|whether|unless|suppose|assuming|depending")
-_DECLINES = _any(
-    r"(?:cannot|unable to|impossible to|not possible to|no way to|not enough information to)(?: be| \w+ly)?"
-    r" (?:determined?|tell|say|decide|know|answer(?:ed)?)(?! for (?:sure|certain)| with)",
-    r"(?:do not|not) know|is (?:unclear|ambiguous)|neither",
-)
-_DECLARATION = re.compile(
-    r"\b(?:answer|choice|conclusion|verdict|selection|final|response|result)(?: to (?:the|your|this) question)?"
-    r"(?: ?[:=]| -| (?:is|(?:would|should|must|will) be)\b)"
-    r"|\bi(?:'ll|'d| will| would| am|'m)? (?:choose|pick|select|submit|answer|say|go(?:ing)? with)\b"
-)
-_DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice)| is correct")
-_OTHER_ANSWER = re.compile(
-    r"\W*answer ?[:=] ?\W{0,3}\w+\W*|.{0,20}answer is (?:\w|\d+|[a-z]\d|unknown|none)\W*"
-)
-_CORRECTION = _any(
-    r"wait|actually|correction|oops|sorry|i meant?|scratch that|my mistake|i was wrong|or rather|make that",
-    r"on (?:second thoughts?|reflection|closer \w+)|let me (?:correct|reconsider|re-?check|rethink)|no(?=,)",
-)
-_CONCLUSION = _any(
-    r"therefore|thus|hence|so|consequently|overall|finally|in (?:conclusion|summary|short)|means|meaning"
-)
+
+# Cues in a clause.
+_CONDITION = re.compile(r" ?(?:if|unless) (?!i |we |you )")
 _SUBORDINATE = re.compile(
     r" ?(?:because|since|while|whereas|although|though|given|as (?!a result|such|seen))\b"
+)
+_SETS_FRAME = re.compile(r" ?(?:but |and )?(?:from|to|for|in|relative|as seen)\b")
+_CONCLUSION = _any(
+    r"therefore|thus|hence|so|consequently|overall|finally|actually|really|instead(?! of)|means|meaning",
+    r"in (?:conclusion|summary|short)|as a result|(?:the )?next (?:\w+est|\w+most)|that leaves",
+)
+_CORRECTION = re.compile(
+    r"\b(?:wait|correction|oops|sorry|i meant?|(?:scratch|make) that|my (?:mistake|bad)|i was wrong|or rather"
+    r"|i (?:made|have made) an? (?:mistake|error)|(?:on|upon) (?:second thoughts?|reflection|closer)"
+    r"|let me (?:correct|reconsider|re-?check|rethink))\b|^ ?(?:(?:but |no )?actually\b|no ?$)"
+)
+_DECLINES = _any(
+    r"(?:cannot|unable to|(?:impossible|not possible|no way|not enough information) to)(?: be| \w+ly)?"
+    r" (?:determined?|tell|say|decide|know|answer(?:ed)?)(?! for (?:sure|certain)| with| wh[aoy]| how)",
+    r"not know(?! wh[aoy]| how| for)|may or may not|neither(?= ?$| side| option| of| \w+ \w+ \w+ side)",
+)
+_DECLARATION = re.compile(
+    r"\b(?:answer|choice|conclusion|verdict|selection|final)(?: to (?:the|your|this) question)?"
+    r"(?: ?[:=]| -| (?:is|(?:would|should|must|will) be)\b)|\bi(?:'ll| will) take\b"
+    r"|\bi(?:'ll|'d| will| would| am|'m)? (?:choose|pick|select|submit|answer|say|go(?:ing)? with)\b"
+)
+_OTHER_ANSWER = re.compile(
+    r"(?:\w+ ){0,2} ?answer ?(?:[:=]\W{0,3}\w+|is (?:an? )?(?:\w|\d+|[a-z]\d|unknown|unclear|none))\W*"
+)
+
+# Cues before a mention.
+_SUPPOSITION = _any("if|whether|unless|suppose|assuming|depending|not (?:sure|certain|clear)")
+_NEGATION = _any(r"not(?! only)|never|neither|nor|cannot|no (?:way|longer)|unlikely|doubt(?<!no doubt)")
+_CONTRAST = _any(r"than|instead of|as opposed to|unlike|except|opposite (?:of|to)|away from|back to")
+_OR_BEFORE = re.compile(rf"\b(?:or|either|between) {_FILLER}{{0,4}}$")
+_TURNED_BEFORE = re.compile(r"(?:upside[- ]down|inverted|flipped|rotated|mirrored) (?:letter |number )?$")
+_GAZE = re.compile(
+    r"\b(?:fac(?:es?|ing)|look(?:s|ing)?|point(?:s|ing)|turned|oriented|gaz(?:es|ing))"
+    r"(?: (?:to|towards?|the|\w+ly|straight|off|up|down|our|my|\w+'s)){0,4} $"
 )
 _PASSING = _any(
     r"at first|initially|originally|thought|(?:might|may|could) (?:think|seem)|other|another|sphere|ball"
 )
-_TOPIC = re.compile(
-    r"(?: hand| side)? (?:is|would be|corresponds|becomes|maps|points)\b| (?:hand|arm|foot|leg|eye)\b(?! side)"
+
+# Cues after a mention.
+_OR_AFTER = re.compile(r"(?: of)?(?: them| the \w+)? or (?!so\b|rather\b|more\b)")
+_DISCARDED = re.compile(
+    r" (?:is|was|would be) (?:wrong|incorrect|a mistake|impossible|ruled out|not (?:the|it|correct|right|an?)\b)"
+    r"| (?:is )?(?:upside[- ]down|inverted|flipped|(?:rotated|turned) (?:by )?(?:180|upside))"
+    r"| (?:hand|arm|foot|leg|eye|shoulder) (?:is|points|would)\b"
 )
+_BECOMES = re.compile(r".{0,40}\b(?:as|becomes?|like|into|corresponds to|maps to) (?:\w+ |\w+'s ){0,2}")
+_DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice)| is correct")
+_TOPIC = re.compile(r"(?: side)? (?:is|would be|corresponds|points)\b")
 _HIDDEN = _any(
     r"(?<!not )(?:occluded|blocked|hidden|closed off|obscured|opaque)|not visible|cannot (?:see|be seen)"
 )
-_GAZE = _any(r"fac(?:es?|ing)|look(?:s|ing)(?! like)|point(?:s|ing)|turned|oriented|gaz(?:e|es|ing)")
-_AHEAD = _any(r"fac(?:es?|ing)|looking|point(?:s|ing)|ahead|in front")
+_SCENERY = re.compile(r" (?:only |just )?(?:(?:the |a )?(?:\w+ )?walls?|what)\b")
+
+# Cues on either side.
+_AHEAD = _any(r"fac(?:es?|ing)|looking|point(?:s|ing)|ahead|in front|towards?")
+_SUPERLATIVE = _any(r"(?:left|right|top|bottom)most|(?:small|larg|bigg|high|low)est")
 _FRAME = re.compile(
-    rf"\b(?:(?P<person>their|his|her|{_WHO}'s|(?:for|to) (?:them|him|the {_WHO})"
+    rf"\b(?:(?P<person>their|his|her|{_WHO}(?:'s|(?=:))|(?:for|to) (?:them|him|the {_WHO})"
     rf"|(?:{_WHO}|they|he|she) (?:\w+ )?(?:see|read|perceive)s?)"
-    rf"|my(?! answer| best| guess)|our|your|{_VIEWER}'s|(?:to|for) (?:me|us|you)|(?:i|we|you) (?:\w+ )?see"
-    rf"|(?:of|in|to|on|from|for) (?:the|this) {_VIEWER}|{_VIEWER} (?:shows|sees)|from above)(?![\w'])"
+    rf"|my(?! answer| best| guess)|ours?|your|{_VIEWER}(?:'s|(?=:))|(?:to|for) (?:me|us|you)"
+    rf"|(?:i|we|you) (?:\w+ )?see|(?:of|in|to|on|from|for) (?:the|this) {_VIEWER}|{_VIEWER} (?:shows|sees)"
+    r"|from above)(?![\w'])"
 )
 
 
-def _statements(text: str, words: _Vocabulary) -> Iterator[_Statement]:
-    text = _LIST.sub(_one_mark, text)
-    correcting = False  # "Wait." corrects the next statement, whichever sentence it is in
-    for sentence in _SENTENCE.findall(text):
-        if "?" in sentence:
-            continue
-        if not re.search(_MARK, sentence) and _OTHER_ANSWER.fullmatch(sentence):
-            yield _Statement(None, _Weight.DECLARED, final=True)
-        correcting = correcting or bool(_CORRECTION.search(sentence))
-        for statement in _sentence_statements(sentence.strip(" .!#>-•"), words):
-            if correcting and statement.weight >= _Weight.PLAIN:
-                yield _Statement(statement.mark, _Weight.DECLARED, final=True)
-                correcting = bool(statement.mark is None)
-            else:
-                yield statement
-
-
 def _one_mark(found: re.Match[str]) -> str:
-    marks = set(re.findall(_MARK, found[0]))
+    marks = set(_MARKS.findall(found[0]))
     return marks.pop() if len(marks) == 1 else _UNDECIDED
 
 
-def _sentence_statements(sentence: str, words: _Vocabulary) -> Iterator[_Statement]:
-    clauses = [clause for clause in _CLAUSE.split(sentence) if clause.strip()]
-    frame, declared, concluded, supposed = None, False, False, False
-    for place, clause in enumerate(clauses):
-        following = clauses[place + 1] if place + 1 < len(clauses) else ""
-        following = "" if re.search(_MARK, following) else following
-        concluded = concluded or bool(_CONCLUSION.search(clause))
-        supposed = supposed or (place == 0 and bool(re.match(r"if (?!i |we |you )", clause)))
-        subordinate = bool(_SUBORDINATE.match(clause))
-        parts = re.split(f"({_MARK})", clause)
-        if len(parts) == 1:
-            declared = declared or bool(_DECLARATION.search(clause))
-            if re.match(r" ?(?:but |and )?(?:from|to|for|in|relative|as seen)\b", clause):
-                frame = _frame(clause) or frame
-            if _DECLINES.search(clause) and not subordinate:
-                yield _Statement(None, _Weight.FIRM, final=True)
+def _statements(text: str, words: _Vocabulary) -> Iterator[_Statement]:
+    for sentence in _SENTENCE.findall(text):
+        sentence = sentence.strip(" .!#>-•")
+        if sentence.endswith("?") or not sentence:
             continue
-        for before, mark, after in zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True):
-            declared = declared or bool(_DECLARATION.search(before) or _DECLARED_AFTER.match(after))
-            if _DECLINES.search(before) or (mark == _UNDECIDED and _NEGATION.search(before)):
-                if (_frame(after) or _frame(before) or frame) != "viewer" and not subordinate:
-                    yield _Statement(None, _Weight.FIRM, final=True)
-                break
-            if _SUPPOSITION.search(before):
-                break
-            if _NEGATION.search(before.rpartition(":")[2]):
-                if mark not in words.opposites:
-                    continue
-                mark = words.opposites[mark]
-            if _REJECTED.match(after) or _TURNED_BEFORE.search(before[-40:]) or _TURNED_AFTER.match(after):
-                continue
-            if mark == _UNDECIDED or _OPEN_BEFORE.search(before[-60:]) or _OPEN_AFTER.match(after):
-                yield _Statement(None, _Weight.DECLARED if declared else _Weight.PLAIN, final=True)
-                declared = False
-                continue
-            weight = _weigh(before, after, following, frame, words)
-            if subordinate or supposed:
-                weight = min(weight, _Weight.ASIDE)
-            elif declared and (weight >= _Weight.PLAIN or len(before.rpartition(":")[2]) < 2):
-                weight, declared = _Weight.DECLARED, False
-            elif place == 0 and not re.search(r"[\w:]", before + after) and len(parts) == 3:
-                weight = _Weight.ALONE
-            elif concluded and weight == _Weight.PLAIN:
-                weight = _Weight.FIRM
-            yield _Statement(
-                mark, weight, final=weight == _Weight.DECLARED or (concluded and weight == _Weight.FIRM)
-            )
-        frame = None
+        if not _MARKS.search(sentence) and _OTHER_ANSWER.fullmatch(sentence):
+            yield _Statement("declines", _Weight.DECLARED)
+        clauses = [clause for clause in _CLAUSE.split(sentence) if clause.strip()]
+        if _stands_alone(sentence, clauses, words):
+            yield _Statement("asserts", _Weight.ALONE, _MARKS.findall(sentence)[0])
+        context = _Context(supposed=bool(_CONDITION.match(sentence)))
+        for clause, following in zip(clauses, [*clauses[1:], ""], strict=False):
+            if _CORRECTION.search(clause):
+                yield _Statement("retracts")
+            context.concluded = context.concluded or bool(_CONCLUSION.search(clause))
+            if _MARKS.search(clause):
+                yield from _mentions(clause, following, context, words)
+                context.frame = None
+            else:
+                yield from _remarks(clause, context, opening=clause is clauses[0])
 
 
-def _weigh(before: str, after: str, following: str, frame: str | None, words: _Vocabulary) -> _Weight:
-    if _PASSING.search(before) or (not words.opposites and _HIDDEN.search(after + following)):
+def _stands_alone(sentence: str, clauses: list[str], words: _Vocabulary) -> bool:
+    """An option that is a whole sentence, or opens one that goes on to explain it."""
+    first, second, *_ = (*clauses, "", "")
+    mark = first.strip(" <>")
+    if mark not in words.options or _CONDITION.match(second) or re.match(r" ?(?:so|or|and) ", second):
+        return False
+    if words.options[mark].casefold() == "right" and sentence[1:2] == ",":
+        return False  # it may be only a throat being cleared
+    return not (_SETS_FRAME.match(second) and _frame(second) == "viewer")  # "Left, from where I am"
+
+
+def _remarks(clause: str, context: _Context, opening: bool) -> Iterator[_Statement]:
+    """A clause that names no option may still set the scene, give up, or lead away from an aside."""
+    context.declared = context.declared or bool(_DECLARATION.search(clause))
+    if _SETS_FRAME.match(clause):
+        context.frame = _frame(clause) or context.frame
+    subordinate = _SUBORDINATE.match(clause)
+    if _DECLINES.search(clause) and not subordinate:
+        yield _Statement("declines", _Weight.FIRM)
+    elif _CONCLUSION.search(clause) or (subordinate and opening):
+        yield _Statement("declines", _Weight.ASIDE)
+
+
+def _mentions(clause: str, following: str, context: _Context, words: _Vocabulary) -> Iterator[_Statement]:
+    aside = bool(context.supposed or _SUBORDINATE.match(clause) or _CONDITION.match(following))
+    following = "" if _MARKS.search(following) else following
+    parts = _MARKS.split(clause)
+    for place in range(1, len(parts), 2):
+        before, mark, after = parts[place - 1 : place + 2]
+        context.declared = context.declared or bool(
+            _DECLARATION.search(before) or _DECLARED_AFTER.match(after)
+        )
+        near = before.rpartition(":")[2][-200:]
+        weight = _Weight.ASIDE if aside else _weigh(before, after, following, context, words)
+        negated = bool(_NEGATION.search(near))
+        if _DECLINES.search(near) or "neither" in near or (negated and mark == _UNDECIDED):
+            yield _Statement("declines", weight if weight == _Weight.ASIDE else _Weight.FIRM)
+            return
+        if _SUPPOSITION.search(near):
+            return
+        if _is_passed_over(near, after, words) or (place + 2 < len(parts) and _BECOMES.fullmatch(after)):
+            continue
+        if negated and mark not in words.opposites:
+            yield _Statement("denies", weight, mark)
+            continue
+        if context.declared and not aside and (weight > _Weight.ASIDE or not near.strip()):
+            weight, context.declared = _Weight.DECLARED, False
+        if mark == _UNDECIDED or _OR_BEFORE.search(near) or _OR_AFTER.match(after):
+            yield _Statement("declines", weight)
+        else:
+            final = weight == _Weight.DECLARED or (context.concluded and weight == _Weight.FIRM)
+            yield _Statement("asserts", weight, words.opposites[mark] if negated else mark, final)
+
+
+def _is_passed_over(before: str, after: str, words: _Vocabulary) -> bool:
+    """Named only as a contrast, a mistake, a symbol to be turned over, or the way that the person faces."""
+    gaze = not words.asks_gaze and _GAZE.search(before)
+    return bool(gaze or _CONTRAST.search(before) or _TURNED_BEFORE.search(before) or _DISCARDED.match(after))
+
+
+def _weigh(before: str, after: str, following: str, context: _Context, words: _Vocabulary) -> _Weight:
+    if _PASSING.search(before) or (
+        _SCENERY.match(after) if words.opposites else _HIDDEN.search(after + following)
+    ):
         return _Weight.ASIDE
     if words.asks_gaze:
-        return _Weight.FIRM if _AHEAD.search(before + after) else _Weight.PLAIN
-    owner = _frame(" ".join(before.split()[-1:]))
-    trailing = _frame(following) if re.match(r" ?(?:from|relative|as seen|in the)\b", following) else None
-    frame = owner or _frame(after) or _frame(before) or frame or trailing
-    if not owner and _GAZE.search(" ".join(before.split()[-5:])):
-        return _Weight.GAZE
-    if frame == "viewer" or (owner and _TOPIC.match(after)):
+        return _Weight.FIRM if context.concluded or _AHEAD.search(before + after) else _Weight.PLAIN
+    owner = _frame(before.rstrip().rpartition(" ")[2])  # "their left"
+    trailing = _frame(following) if _SETS_FRAME.match(following) else None
+    frame = owner or _frame(after) or _frame(before) or context.frame or trailing
+    if frame == "viewer" or (owner and _TOPIC.match(after)) or before.endswith("wall is "):
         return _Weight.ASIDE
-    return _Weight.FIRM if frame else _Weight.PLAIN
+    firm = frame or context.concluded or _SUPERLATIVE.search(before + after)
+    return _Weight.FIRM if firm or re.match(rf"(?: of)? (?:them|the {_WHO})\b", after) else _Weight.PLAIN
 
 
 def _frame(text: str) -> str | None:
@@ -382,19 +434,31 @@ def _frame(text: str) -> str | None:
     return ("person" if cues[-1]["person"] else "viewer") if cues else None
 
 
-# Step 4: which statement stands.
+# Step 4: which statements stand.
 
 
-def _decide(statements: Iterator[_Statement], stressed: set[str]) -> str | None:
-    weight, rivals, settled = _Weight.NOTHING, set[str](), False
+def _standing(statements: Iterator[_Statement]) -> set[str]:
+    """The options of the weightiest statements that nothing later supersedes."""
+    weight, marks, open_to_change = _Weight.NOTHING, set[str](), False
     for new in statements:
-        if new.mark is None:
-            if new.weight >= weight:  # any plain statement that follows may still answer
-                weight, rivals, settled = _Weight.PLAIN, set(), False
-        elif new.weight > weight or (new.weight == weight and (new.final or settled)):
-            weight, rivals, settled = new.weight, {new.mark}, new.final
-        elif new.weight == weight:
-            rivals.add(new.mark)
-    if len(rivals) > 1:
-        rivals &= stressed
-    return rivals.pop() if len(rivals) == 1 else None
+        if new.act == "retracts":
+            weight, open_to_change = min(weight, _Weight.PLAIN), True
+        elif new.weight < weight:
+            continue
+        elif new.act == "declines":  # a plain statement that follows may still answer
+            weight, marks = min(new.weight, _Weight.PLAIN), set()
+        elif new.act == "denies":
+            marks.discard(new.mark)
+        elif new.weight > weight or new.final or open_to_change:
+            weight, marks, open_to_change = new.weight, {new.mark}, new.final
+        else:
+            marks.add(new.mark)
+    return marks
+
+
+def _closing_marks(text: str) -> set[str]:
+    """After some working, a last sentence sums up if it is a paragraph, or speaks for the person."""
+    sentences = _SENTENCE.findall(text)
+    last = sentences[-1].strip()
+    sums_up = text.endswith(f"\n\n{last}") or re.search(rf"(?:their|{_WHO}'s) {_MARK}\W*$", last)
+    return set(_MARKS.findall(last)) if sums_up and len(sentences) > 2 else set()
