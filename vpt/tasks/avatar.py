@@ -7,6 +7,7 @@ The pictures ship in data/avatar, rendered from these scenes by scripts/render_a
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -40,15 +41,12 @@ TRIALS_PER_SET = {"smoke": 4, "quick": 160, "paper": 160}
 
 ANGLES = (0, 180, 90, 270, 45, 225, 135, 315)  # opposites adjoin, so any pair has a mean disparity of 90
 BEARINGS = {"FRONT": 0, "RIGHT": 90, "BEHIND": 180, "LEFT": 270}  # of the cube, clockwise from the heading
-SYMBOLS = {"6": ("6", 0), "9": ("6", 180), "M": ("M", 0), "W": ("M", 180)}  # the glyph, and how far it turns
+SYMBOLS = {"6": ("6", 0), "9": ("6", 180), "M": ("W", 180), "W": ("W", 0)}  # the glyph, and how far it turns
 PICTURES = DATA / "avatar"
 
 # Far enough apart, and seen from high enough, that nothing hides anything else.
-DISTANCE = 2.1
-CAMERAS = {
-    "spatial": {"position": (0, -5.6, 5.9), "target": (0, 0.45, 0), "fov": 34},
-    "visual": {"position": (0, -5.6, 5.9), "target": (0, 0.45, 0), "fov": 34},
-}
+OBJECT_DISTANCE, READING_DISTANCE = 2.28, 2.0
+CAMERA = {"position": [0, -6.5, 7.3], "target": [0, 0.25, 0], "fov": 31}
 
 
 def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
@@ -112,22 +110,20 @@ def scenes() -> dict[str, Scene]:
 
 def arrange(answer: str, heading: float) -> Scene:
     """The scene in which `answer` is right for a figure facing `heading`."""
+    things: Scene
     if answer in BEARINGS:
-        bearing = heading + BEARINGS[answer]
-        question = "spatial"
-        things: Scene = {"figure": [0.0, 0.0], "cube": _at(bearing), "sphere": _at(bearing + 180)}
+        cube, sphere = (_at(heading + BEARINGS[answer] + turn, OBJECT_DISTANCE) for turn in (0, 180))
+        things = {"figure": [0.0, 0.0], "cube": cube, "sphere": sphere}
     else:
         glyph, turn = SYMBOLS[answer]
-        question = "visual"
         symbol = {"glyph": glyph, "rotation": float((heading + turn) % 360)}
-        things = {"figure": _at(heading + 180), "cube": [0.0, 0.0], "symbol": symbol}
-    camera = {name: list(v) if isinstance(v, tuple) else v for name, v in CAMERAS[question].items()}
-    return {"heading": float(heading), **things, "camera": camera}
+        things = {"figure": _at(heading + 180, READING_DISTANCE), "cube": [0.0, 0.0], "symbol": symbol}
+    return {"heading": float(heading), **things, "camera": deepcopy(CAMERA)}
 
 
-def _at(bearing: float) -> list[float]:
+def _at(bearing: float, distance: float) -> list[float]:
     angle = math.radians(bearing)
-    return [round(DISTANCE * part, 3) + 0.0 for part in (math.sin(angle), math.cos(angle))]  # never -0.0
+    return [round(distance * part, 3) + 0.0 for part in (math.sin(angle), math.cos(angle))]  # never -0.0
 
 
 def _file_name(answer: str, heading: float) -> str:
