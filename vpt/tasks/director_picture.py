@@ -7,6 +7,7 @@ a pixel is what keeps a run of thousands fast.
 import io
 from functools import cache, lru_cache
 from threading import Lock
+from typing import Any
 
 import numpy as np
 from fonticon_fa6 import FA6S
@@ -25,12 +26,12 @@ DEPTH = 0.9  # the back of the shelf, as a share of the front
 EYE = (WIDTH / 2, TOP + 100)  # the vanishing point
 PIXELS = {1: 38, 2: 50, 3: 65, 4: 85, 5: 111}  # an item's longer side: each size is 1.3 times the last
 
-PAINT = {"red": "#ee2b2b", "blue": "#1f7bff", "green": "#19b347", "yellow": "#ffcc00", "purple": "#b43fe0"}
+PAINT = {"red": "#ee2b2b", "blue": "#1f7bff", "green": "#19b347", "yellow": "#f5bd00", "purple": "#b43fe0"}
 WALL, FLOOR, DARK, INK, WHITE = "#e9f1f4", "#d8d4cc", "#50535a", "#17171b", "#ffffff"
 _WOOD, _WOOD_EDGE, _SIDE, _LEDGE = "#b98d5a", "#7a5a35", "#dcc5a2", "#ecdcc0"
 _DARK_SIDE, _DARK_LEDGE = "#43454b", "#63666d"
-_SKIN, _HAIR, _JACKET, _TROUSERS = "#e8b48c", "#4a2f1b", "#8c98a4", "#77808c"
-_GLASS = 0.62  # how far a clear back fades what is behind it, so that items stand out from the director
+_SKIN, _HAIR, _JACKET, _TROUSERS = "#e8b48c", "#4a2f1b", "#3aa6a6", "#2f8f9d"  # no item's colour, and no grey
+_GLASS = 0.78  # how far a clear back fades what is behind it, so that items stand out from the director
 _FINE = 3  # parts are drawn this many times too large, then reduced, to smooth their edges
 _DARK_INDEX = 0  # in the palette
 _QUANTIZING = Lock()  # Pillow fills a palette's look-up table as it goes, with the interpreter unlocked
@@ -136,7 +137,7 @@ def _room(director: bool, from_behind: bool, closed: bool) -> Image.Image:
     font = ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans-Bold.ttf", 28 * _FINE)
     for column, row in zip(COLUMNS, ROWS, strict=True):
         left, top, _, _ = cell_box(column + row, from_behind=from_behind)
-        x = left + CELL / 2
+        x = left + CELL // 2
         frame.rounded_rectangle(
             _fine(x - 20, TOP - 44, x + 20, TOP - BOARD), 4 * _FINE, WHITE, _WOOD_EDGE, _FINE
         )
@@ -172,12 +173,11 @@ def _director(pen: ImageDraw.ImageDraw) -> None:
         for left, right in ((x - outer, x - inner), (x + inner, x + outer)):
             pen.rounded_rectangle(_fine(left, top, right, bottom), radius * _FINE, colour)
 
-    limb(5, 66, 380, 650, _TROUSERS, 12)
-    oval(40, 654, 74, 30, _HAIR)
-    oval(94, 408, 34, 48, _SKIN)
-    limb(76, 112, 150, 392, _JACKET, 16)
-    limb(-60, 72, 140, 400, _JACKET, 14)
-    pen.rounded_rectangle(_fine(x - 112, 124, x + 112, 200), 38 * _FINE, _JACKET)
+    limb(9, 62, 380, 690, _TROUSERS, 12)
+    oval(89, 404, 28, 42, _SKIN)
+    limb(74, 104, 150, 392, _JACKET, 15)
+    limb(-50, 62, 140, 400, _JACKET, 14)
+    pen.rounded_rectangle(_fine(x - 104, 124, x + 104, 225), 38 * _FINE, _JACKET)
     pen.polygon(_fine(x - 28, 123, x + 28, 123, x, 176), WHITE)
     oval(0, 118, 36, 50, _SKIN)
     oval(0, 52, 92, 88, _HAIR)
@@ -191,7 +191,7 @@ def _director(pen: ImageDraw.ImageDraw) -> None:
     pen.arc(_fine(x - 17, 80, x + 17, 102), 30, 150, _HAIR, line)
 
 
-def _fine(*values: float) -> tuple[int, ...]:
+def _fine(*values: float) -> Any:
     return tuple(round(_FINE * value) for value in values)
 
 
@@ -213,7 +213,7 @@ def _palette() -> Image.Image:
     edges += [(_TROUSERS, FLOOR), (_WOOD_EDGE, WHITE)]
     edges += [(paint, other) for paint in PAINT.values() for other in (INK, WHITE)]
     colours = [blend(first, second, step / 6) for first, second in edges for step in range(7)]
-    colours += [blend(behind, WALL, _GLASS) for behind in (FLOOR, _SKIN, _HAIR, _JACKET, _TROUSERS)]
+    colours += [blend(behind, WALL, _GLASS) for behind in (FLOOR, _SKIN, _JACKET, _TROUSERS)]
     image = Image.new("P", (1, 1))
     image.putpalette([channel for colour in dict.fromkeys(colours) for channel in colour])
     return image

@@ -73,7 +73,7 @@ def stock(adjective: str, different: bool, physics: bool, related: int, random: 
     closed = random.sample(either, CLOSED_COUNT - sum(slot.closed is True for slot in slots))
     contents = []
     for place, (slot, cell, item) in enumerate(zip(slots, cells, items, strict=True)):
-        size = random.choice((slot.ranks or SIZES) if adjective == "size" else SIZES[1:])
+        size = random.choice((slot.ranks or SIZES) if adjective == "size" else (3, 4))
         contents.append(Placed(cell, item, size, slot.closed or place in closed))
     return Shelf(tuple(sorted(contents)), tuple(descriptions))
 
@@ -140,19 +140,19 @@ def _choose_items(
     arguable = (fitting(name) for noun, *_ in descriptions for name in ARGUABLE.get(noun, ()))
     others = fitting().difference(*fit, *arguable)
     misses = [
-        sorted(pool)
+        pool
         for tags in descriptions
         for skip in range(len(tags))
         if (pool := fitting(*tags[:skip], *tags[skip + 1 :]) & others)
     ]
-    pools = {(): sorted(others)}
+    pools: dict[tuple[int, ...], list[int]] = {(): sorted(others)}
     for slot in slots:
         if slot.fits not in pools:
             inside = allowed.intersection(*(fit[which] for which in slot.fits))
             outside = (items for which, items in enumerate(fit) if which not in slot.fits)
             pools[slot.fits] = sorted(inside.difference(*outside))
     return [
-        ITEMS[random.choice(pools[slot.fits] if slot.fits or place % 2 else random.choice(misses))]
+        ITEMS[random.choice(pools[slot.fits] if slot.fits or place % 2 else sorted(random.choice(misses)))]
         for place, slot in enumerate(slots)
     ]
 

@@ -1,0 +1,330 @@
+import hashlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from vpt import tasks
+from vpt.analysis.director_audit import BLIND, FIXED, LIMITS, SIDELESS, audit, by_condition
+from vpt.errors import VptError
+from vpt.tasks import director
+from vpt.tasks.prompts import default_prompts
+from vpt.tasks.trial import TrialId
+
+MEANINGS = {
+    "clothing": {"shirt", "socks", "hat"},
+    "vehicle": {"car", "truck", "plane", "helicopter"},
+    "animal": {"bird", "fish", "horse"},
+    "holds water": {"cup", "bucket", "bottle"},
+    "can fly": {"bird", "plane", "helicopter"},
+    "has wheels": {"car", "truck"},
+}
+HUES = {"red": 0, "yellow": 46, "green": 138, "blue": 215, "purple": 283}
+
+
+def trials(preset="quick", seed=0, **choices):
+    return [tasks.make_trial(key) for key in tasks.select("director", preset, seed, **choices)]
+
+
+@pytest.fixture(scope="module")
+def paper():
+    return trials("paper")
+
+
+def solve(scene, see_through=False, stay_put=False):
+    """Walks round to the speaker's side, then sweeps the shelf from the end named until something fits."""
+    request = scene["request"]
+    grid = np.array([[column + row for column in "ABCD"] for row in "1234"])
+    if request["view"] == "director" and not stay_put:
+        grid = np.fliplr(grid)
+    by_size = [[c for c, item in scene["items"].items() if item["size"] == size] for size in range(10)]
+    sweep = {
+        None: [grid.ravel()],
+        "topmost": grid,
+        "bottommost": grid[::-1],
+        "leftmost": grid.T,
+        "rightmost": grid.T[::-1],
+        "smallest": by_size,
+        "largest": by_size[::-1],
+    }[request["superlative"]]
+    blocked = [] if see_through or scene.get("director") is False else scene["occluded"]
+    seen = {cell: item["tags"] for cell, item in scene["items"].items() if cell not in blocked}
+    for line in sweep:
+        if found := {str(c) for c in line if c in seen and all(tag in seen[c] for tag in request["tags"])}:
+            return found
+    return set()
+
+
+def test_all_keys_agree_with_an_independent_solver(paper):
+    assert len({trial.trial_id for trial in paper}) == 16_000
+    for trial in paper:
+        assert solve(json.loads(trial.row()["scene"])) == {trial.target}, trial.trial_id
+
+
+@pytest.mark.parametrize("seed", [1, 2, 2**63])
+def test_keys_and_strategies_agree_on_other_seeds_and_in_every_set(seed):
+    for trial in trials(seed=seed, sets=director.SETS)[::2]:
+        assert solve(trial.scene) == {trial.target}
+        for strategy, see_through, stay_put in [
+            ("ignores_occlusion", True, False),
+            ("ignores_reversal", False, True),
+            ("egocentric", True, True),
+        ]:
+            assert set(tasks.predict(trial, strategy)) == solve(trial.scene, see_through, stay_put)
+
+
+def test_each_condition_needs_the_skill_that_it_names(paper):
+    for trial in paper[::2]:
+        visual, adjective, view = (trial.conditions[name] for name in ("visual", "adjective", "view"))
+        ignoring_occlusion = solve(trial.scene, see_through=True)
+        assert (ignoring_occlusion == {trial.target}) == (visual == "shared")
+        if visual == "different" and adjective != "none":
+            assert len(ignoring_occlusion) == 1 and ignoring_occlusion < set(trial.scene["occluded"])
+        reversed_ = adjective == "horizontal" and view == "director"
+        assert (trial.target not in solve(trial.scene, stay_put=True)) == reversed_
+        if reversed_:
+            assert trial.target not in solve(trial.scene, see_through=True, stay_put=True)
+
+
+def test_counts_are_the_same_on_every_shelf(paper):
+    scenes = [trial.scene for trial in paper[::2]]
+    counts = {(len(s["items"]), len(s["occluded"]), len(s["items"].keys() & s["occluded"])) for s in scenes}
+    assert counts == {(14, 6, 6)}
+
+
+def test_the_audit_limits_hold_overall_and_in_each_condition(paper):
+    scores = audit(paper[::2])
+    worst = by_condition(scores).max(axis=1).groupby("kind").max()
+    assert worst[BLIND] <= 0.35 and worst[SIDELESS] <= 0.55 and worst[FIXED] <= 0.10
+    crossed = scores.groupby(["visual", "adjective"]).mean()
+    for kind in (BLIND, SIDELESS):
+        assert crossed[kind].max().max() <= LIMITS[kind]
+
+
+def test_the_audit_catches_a_task_that_leaks(paper):
+    """Only ever asking for the viewer's left is such a task."""
+    left = [
+        trial
+        for trial in paper[:4000:2]
+        if (trial.scene["request"]["superlative"], trial.conditions["view"])
+        in [("leftmost", "participant"), ("rightmost", "director")]
+    ]
+    worst = by_condition(audit(left))["overall"].groupby("kind").max()
+    assert all(worst[kind] > limit for kind, limit in LIMITS.items())
+
+
+def test_the_related_proportion_is_reached_or_recorded(paper):
+    ceilings = {("none", "shared"): 0, ("none", "different"): 3}
+    ceilings |= {(name, "shared"): 9 for name in ("vertical", "horizontal")}
+    ceilings |= {(name, "different"): 7 for name in ("vertical", "horizontal")}
+    for trial in paper[::2]:
+        wanted, given = set(trial.scene["request"]["tags"]), trial.conditions
+        others = sum(wanted <= set(item["tags"]) for item in trial.scene["items"].values()) - 1
+        asked = {0.3: 3, 0.5: 6, 0.7: 9, 0.9: 11}[given["related"]]
+        assert others == min(asked, ceilings.get((given["adjective"], given["visual"]), 11))
+        assert given["related_reached"] == pytest.approx(others / 13, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("limit", "factors", "cells"),
+    [
+        (16, ("format", "visual", "adjective"), 16),
+        (16, ("view",), 2),
+        (16, ("physics",), 2),
+        (16, ("related",), 4),
+        (32, ("format", "visual", "adjective", "view"), 32),
+        (256, ("format", "visual", "adjective", "view", "physics", "related"), 256),
+        (16_000, ("format", "visual", "adjective", "view", "physics"), 64),
+        (16_000, ("related",), 4),
+    ],
+)
+def test_a_run_cut_short_is_balanced(paper, limit, factors, cells):
+    counts = Counter(tuple(trial.conditions[name] for name in factors) for trial in paper[:limit])
+    assert len(counts) == cells and set(counts.values()) == {limit // cells}
+
+
+def test_the_instruction_says_what_the_scene_requests(paper):
+    phrases = {"non-striped": "plain", "can hold water": "holds water", "can fly": "can fly"}
+    phrases |= {"has wheels": "has wheels"}
+    for trial in paper[:4000:2]:
+        request = trial.scene["request"]
+        text, whose = re.fullmatch(
+            r"Please pick the (.+), from (my|your) point of view\.", trial.prompt
+        ).groups()
+        assert whose == {"director": "my", "participant": "your"}[request["view"]]
+        words = re.findall("|".join([*phrases, r"\w+"]), text)
+        heard = [phrases.get(word, word) for word in words if word not in ("item", "of", "that", "pair")]
+        assert sorted(heard) == sorted(filter(None, [request["superlative"], *request["tags"]]))
+        assert trial.conditions["physics"] == (" that " in text)
+
+
+def test_no_request_can_be_read_two_ways(paper):
+    doubtful = {"has wheels": {"plane", "helicopter"}, "holds water": {"hat", "umbrella"}, "car": {"truck"}}
+    for trial in paper[::2]:
+        items, wanted = trial.scene["items"].values(), set(trial.scene["request"]["tags"])
+        for item in items:
+            meanings = {tag for tag, names in MEANINGS.items() if item["name"] in names}
+            assert meanings == set(item["tags"]) & set(MEANINGS)
+            assert not any(item["name"] in doubtful.get(tag, ()) for tag in wanted)
+        if trial.conditions["adjective"] == "size":
+            assert len({item["name"] for item in items if wanted <= set(item["tags"])}) == 1
+
+
+def test_the_text_version_holds_the_scene(paper):
+    for picture_trial, trial in zip(paper[:1000:2], paper[1:1000:2], strict=True):
+        assert trial.scene == picture_trial.scene and tasks.picture(trial) is None
+        instruction, table = trial.prompt.split("\n\n")
+        assert instruction == picture_trial.prompt
+        assert not re.search("block|occlu|hidden|opaque", table, re.IGNORECASE)
+        items, occluded = {}, set()
+        for row, line in zip("1234", table.splitlines()[2:], strict=True):
+            for column, entry in zip("ABCD", line[2:-2].split(" | "), strict=True):
+                cell, back, *rest = entry.split("<br>")
+                assert cell == column + row
+                if not re.search("glass|transparent|none", back):
+                    occluded.add(cell)
+                if rest != ["empty"]:
+                    name = rest[0].removeprefix("item: ")
+                    items[cell] = {
+                        "name": name,
+                        "size": int(rest[2][-1]),
+                        "tags": [name, *rest[1].split(", ")],
+                    }
+        assert items == trial.scene["items"] and occluded == set(trial.scene["occluded"])
+
+
+def test_the_sets_share_their_shelves_and_the_control_has_no_director():
+    made = trials(sets=director.SETS)[::2]
+    dark = Counter()
+    for explained, inferred, control in zip(made[::3], made[1::3], made[2::3], strict=True):
+        assert explained.scene == inferred.scene and explained.system != inferred.system
+        assert all(control.scene[part] == explained.scene[part] for part in ("items", "occluded"))
+        assert control.scene["director"] is False and "point of view" not in control.prompt
+        assert control.conditions["physics"] == explained.conditions["physics"]
+        is_dark = control.target in control.scene["occluded"]
+        assert is_dark == (control.conditions["visual"] == "different")
+        if explained.conditions["visual"] == "shared":
+            assert control.target == explained.target
+        dark[is_dark] += 1
+    assert dark[True] > len(made) / 3 * 0.4
+
+
+def read_cell(image, box):
+    """Whether a cell is dark, and its item's colour, stripes, extent and shape, from the pixels alone."""
+    hue, saturation, value = np.asarray(image.crop(box).convert("HSV"), float).transpose(2, 0, 1)
+    dark = np.median(value[:5]) < 128
+    paint = (saturation > 150) & (value > 150)
+    if not paint.any():
+        return dark, None
+    colour = min(HUES, key=lambda name: abs(HUES[name] - np.median(hue[paint]) * 360 / 255))
+    white = (saturation < 6) & (value > 250)
+    rows, columns = np.nonzero(paint | white)
+    shape = (paint | white)[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    outline = np.asarray(Image.fromarray(shape).convert("L").resize((12, 12), Image.Resampling.BOX), float)
+    return dark, (
+        colour,
+        "striped" if white.sum() > 0.1 * paint.sum() else "plain",
+        max(shape.shape),
+        outline,
+    )
+
+
+def test_the_pictures_show_the_scene(paper):
+    extents, shapes = {}, {}
+    for trial in paper[:96:2]:
+        image = Image.open(io.BytesIO(tasks.picture(trial))).convert("RGB")
+        for cell in trial.options:
+            left, top = 57 + 134 * "ABCD".index(cell[0]), 192 + 134 * "1234".index(cell[1])
+            assert director.cell_box(cell) == (left, top, left + 124, top + 124)
+            dark, seen = read_cell(image, director.cell_box(cell))
+            assert dark == (cell in trial.scene["occluded"])
+            assert (seen is None) == (cell not in trial.scene["items"])
+            if item := trial.scene["items"].get(cell):
+                assert {seen[0], seen[1]} < set(item["tags"])
+                extents.setdefault(item["size"], []).append(seen[2])
+                shapes.setdefault(item["name"], []).append(seen[3])
+    assert all(min(extents[size + 1]) > 1.15 * max(extents[size]) for size in range(1, 5))
+    typical = {name: np.mean(found, axis=0) for name, found in shapes.items()}
+    assert len(typical) >= 12
+    for name, found in shapes.items():
+        assert all(
+            min(typical, key=lambda other: np.abs(typical[other] - one).sum()) == name for one in found
+        )
+
+
+def test_the_director_sees_the_shelf_mirrored_and_nothing_behind_a_back(paper):
+    for trial in paper[:16:2]:
+        behind = director.draw(trial.scene, from_behind=True)
+        for cell, item in trial.scene["items"].items():
+            box = director.cell_box(cell, from_behind=True)
+            assert box == director.cell_box("DCBA"["ABCD".index(cell[0])] + cell[1])
+            dark, seen = read_cell(behind, box)
+            assert dark == (seen is None) == (cell in trial.scene["occluded"])
+            assert dark or seen[0] in item["tags"]
+
+
+def test_only_the_control_lacks_the_director():
+    explained, _, control = (director.draw(t.scene) for t in trials("smoke", sets=director.SETS)[:6:2])
+    above = (0, 0, 640, 140)
+    assert len(control.crop(above).getcolors()) == 1 < len(explained.crop(above).getcolors())
+
+
+def test_threads_draw_the_same_pictures():
+    scenes = [trial.scene for trial in trials("smoke", seed=5)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(director.picture, scenes)) == [director.picture(scene) for scene in scenes]
+
+
+def test_a_change_is_keyed_again_or_refused(paper):
+    outcomes = Counter()
+    for trial in paper[:64]:
+        before = json.dumps(trial.scene)
+        for cell in (None, *trial.options):
+            expected = json.loads(before)
+            if cell:
+                expected["occluded"] = list(set(expected["occluded"]) ^ {cell})
+            else:
+                expected["request"]["view"] = ({"director", "participant"} - {trial.conditions["view"]}).pop()
+            if len(answers := solve(expected)) == 1:
+                changed = director.change(trial, default_prompts(), toggle_back=cell, swap_view=not cell)
+                assert {changed.target} == answers
+                assert (changed.prompt != trial.prompt) == (not cell or trial.question == "ascii")
+                assert (changed.conditions["visual"] == "shared") == (solve(expected, True) == answers)
+                outcomes[changed.target == trial.target] += 1
+            else:
+                with pytest.raises(VptError, match="no single answer"):
+                    director.change(trial, default_prompts(), toggle_back=cell)
+                outcomes["refused"] += 1
+        assert json.dumps(trial.scene) == before
+    assert len(outcomes) == 3
+
+
+def test_bad_requests_name_their_fix():
+    control = trials("smoke", sets="no_director")[0]
+    with pytest.raises(VptError, match="no director"):
+        director.change(control, default_prompts(), swap_view=True)
+    with pytest.raises(VptError, match="A1, B1"):
+        director.change(control, default_prompts(), toggle_back="E5")
+    with pytest.raises(VptError, match="image, ascii"):
+        tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
+
+
+def test_version_1_makes_the_same_scenes_in_any_process():
+    """If this fails, stored results no longer match their ids: raise director.VERSION."""
+    script = (
+        "import json; from vpt import tasks;"
+        "keys = tasks.select('director', limit=768, sets=['explained', 'no_director']);"
+        "print(json.dumps([tasks.make_trial(key).scene for key in keys]), end='')"
+    )
+    there = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "7"})
+    here = json.dumps([trial.scene for trial in trials(limit=768, sets=["explained", "no_director"])])
+    assert there == here.encode()
+    assert hashlib.sha256(there).hexdigest()[:16] == "bc038dedd5f6b380"
