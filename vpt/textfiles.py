@@ -23,6 +23,7 @@ MAX_COLUMNS = 1_000
 MAX_TITLE_LINES = 100
 
 _DELIMITERS = ",;\t|"
+_FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
 _CHUNK = 2**20
 _MARKS = {  # UTF-32's first: one of them starts with UTF-16's
     codecs.BOM_UTF32_LE: "utf-32",
@@ -102,6 +103,15 @@ def column_name(heading: str) -> str:
     """`Trial ID`, `trial-id` and `trialId` are all `trial_id`."""
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold()
     return "_".join(re.findall(r"[^\W_]+", words))
+
+
+def defuse(cell: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula. `restore` undoes it."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def restore(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _open_bytes(path: Path, limit: int) -> IO[bytes]:

@@ -1,0 +1,49 @@
+"""The results table as CSV that a spreadsheet opens safely and `vpt import` reads back without loss."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from vpt.errors import VptError
+from vpt.results.importers.stored import read_store
+from vpt.results.table import results_table
+from vpt.textfiles import defuse
+
+
+def export(results_folder: str | Path, file: IO[str] | str | Path) -> None:
+    """Writes every result to an open text file, or to a path."""
+    results = list(read_store(Path(results_folder)))
+    table = results_table(results)
+    # A column cannot tell 1 from "1", nor a condition that is empty from one that a trial does not have.
+    exact = {
+        "trial_conditions": [json.dumps(r.trial.conditions, separators=(",", ":")) for r in results],
+        "trial_digest": [result.trial.digest() for result in results],
+    }
+    # The last column is never empty, so a file that was cut off cannot pass for a whole one.
+    table = table.drop(columns="screen").assign(**exact, screen=table.screen)
+    if isinstance(file, str | Path):
+        try:
+            with open(file, "w", encoding="utf-8", newline="") as opened:
+                _write(table, opened)
+        except OSError as error:
+            raise VptError(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
+        return
+    if isinstance(file, io.TextIOWrapper):  # standard output on Windows would change both
+        file.reconfigure(encoding="utf-8", newline="")
+    _write(table, file)
+
+
+def _write(table: pd.DataFrame, file: IO[str]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(defuse, table.columns))
+    writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return defuse(value)
+    return "" if pd.isna(value) is True else value

@@ -1,0 +1,151 @@
+"""Inspect AI's logs, of our tasks or of Prunty et al.'s. They are read as JSON, so Inspect need not load."""
+
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.results.importers import cells, prunty
+from vpt.results.importers.cells import Row
+from vpt.results.importers.stored import trial_in
+from vpt.results.store import Result, Run
+from vpt.tasks.trial import Trial
+
+MAX_SAMPLE_BYTES = 200 * 10**6
+ENDINGS = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "refused"}
+# What Inspect records of a run, less this, could change an answer.
+_PLUMBING = {"max_retries", "timeout", "attempt_timeout", "max_connections", "adaptive_connections", "batch"}
+_PLUMBING |= {"cache", "cache_prompt", "extra_headers", "extra_body"}  # the last two may hold a key
+
+
+def read_archive(path: Path) -> Iterator[Result]:
+    """A .eval log. One that was interrupted has no header yet, but has its start."""
+    with suppress(ImportError):
+        import zipfile_zstd  # noqa: F401  # before Python 3.14, this teaches zipfile Inspect's compression
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, OSError, NotImplementedError):
+        raise VptError(f"{path} is a damaged or unfinished archive. Copy it again.") from None
+    with archive:
+        names = list(dict.fromkeys(archive.namelist()))
+        header = next((name for name in ("header.json", "_journal/start.json") if name in names), None)
+        if header is None:
+            raise VptError(
+                f"{path} is a workbook or a zip archive, not an Inspect log. Save the table as CSV."
+            )
+        samples = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
+        yield from read_log(
+            path, _member(path, archive, header), (_member(path, archive, n) for n in samples)
+        )
+
+
+def read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
+    for place, sample in enumerate(samples, 1):
+        with cells.at(path, f"sample {place}"):
+            spec, reply = log["eval"], _reply(sample)
+            if "vpt" in (sample.get("metadata") or {}):
+                trial, settings = trial_in(sample["metadata"]["vpt"]), _our_settings(log)
+            else:
+                trial, settings = _their_trial(spec, sample, reply), dict(prunty.SETTINGS)
+            if sample.get("epoch", 1) > 1:
+                settings["epoch"] = sample["epoch"]
+            name = cells.model_name(spec, None).removeprefix("openai/")
+            run = Run(name, "simulated" if name.startswith("mockllm/") else "measured", settings)
+            screen = (spec.get("task_args") or {}).get("preset") == "screen"
+        yield Result(run, trial, reply, screen)
+
+
+def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
+    if archive.getinfo(name).file_size > MAX_SAMPLE_BYTES:
+        raise VptError(f"{path}: {name} is over the limit of {MAX_SAMPLE_BYTES // 10**6} MB.")
+    try:
+        with archive.open(name) as member:
+            return json.loads(member.read(MAX_SAMPLE_BYTES))
+    except NotImplementedError:
+        raise VptError(
+            f"{path} is packed with Zstandard. Run `pip install 'vpt[inspect]'` to read it."
+        ) from None
+    except Exception as error:  # each decompressor raises its own
+        raise VptError(f"{path}: {name} is damaged ({error}). Copy the log again.") from None
+
+
+def _our_settings(log: Row) -> dict[str, Any]:
+    config = (log.get("plan") or {}).get("config") or {}
+    config = config | (log["eval"].get("model_generate_config") or {})
+    sampling = {name: value for name, value in config.items() if name not in _PLUMBING and value is not None}
+    return {"harness": "inspect", **sampling, **log["eval"]["metadata"]["vpt"]}
+
+
+def _their_trial(spec: Row, sample: Row, reply: Reply) -> Trial:
+    metadata, arguments = sample.get("metadata") or {}, spec.get("task_args") or {}
+    system = [_said(m["content"], sample) for m in sample.get("messages") or [] if m["role"] == "system"]
+    asked = sample.get("input") or ""
+    row = {
+        **metadata,
+        "sample_id": sample["id"],
+        "target": sample["target"],
+        "system": "\n\n".join(system),
+        "prompt": _said(asked if isinstance(asked, str) else asked[0]["content"], sample),
+    }
+    if "stimulus_metadata" in metadata:
+        return prunty.rotating_trial(metadata["stimulus_metadata"] | row)
+    if "selection_rule_type" not in metadata:
+        raise VptError(f"the task {spec.get('task')} is neither one of vpt's nor one of Prunty et al.'s.")
+    row |= {
+        "task_name": spec.get("task"),
+        "image_path": metadata.get("grid_image"),
+        "dataset_path": arguments.get("dataset_path"),
+        "ascii_image": arguments.get("use_ascii_image", False),
+    }
+    return prunty.director_trial(row, reply)
+
+
+def _reply(sample: Row) -> Reply:
+    output = sample.get("output") or {}
+    choices = output.get("choices") or []
+    usage = list((sample.get("model_usage") or {}).values())
+
+    def tokens(*names: str) -> int | None:
+        return sum(cells.count(u, name) for u in usage for name in names if u.get(name)) if usage else None
+
+    details: dict[str, Any] = {
+        "model_version": str(output.get("model") or "") if choices else "",
+        "input_tokens": tokens("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write"),
+        "cached_tokens": tokens("input_tokens_cache_read"),
+        "output_tokens": tokens("output_tokens"),
+        "seconds": cells.number(sample, "working_time") if sample.get("working_time") else None,
+    }
+    error = (sample.get("error") or {}).get("message") or (not choices and "The log has no reply.")
+    if error:
+        return Reply(None, ending="error", error=str(error)[:2000], **details)
+    text = _said(output["completion"] if "completion" in output else choices[0]["message"]["content"], sample)
+    turns = [message for message in sample.get("messages") or [] if message["role"] == "assistant"]
+    ending = (sample.get("store") or {}).get("vpt_ending") or ENDINGS.get(choices[0].get("stop_reason"), "")
+    reasoning = "\n\n".join(thought for turn in turns for thought in _thoughts(turn, sample) if thought)
+    return Reply(cells.reply_text(text), reasoning, str(ending), **details)
+
+
+def _thoughts(turn: Row, sample: Row) -> Iterator[str]:
+    """All that a turn says on the way to the reply."""
+    for part in turn["content"] if isinstance(turn["content"], list) else []:
+        if part["type"] == "reasoning":
+            yield _said(part.get("summary" if part.get("redacted") else "reasoning") or "", sample)
+    calls = turn.get("tool_calls") or []
+    if calls or turn is not sample["messages"][-1]:
+        yield _said(turn["content"], sample)
+    for call in calls:
+        if call["function"] == "think":
+            yield from (_said(str(thought), sample) for thought in call["arguments"].values())
+
+
+def _said(content: str | list[Row], sample: Row) -> str:
+    """A message's text. Inspect moves long text into the sample's attachments."""
+    if isinstance(content, str):
+        attachments = sample.get("attachments") or {}
+        moved = content.startswith("attachment://")
+        return attachments.get(content.removeprefix("attachment://"), content) if moved else content
+    return "\n".join(_said(part["text"], sample) for part in content if part["type"] == "text")

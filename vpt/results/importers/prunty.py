@@ -1,0 +1,200 @@
+"""The result files of Prunty et al. 2026, in our columns and conventions. docs/importing.md lists them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from vpt.answers import exact_answer, parse_answer
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.store import Result, Run
+from vpt.tasks import rotating
+from vpt.tasks.director_shelf import CELLS
+from vpt.tasks.rotating_picture import CENTRE, SIZE
+from vpt.tasks.trial import Scene, Trial, angle_columns
+
+SETTINGS = {"stimuli": "prunty-2026"}
+ROTATING = ("stimulus_set", "question_type", "figure_rotation", "target", "model_answer")
+DIRECTOR = ("sample_type", "selection_rule_type", "is_reversed", "target", "model_answer")
+DIRECTOR_EXPORTED = ("sample_type", "selection_rule_type", "is_reversed", "target", "output")
+
+_SETS = {"control_1": "control_1", "control_2": "control_2", "level_2_rotations": "follow_up"}
+_SETS |= {f"{word}_{n}": f"test_{n}" for word in ("level", "test") for n in (1, 2, 3)}
+_WALLS = {"top": "blue", "right": "green", "bottom": "black", "left": "red"}
+_PAIRS = (("6", "9"), ("u", "n"), ("p", "d"), ("m", "w"))  # the glyph that they draw, and its other reading
+_PICTURE, _GLYPH = 400, (14, 20)  # pixels; the glyph's size is estimated from their result rows
+_ADJECTIVES = {
+    "none": "none",
+    "size_related": "size",
+    "spatial_same_perspective": "vertical",
+    "spatial_different_perspective": "horizontal",
+}
+_MIRRORED = {"leftmost": "rightmost", "rightmost": "leftmost"}
+
+
+def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
+    for line, row in rows:
+        with cells.at(path, f"line {line}"):
+            reply = Reply(cells.reply_text(row["model_answer" if "model_answer" in row else "output"]))
+            trial = rotating_trial(row) if "stimulus_set" in row else director_trial(row, reply)
+            # Their exporter names no model, but each of its sample ids ends with a log: one model's run.
+            log = re.fullmatch(r"[^_]*_(.*)\.eval", cells.text(row, "sample_id"))
+            unnamed = None if "model" in row else PureWindowsPath(log[1]).name if log else path.stem
+            run = Run(cells.model_name(row, model or unnamed).removeprefix("openai/"), "measured", SETTINGS)
+        yield Result(run, trial, reply)
+
+
+def rotating_trial(row: Row) -> Trial:
+    name = cells.choice(row, "stimulus_set", _SETS)
+    question = cells.choice(row, "question_type", {"visual": "visual", "spatial": "spatial"})
+    if name == "test_3":  # the paper reports only the first of these
+        name, question = ("test_3", "visuospatial") if question == "visual" else ("test_3_spatial", question)
+    # Theirs runs anticlockwise from facing right, and ours clockwise from facing up.
+    conditions: dict[str, Any] = angle_columns(90 - cells.number(row, "figure_rotation"))
+    options = _rotating_options(row, name, question)
+    if (target := exact_answer(re.sub(r"[][\"']", "", str(row["target"])), options)) is None:
+        raise VptError(
+            f"its target is {str(row['target'])[:80]!r}, which is not one of {', '.join(options)}."
+        )
+    if name == "control_1" and question == "visual" and _key_is_inverted(row, target):
+        target, conditions["key_corrected"] = dict(_PAIRS)[target], True
+    picture = _tail(cells.text(row, "filename") or cells.text(row, "image_path"), 1)
+    identity = [picture or cells.filled(row, "sample_id"), conditions["angle"], target]
+    return Trial(
+        trial_id=_trial_id("rotating", name, identity, question),
+        task="rotating",
+        set=name,
+        question=question,
+        system=cells.text(row, "system"),
+        prompt=cells.text(row, "prompt"),
+        options=options,
+        target=target,
+        file_name=picture,
+        scene=_rotating_scene(row, name, conditions["angle"]),
+        conditions=conditions,
+    )
+
+
+def director_trial(row: Row, reply: Reply) -> Trial:
+    targets = re.findall(r"\w+", str(row["target"]).upper())
+    if not targets or not set(targets) <= set(CELLS):
+        raise VptError(f"its target is {str(row['target'])[:80]!r}, which is not a cell from A1 to D4.")
+    run_as = cells.text(row, "task_name") or _tail(cells.text(row, "sample_id"), 1)
+    control = bool(re.search("control[-_]task", run_as)) or len(targets) > 1
+    control = control or "inventory" in cells.text(row, "block_description").lower()
+    form = ("image", "ascii")[cells.truth(row, "ascii_image")] if cells.text(row, "ascii_image") else None
+    conditions = {
+        "format": form,
+        "visual": cells.choice(row, "sample_type", {"control": "shared", "test": "different"}),
+        "adjective": _ADJECTIVES["none"]
+        if row["selection_rule_type"] in ("", None)
+        else cells.choice(row, "selection_rule_type", _ADJECTIVES),
+        "view": "director" if cells.truth(row, "is_reversed") and not control else "participant",
+    }
+    picture = cells.text(row, "image_path")
+    grid = [_tail(cells.text(row, "dataset_path"), 2), _tail(picture, 3) or cells.filled(row, "sample_id")]
+    identity = [*grid, sorted(targets), *conditions.values(), cells.text(row, "block_description")]
+    if cells.text(row, "is_physics"):
+        conditions["physics"] = cells.truth(row, "is_physics")
+    # The control task takes any of several cells, and a trial has one target: so, the one chosen, if it is one.
+    chosen = parse_answer(reply.text or "", CELLS)
+    name = "no_director" if control else "explained"
+    return Trial(
+        trial_id=_trial_id("director", name, identity, form or "unknown"),
+        task="director",
+        set=name,
+        question=form or "unknown",
+        system=cells.text(row, "system"),
+        prompt=cells.text(row, "prompt") or cells.text(row, "full_question"),
+        options=CELLS,
+        target=chosen if chosen in targets else targets[0],
+        file_name="" if form == "ascii" else _tail(picture, 1),
+        scene=_director_scene(row, conditions["view"], control),
+        conditions=conditions,
+    )
+
+
+def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
+    if name == "follow_up":
+        return ("M", "E", "W", "3")
+    if words := rotating.WORDS.get(("test_2" if name == "test_3_spatial" else name, question)):
+        return words
+    present = {
+        re.sub(r"\W", "", cells.text(row, column)).lower() for column in ("target", "alternate_number")
+    }
+    pairs = [pair for pair in _PAIRS if present & set(pair)]
+    if len(pairs) != (2 if name == "test_3" else 1):  # their CSV does not say what the second symbol was
+        pairs = list(_PAIRS)
+    return tuple(reading for pair in pairs for reading in pair)
+
+
+def _key_is_inverted(row: Row, target: str) -> bool:
+    """Their released generator turns Control 1's key over twice, so that it is always the upright glyph."""
+    if dict(_PAIRS).get(target) != cells.text(row, "number_appearance") or not cells.text(
+        row, "number_rotation"
+    ):
+        return False
+    return 90 < cells.number(row, "number_rotation") % 360 < 270
+
+
+def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
+    """At our pictures' scale. Nothing records where Test 3's second symbol is, so that set has no scene."""
+    scene = {"heading": heading, "centre": [CENTRE, CENTRE], "walls": _WALLS, "symbols": []}
+    if name == "control_2":
+        return scene
+    appearance = cells.text(row, "number_appearance").lower()
+    glyph = "M" if name == "follow_up" else next((pair[0] for pair in _PAIRS if appearance in pair), None)
+    measures = ("number_position_x", "number_position_y", "number_rotation")
+    if name.startswith("test_3") or glyph is None or not all(cells.text(row, column) for column in measures):
+        return {}
+    left, top, anticlockwise = (cells.number(row, column) for column in measures)
+    symbol = {
+        "glyph": "n" if glyph == "u" else glyph,  # we draw that pair from its other member
+        "x": round((left + _GLYPH[0] / 2) * SIZE / _PICTURE),
+        "y": round((top + _GLYPH[1] / 2) * SIZE / _PICTURE),
+        "rotation": angle_columns(180 * (glyph == "u") - anticlockwise)["angle"],
+    }
+    return scene | {"symbols": [symbol]}
+
+
+def _director_scene(row: Row, view: str, control: bool) -> Scene:
+    """Only their logs describe the shelf."""
+    if not isinstance(row.get("items"), list) or not isinstance(row.get("question"), dict):
+        return {}
+    places = {f"{'ABCD'[p['position']['x']]}{p['position']['y'] + 1}": p for p in row["items"]}
+    items = {cell: place["item"] for cell, place in places.items() if place["item"]}
+    if not all(isinstance(item, dict) and "boolean_properties" in item for item in items.values()):
+        return {}
+    word = row["question"]["selection_rule"]  # in the viewer's frame; ours is the word that was spoken
+    scene: Scene = {
+        "occluded": sorted(cell for cell, place in places.items() if place["is_blocked"]),
+        "items": {
+            cell: {
+                "name": item["name"],
+                "size": item.get("scalar_properties", {}).get("size", 1),
+                "tags": [tag for tag, has in item["boolean_properties"].items() if has],
+            }
+            for cell, item in items.items()
+        },
+        "request": {
+            "tags": [tag for tag, wanted in row["question"]["filter_criteria"].items() if wanted],
+            "superlative": _MIRRORED.get(word, word) if view == "director" else word,
+            "view": view,
+        },
+    }
+    return scene | {"director": False} if control else scene
+
+
+def _tail(path: str, parts: int) -> str:
+    """The end of a path, which is the same on each machine that ran their tasks."""
+    return "/".join(re.split(r"[/\\]", path)[-parts:])
+
+
+def _trial_id(task: str, name: str, identity: list[Any], question: str) -> str:
+    """Their own ids start again in each dataset."""
+    return f"prunty-{task}-{name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]}-{question}"

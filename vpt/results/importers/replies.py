@@ -1,0 +1,53 @@
+"""Any harness's replies to our stimuli: a table of `trial_id`, `model` and `reply`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from vpt import tasks
+from vpt.answers import exact_answer
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.importers.stored import SOURCES
+from vpt.results.store import Result, Run
+from vpt.tasks.trial import Trial
+
+LAYOUT = ("trial_id", "reply")
+
+
+def read_replies(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
+    make_trial = cache(tasks.make_trial)
+    for line, row in rows:
+        with cells.at(path, f"line {line}"):
+            ours = make_trial(cells.filled(row, "trial_id"))
+            trial = _as_asked(ours, row)
+            name = cells.model_name(row, model)
+            source = "simulated" if name.startswith("strategy:") else "measured"
+            if cells.text(row, "source").lower() in SOURCES:
+                source = cells.choice(row, "source", SOURCES)
+            settings = {"harness": "outside"} | ({} if trial is ours else {"prompts": "outside"})
+            result = Result(Run(name, source, settings), trial, _reply(row))
+        yield result
+
+
+def _as_asked(trial: Trial, row: Row) -> Trial:
+    """A table made from metadata.csv has more to check, and shows whether the prompts were ours."""
+    if (target := cells.text(row, "target")) and exact_answer(target, trial.options) != trial.target:
+        raise VptError(
+            f"its target is {target[:80]!r}, but that of {trial.trial_id} is {trial.target!r}. "
+            "Check that the columns were not sorted apart."
+        )
+    for name in ("system", "prompt"):
+        if (wording := cells.text(row, name)) and wording.split() != getattr(trial, name).split():
+            trial = replace(trial, system=wording) if name == "system" else replace(trial, prompt=wording)
+    return trial
+
+
+def _reply(row: Row) -> Reply:
+    """An empty cell is a call that was not made or not answered, and that is never a wrong answer."""
+    if row["reply"] is None or not (reply := cells.reply_text(row["reply"])).strip():
+        return Reply(None, ending="error", error=cells.text(row, "error") or "The imported row has no reply.")
+    return Reply(reply)

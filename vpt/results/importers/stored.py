@@ -1,0 +1,123 @@
+"""Results that vpt itself kept: another store, or an export of one."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from vpt.errors import VptError
+from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.store import Result, Run, Store
+from vpt.tasks.trial import Trial
+from vpt.textfiles import restore
+
+SOURCES = {name: name for name in ("measured", "simulated", "human")}
+LAYOUT = ("trial_id", "model_name", "settings", "scene", "reply")
+_TRIAL = (
+    "trial_id",
+    "task",
+    "set",
+    "question",
+    "system",
+    "prompt",
+    "options",
+    "target",
+    "file_name",
+    "scene",
+)
+_TEXT = [field.name for field in fields(Reply) if field.type is str]
+_COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "max_tokens")
+VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"}
+_NOT_CONDITIONS = {*VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer", "status"}
+_NOT_CONDITIONS |= {"correct", "stimuli", "screen", "trial_digest", "conditions", "picture_file"}
+
+
+@dataclass(frozen=True, slots=True)
+class _KeptTrial(Trial):
+    """The digest of a user's own stimulus covers its picture, which no store holds. So it travels along."""
+
+    kept_digest: str = ""
+
+    def digest(self) -> str:
+        return self.kept_digest or Trial.digest(self)
+
+
+def read_store(path: Path) -> Iterator[Result]:
+    with Store(path) as store:
+        results = list(store.results())
+        query = "SELECT run, trial_id, digest FROM results"
+        digests = {(run, trial_id): digest for run, trial_id, digest in store.execute(query)}
+    for result in results:
+        yield result._replace(trial=_with_digest(result.trial, digests[result.run.id, result.trial.trial_id]))
+
+
+def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]:
+    trials: dict[int, Trial] = {}  # models share trials, and one scene is many times the size of a reply
+    for line, escaped in rows:
+        with cells.at(path, f"line {line}"):
+            row = {name: restore(cell) for name, cell in escaped.items()}
+            conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(row))
+            key = hash((*(row[name] for name in _TRIAL), conditions, row.get("trial_digest")))
+            if key not in trials:
+                trials[key] = _with_digest(
+                    trial_in(row | {"conditions": conditions}), row.get("trial_digest")
+                )
+            run = _run(cells.filled(row, "model_name"), cells.choice(row, "source", SOURCES), row["settings"])
+            result = Result(run, trials[key], _reply(row), cells.truth(row, "screen"))
+        yield result
+
+
+def trial_in(row: Row) -> Trial:
+    """The trial in a row of the trial table whose further columns are JSON, under `conditions`."""
+    for name in ("trial_id", "task", "options", "target"):
+        cells.filled(row, name)
+    if row["target"] not in row["options"].split("|"):
+        raise VptError(f"the target {row['target'][:80]!r} is not among the options. Use the original file.")
+    cells.json_object(row, "scene")
+    conditions = cells.json_object(row, "conditions")
+    for name, value in conditions.items():
+        is_angle = name in ("angle", "disparity")
+        if name in _TRIAL or not isinstance(
+            value, float | int | None if is_angle else str | float | int | None
+        ):
+            raise VptError(f"the condition {name} cannot be {str(value)[:80]!r}. Use the original file.")
+    return Trial.from_row({**row, **conditions}, list(conditions))
+
+
+def _with_digest(trial: Trial, digest: str | None) -> Trial:
+    if not digest or digest == trial.digest():
+        return trial
+    return _KeptTrial(
+        **{field.name: getattr(trial, field.name) for field in fields(Trial)}, kept_digest=digest
+    )
+
+
+def _conditions_in_columns(row: Row) -> dict[str, Any]:
+    """For a results table that pandas saved, which lacks the export's exact copy of them."""
+
+    def typed(name: str) -> Any:
+        try:
+            return (
+                {"True": True, "False": False}[row[name]] if row[name].isalpha() else cells.number(row, name)
+            )
+        except (KeyError, VptError):
+            return row[name]
+
+    return {name: typed(name) for name in row if row[name] and name not in _NOT_CONDITIONS}
+
+
+@lru_cache(maxsize=256)
+def _run(model: str, source: str, settings: str) -> Run:
+    return Run(model, source, cells.json_object({"settings": settings}, "settings"))
+
+
+def _reply(row: Row) -> Reply:
+    failed = cells.choice(row, "status", {"answered": False, "invalid": False, "failed": True})
+    details: dict[str, Any] = {name: row.get(name, "") for name in _TEXT}
+    details |= {name: cells.count(row, name) for name in _COUNTS if cells.text(row, name)}
+    details |= {name: cells.number(row, name) for name in ("cost", "seconds") if cells.text(row, name)}
+    return Reply(None if failed and not row["reply"] else cells.reply_text(row["reply"]), **details)
