@@ -1,5 +1,20 @@
-"""Why a model fails: its answers as a mixture of strategies."""
+"""Why a model fails. docs/diagnosis.md has the method.
 
+>>> print(verdicts(diagnose(vpt.load_results("results"))))
+"""
+
+from vpt.analysis.diagnosis_fit import Diagnosis, diagnose, weights_table
 from vpt.analysis.diagnosis_predictions import error_kinds
+from vpt.analysis.diagnosis_verdict import headline, verdict, verdicts
+from vpt.analysis.paired import compare
 
-__all__ = ["error_kinds"]
+__all__ = [
+    "Diagnosis",
+    "compare",
+    "diagnose",
+    "error_kinds",
+    "headline",
+    "verdict",
+    "verdicts",
+    "weights_table",
+]

@@ -1,0 +1,182 @@
+"""Fits each model's answers as a mixture of strategies, a fixed answer and guessing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from vpt.analysis.diagnosis_check import Misfit, check_fit
+from vpt.analysis.diagnosis_controls import Control, controls, is_control_set, skills_tested
+from vpt.analysis.diagnosis_design import Design
+from vpt.analysis.diagnosis_predictions import predictions
+from vpt.analysis.mixture import Mixture
+
+FEWEST = 20  # valid answers, below which no strategy is named
+
+
+class Weight(NamedTuple):
+    weight: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The mixture for one set of answers."""
+
+    answers: int
+    weights: dict[str, Weight]
+    tied: dict[tuple[str, ...], Weight]  # some of each group is needed, but the trials can't say which
+    favourites: list[str]
+    misfit: Misfit
+
+    @property
+    def named(self) -> str | None:
+        """The component whose interval lies above all the others', if the mixture explains the answers."""
+        if self.answers < FEWEST or self.misfit.unexplained:
+            return None
+        best, *others = sorted(self.weights, key=lambda name: -self.weights[name].weight)
+        return best if all(self.weights[best].lower > self.weights[name].upper for name in others) else None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    model: str
+    task: str
+    source: str
+    replies: int  # failed calls are not replies
+    invalid: int
+    screen: int
+    without_scene: int  # valid answers to test trials on which no strategy can be worked out
+    controls: tuple[Control, ...]
+    fit: Fit | None  # None without a valid answer to fit
+    parts: dict[str, Fit]  # each question alone, if one mixture does not explain them together
+    fitted: pd.DataFrame = field(repr=False, compare=False)  # the rows fitted, with `expected` accuracy
+
+    @property
+    def named(self) -> str | None:
+        return self.fit.named if self.fit else None
+
+    @property
+    def unexplained(self) -> bool:
+        return bool(self.fit and self.fit.answers >= FEWEST and self.fit.misfit.unexplained)
+
+    @property
+    def perception_fault(self) -> bool:
+        return any(control.state == "fault" for control in self.controls)
+
+
+_KEPT = ["task", "set", "question", "angle", "disparity", "visual", "adjective", "view", "target", "correct"]
+
+
+def diagnose(table: pd.DataFrame) -> list[Diagnosis]:
+    """A diagnosis for each model and task of a results table.
+
+    Failed calls are ignored. Invalid replies are counted and then left out, since they name no answer to
+    explain, so weights are shares of the valid answers. Trials of the `screen` preset are included.
+    """
+    replies = table[table["status"] != "failed"]
+    by_task = replies.groupby("task", sort=False, observed=True)
+    found = [one for task, rows in by_task for one in _diagnose_task(str(task), rows)]
+    return sorted(found, key=lambda one: one.model)
+
+
+def weights_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
+    """A row for each model, task and strategy, with its weight and 95% interval."""
+    rows = [
+        (one.model, one.task, name, *weight)
+        for one in diagnoses
+        if one.fit
+        for name, weight in one.fit.weights.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "task", "strategy", "weight", "lower", "upper"])
+
+
+def _diagnose_task(task: str, rows: pd.DataFrame) -> Iterator[Diagnosis]:
+    facts = rows.reindex(columns=_KEPT).astype({"correct": bool})
+    valid = (rows["status"] == "answered").to_numpy()
+    tested = valid & ~is_control_set(rows)
+    design, trial, answer = _encode(task, rows, facts, tested)
+    skills, right = skills_tested(task, facts), facts["correct"].to_numpy()
+    option_counts, screen = rows["options"].str.count(r"\|").to_numpy() + 1, rows["screen"].to_numpy()
+    for model, own in rows.groupby("model", sort=False, observed=True).indices.items():
+        answered, used = own[valid[own]], own[trial[own] >= 0]
+        fit, parts, expected = None, {}, np.empty(0)
+        if design and len(used):
+            fit, expected = _fit(design, trial[used], answer[used])
+            if fit.misfit.unexplained:
+                parts = _fit_apart(design, trial[used], answer[used])
+        yield Diagnosis(
+            model=str(model),
+            task=task,
+            source=rows["source"].iloc[own[0]],
+            replies=len(own),
+            invalid=len(own) - len(answered),
+            screen=int(screen[own].sum()),
+            without_scene=int(tested[own].sum()) - len(used),
+            controls=controls(task, skills[answered], right[answered], option_counts[answered]),
+            fit=fit,
+            parts=parts,
+            fitted=facts.iloc[used].assign(expected=expected),
+        )
+
+
+def _encode(
+    task: str, rows: pd.DataFrame, facts: pd.DataFrame, tested: np.ndarray
+) -> tuple[Design | None, np.ndarray, np.ndarray]:
+    """The design, each row's trial in it (-1 if none), and its answer's place among the options."""
+    trial, answer = np.full(len(rows), -1), np.zeros(len(rows), int)
+    predicted, which = predictions(rows[tested])
+    known = np.array([bool(one.answers) for one in predicted], bool)
+    if not known.any():
+        return None, trial, answer
+    trial[tested] = np.where(known, known.cumsum() - 1, -1)[which]
+    used = np.flatnonzero(trial >= 0)
+    first = used[np.unique(trial[used], return_index=True)[1]]
+    design = Design(task, [one for one in predicted if one.answers], facts.iloc[first].reset_index(drop=True))
+    answer[used] = (design.options[trial[used]] == rows["answer"].to_numpy(object)[used, None]).argmax(axis=1)
+    return design, trial, answer
+
+
+def _fit(design: Design, trials: np.ndarray, answers: np.ndarray) -> tuple[Fit, np.ndarray]:
+    """The fit, and the chance that it gives each answer of being right."""
+    mixture, names = design.mixture(trials, answers), design.components
+    weights = {name: _weight(mixture, [k]) for k, name in enumerate(names)}
+    groups = _tied(mixture, [k for k, name in enumerate(names) if weights[name].lower == 0])
+    tied = {tuple(names[k] for k in group): _weight(mixture, group) for group in groups}
+    expected = design.expected(trials, mixture)
+    misfit = check_fit(design, trials, answers, expected)
+    fit = Fit(len(trials), weights, tied, design.favourites(trials, mixture), misfit)
+    return fit, (expected * design.events["was right"][trials]).sum(axis=1)
+
+
+def _fit_apart(design: Design, trials: np.ndarray, answers: np.ndarray) -> dict[str, Fit]:
+    question = design.question.to_numpy(object)[trials]
+    names = sorted(set(question))
+    parts = {name: question == name for name in names if len(names) > 1}
+    return {name: _fit(design, trials[own], answers[own])[0] for name, own in parts.items()}
+
+
+def _weight(mixture: Mixture, components: list[int]) -> Weight:
+    weight = min(1.0, float(mixture.weights[components].sum()))
+    lower, upper = mixture.interval(components)
+    return Weight(weight, min(lower, weight), max(upper, weight))
+
+
+def _tied(mixture: Mixture, dispensable: list[int]) -> list[list[int]]:
+    """The smallest groups that the fit needs, though it can do without any one member. Overlaps are joined."""
+    if len(dispensable) < 2 or not mixture.needs(dispensable):
+        return []
+    smallest: list[set[int]] = []
+    for size in range(2, len(dispensable) + 1):
+        for group in combinations(dispensable, size):
+            if not any(known <= set(group) for known in smallest) and mixture.needs(group):
+                smallest.append(set(group))
+    joined: list[set[int]] = []
+    for members in smallest:
+        overlapping = [known for known in joined if known & members]
+        joined = [known for known in joined if not known & members] + [members.union(*overlapping)]
+    return [sorted(members) for members in joined]

@@ -1,0 +1,78 @@
+"""Two models on the trials that both answered."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+from scipy.special import bdtr
+
+from vpt.analysis.curves import Z
+from vpt.errors import VptError, require_choice
+
+_SAME_TRIAL = ["task", "stimuli", "trial_id", "target"]
+
+
+class Comparison(NamedTuple):
+    model_a: str
+    model_b: str
+    trials: int
+    screen: int  # how many of them only the `screen` preset asked, of either model
+    accuracy_a: float
+    accuracy_b: float
+    only_a: int  # trials that this model alone got right
+    only_b: int
+    difference: float  # a less b
+    lower: float
+    upper: float
+    p: float
+
+    def __str__(self) -> str:
+        marked = f" ({self.screen:,} from the screen preset, so harder than the paper's)" * bool(self.screen)
+        return (
+            f"On the {self.trials:,} trials that both answered{marked}, {self.model_a} scored "
+            f"{self.accuracy_a:.1%} and {self.model_b} {self.accuracy_b:.1%}: a difference of "
+            f"{100 * self.difference:+.1f} points (95% interval {100 * self.lower:+.1f} to "
+            f"{100 * self.upper:+.1f}; exact McNemar p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
+        )
+
+
+def shared_trials(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
+    """The rows of two models for the trials to which both replied."""
+    rows = table[table["model"].isin([model_a, model_b]) & (table["status"] != "failed")]
+    rows = rows.drop_duplicates(["model", *_SAME_TRIAL])
+    return rows[rows.duplicated(_SAME_TRIAL, keep=False)]
+
+
+def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
+    """McNemar's exact test, and the difference in accuracy with Bonett and Price's (2012) 95% interval.
+
+    An invalid reply is wrong. All tasks in `table` are pooled, so filter it to compare on one.
+    """
+    for model in (model_a, model_b):
+        require_choice("model", model, sorted(table["model"].unique()))
+    if model_a == model_b:
+        raise VptError(f"Both models are {model_a!r}. Name two different ones.")
+    rows = shared_trials(table, model_a, model_b).sort_values(_SAME_TRIAL)
+    if rows.empty:
+        raise VptError(
+            f"{model_a} and {model_b} have answered no trial in common. Run both with one preset and seed."
+        )
+    first, second = (rows[rows["model"] == model] for model in (model_a, model_b))
+    a, b = first["correct"].to_numpy(bool), second["correct"].to_numpy(bool)
+    trials, only_a, only_b = len(a), int((a & ~b).sum()), int((b & ~a).sum())
+    gain, loss = (only_a + 1) / (trials + 2), (only_b + 1) / (trials + 2)
+    reach = Z * math.sqrt((gain + loss - (gain - loss) ** 2) / (trials + 2))
+    return Comparison(
+        model_a=model_a,
+        model_b=model_b,
+        trials=trials,
+        screen=int((first["screen"].to_numpy() | second["screen"].to_numpy()).sum()),
+        accuracy_a=float(a.mean()),
+        accuracy_b=float(b.mean()),
+        only_a=only_a,
+        only_b=only_b,
+        difference=(only_a - only_b) / trials,
+        lower=max(-1.0, gain - loss - reach),
+        upper=min(1.0, gain - loss + reach),
+        p=min(1.0, 2 * float(bdtr(min(only_a, only_b), only_a + only_b, 0.5))),
+    )
