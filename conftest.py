@@ -15,3 +15,10 @@ def shared():
         return SHARED / name
 
     return find
+
+
+@pytest.fixture(autouse=True)
+def no_real_service(monkeypatch):
+    """No test may spend a developer's money."""
+    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)

@@ -12,6 +12,8 @@ from vpt.query.simulated import Strategy
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 
+RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
+
 
 def gather(
     task: str,
@@ -42,9 +44,13 @@ def recorded(task: str) -> Iterator[Result]:
         renamed: dict[str, Run] = {}
         for result in read_results(file):
             if result.run.id not in renamed:
-                name = result.run.model.rpartition("/")[2].removesuffix("-Instruct")
-                renamed[result.run.id] = replace(result.run, model=f"{name} (recorded)")
+                renamed[result.run.id] = replace(result.run, model=RECORDED[result.run.model])
             yield result._replace(run=renamed[result.run.id])
+
+
+def recorded_model(name: str) -> str:
+    """The model to ask again, for a name in the results table."""
+    return {label: model for model, label in RECORDED.items()}.get(name, name)
 
 
 def stored(folder: str | Path, task: str) -> list[Result]:

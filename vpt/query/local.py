@@ -12,6 +12,7 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
+from vpt.query.catalogue import FREE, Price
 from vpt.query.reply import Reply
 from vpt.tasks.trial import Trial
 
@@ -32,9 +33,13 @@ _REUSES_PREFIX = {"idefics3", "smolvlm"}
 
 class LocalModel:
     source = "measured"
+    price: Price | None = FREE
 
-    def __init__(self, location: str, max_tokens: int | None = None, temperature: float | None = None) -> None:
+    def __init__(
+        self, location: str, max_tokens: int | None = None, temperature: float | None = None
+    ) -> None:
         """`location` is a folder, or a hub name with an optional @revision."""
+        self.name = f"local:{location if Path(location).is_dir() else location.partition('@')[0]}"
         self.max_tokens = max_tokens or MAX_TOKENS
         self._temperature = temperature
         self._location, self._revision = _resolve(location)

@@ -4,18 +4,23 @@ from random import Random
 from typing import Any
 
 from vpt import tasks
+from vpt.errors import require_choice
+from vpt.query.catalogue import FREE, Price
 from vpt.query.reply import Reply
 from vpt.tasks.trial import Trial
 
 
 class Strategy:
     source = "simulated"
+    price: Price | None = FREE
     max_tokens = None
 
     def __init__(self, strategy: str) -> None:
+        self.name = f"strategy:{strategy}"
         self.strategy = strategy
 
     def settings(self, task: str) -> dict[str, Any]:
+        require_choice(f"{task} strategy", self.strategy, tasks.strategies(task))
         return {}
 
     def ask(self, trial: Trial) -> Reply:

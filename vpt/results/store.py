@@ -33,7 +33,8 @@ _RESULT = """
     input_tokens INTEGER, cached_tokens INTEGER, output_tokens INTEGER, max_tokens INTEGER,
     cost REAL, seconds REAL, transcript TEXT"""
 _SCHEMA = [
-    "CREATE TABLE runs (id TEXT PRIMARY KEY, model TEXT NOT NULL, source TEXT NOT NULL, settings TEXT NOT NULL)",
+    """CREATE TABLE runs (
+        id TEXT PRIMARY KEY, model TEXT NOT NULL, source TEXT NOT NULL, settings TEXT NOT NULL)""",
     "CREATE TABLE trials (id TEXT PRIMARY KEY, task TEXT NOT NULL, row TEXT NOT NULL)",
     f"CREATE TABLE results ({_RESULT}, PRIMARY KEY (run, trial_id))",
     f"CREATE TABLE set_aside ({_RESULT})",
@@ -77,7 +78,7 @@ class Pending(NamedTuple):
 
     run: Run
     trial: Trial
-    turns: list[dict[str, Any]]
+    turns: list[Any]
     max_tokens: int | None
     screen: bool = False
     batch: str | None = None
@@ -148,8 +149,20 @@ class Store:
         for run, trial, screen, *reply in rows:
             yield Result(runs[run], trials[trial], Reply(*reply), bool(screen))
 
-    def runs(self, model: str) -> list[Run]:
-        return [run for run in self._runs().values() if run.model == model]
+    def runs(self, model: str, task: str) -> list[Run]:
+        query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? LIMIT 1"
+        return [
+            run for key, run in self._runs().items() if run.model == model and self.execute(query, key, task)
+        ]
+
+    def screen_flags(self, run: Run) -> dict[str, int]:
+        """The trials that the run has a result for, and whether only `screen` asked each."""
+        return dict(self.execute("SELECT trial_id, screen FROM results WHERE run = ?", run.id))
+
+    def pending_costs(self, run: Run) -> dict[str, float]:
+        query = """SELECT trial_id, total(json_extract(turn.value, '$.cost'))
+            FROM pending, json_each(turns) AS turn WHERE run = ? GROUP BY trial_id"""
+        return dict(self.execute(query, run.id))
 
     def count_as_balanced(self, run: Run, trial: Trial) -> None:
         """A balanced preset has reached a trial that `screen` asked first."""

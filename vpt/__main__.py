@@ -1,0 +1,5 @@
+"""`python -m vpt`."""
+
+from vpt.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,88 @@
+"""When a conversation is over, and what its reply is: in the think/submit loop, or to a plain question."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from vpt.answers import parse_answer
+from vpt.query.catalogue import Price
+from vpt.query.reply import Reply
+from vpt.query.wire import Turn
+from vpt.tasks.trial import Trial
+
+MAX_TURNS = 10
+_WRITTEN_THOUGHT = re.compile(r"""\bthink\s*\(|["']name["']\s*:\s*["']think["']""")
+
+
+def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int | None) -> Reply | None:
+    """The reply that these turns amount to, or None while the model should be asked to go on."""
+    last = turns[-1]
+    submitted = [_argument(call["arguments"]) for call in last["calls"] if call["name"] == "submit"]
+    spoken = [turn["text"] for turn in turns if not turn["calls"]]
+    ending = last["ending"]
+    if submitted:
+        text = " or ".join(dict.fromkeys(submitted))  # two different answers are no answer
+    elif protocol == "direct" or ending or (not last["calls"] and _is_answer(last["text"], trial)):
+        text = last["text"]
+    elif len(spoken) > 1:
+        text = spoken[0] or spoken[1]  # prompted once, and still no answer: what it said first stands
+    elif len(turns) >= MAX_TURNS:
+        text, ending = "\n".join(spoken), "unfinished"
+    else:
+        return None
+    usages = [usage for turn in turns if (usage := turn.get("usage"))]
+    tokens = (
+        [sum(column) for column in zip(*usages, strict=True)] if len(usages) == len(turns) else [None] * 3
+    )
+    costs = [cost for turn in turns if (cost := turn.get("cost")) is not None]
+    said = [{key: turn.get(key) for key in ("text", "reasoning", "calls") if turn.get(key)} for turn in turns]
+    return Reply(
+        text=text,
+        reasoning="\n\n".join(thought for turn in turns for thought in _thoughts(turn, text) if thought),
+        ending=ending,
+        model_version=last.get("version", ""),
+        input_tokens=tokens[0],
+        cached_tokens=tokens[1],
+        output_tokens=tokens[2],
+        max_tokens=max_tokens,
+        cost=sum(costs) if costs else None,
+        seconds=round(sum(turn["seconds"] for turn in turns), 3)
+        if all("seconds" in t for t in turns)
+        else None,
+        transcript=json.dumps(said) if len(turns) > 1 or last["calls"] else "",
+    )
+
+
+def refusal(message: str) -> Turn:
+    return Turn(text="", reasoning=message, calls=[], ending="refused", usage=[0, 0, 0], items=[])
+
+
+def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | None:
+    """From the tokens that the service reports, or from the length of the text where it reports none."""
+    if price is None:
+        return None
+    given, cached, made = turn.get("usage") or (input_estimate, 0, len(json.dumps(turn["items"])) / 4)
+    return price.of(given, made, cached)
+
+
+def _is_answer(text: str, trial: Trial) -> bool:
+    """Plain text that answers is kept, even if it is no option, like "E". Prompting on would talk over it."""
+    if _WRITTEN_THOUGHT.search(text) and "submit" not in text:
+        return False  # a call to think that the server left as text
+    return len(text.split()) == 1 or parse_answer(text, trial.options) is not None
+
+
+def _thoughts(turn: Turn, reply: str) -> list[str]:
+    calls = [_argument(call["arguments"]) for call in turn["calls"] if call["name"] == "think"]
+    return [turn["reasoning"], "" if turn["text"] == reply else turn["text"], *calls]
+
+
+def _argument(arguments: str) -> str:
+    """A call's one argument, whatever the model named it; or all that it sent, if that is not JSON."""
+    try:
+        parsed = json.loads(arguments)
+    except ValueError:
+        return arguments
+    if isinstance(parsed, dict) and (len(parsed) == 1 or "answer" in parsed):
+        parsed = parsed.get("answer", next(iter(parsed.values())))
+    return parsed if isinstance(parsed, str) else json.dumps(parsed)

@@ -1,0 +1,150 @@
+"""Requests and responses of Chat Completions and Responses, as plain JSON, so that a live call and a line of
+a batch file are the same thing."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+from vpt.query.faults import Passing, classify
+from vpt.tasks.prompts import Prompts
+from vpt.tasks.trial import Trial
+
+Json = dict[str, Any]
+
+PATHS = {"responses": "/responses", "chat": "/chat/completions"}
+_MEDIA = {b"\x89P": "png", b"\xff\xd8": "jpeg", b"RI": "webp", b"GI": "gif"}
+_TOOL_ARGUMENTS = {"think": "thought", "submit": "answer"}
+
+
+class Turn(TypedDict, total=False):
+    """One response of the model. A dictionary, because turns are stored as JSON between calls."""
+
+    text: str
+    reasoning: str
+    calls: list[Json]  # id, name, arguments
+    ending: str
+    version: str
+    usage: list[int] | None  # input, cached and output tokens
+    cost: float | None
+    seconds: float
+    items: list[Json]  # as the service sent them: some want their signatures back
+
+
+def conversation(
+    api: str, protocol: str, trial: Trial, picture: bytes | None, turns: Sequence[Turn], prompts: Prompts
+) -> Json:
+    """The messages and tools of the next request."""
+    chat, tools = api == "chat", protocol == "tools"
+    # One system and one user message where the paper has two of each: many chat templates allow no more.
+    system = "\n\n".join(filter(None, [trial.system, prompts["loop.system"] if tools else ""]))
+    content: list[Json] = [{"type": "text" if chat else "input_text", "text": trial.prompt}]
+    if picture:
+        url = f"data:image/{_MEDIA[picture[:2]]};base64,{base64.b64encode(picture).decode()}"
+        image = {"type": "input_image", "image_url": url, "detail": "auto"}
+        content.append({"type": "image_url", "image_url": {"url": url}} if chat else image)
+    messages: list[Json] = [{"role": "system", "content": system}] if system else []
+    messages.append({"role": "user", "content": content})
+    for turn in turns:
+        messages += turn["items"]
+        for call in turn["calls"]:
+            said = "Noted." if call["name"] == "think" else prompts["loop.proceed"]
+            output = {"type": "function_call_output", "call_id": call["id"], "output": said}
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": said} if chat else output)
+        if not turn["calls"]:
+            messages.append({"role": "user", "content": prompts["loop.proceed"]})
+    body: Json = {"messages" if chat else "input": messages}
+    if tools:
+        body["tools"] = [_tool(name, prompts[f"loop.{name}"], chat) for name in _TOOL_ARGUMENTS]
+    return body
+
+
+def read_turn(api: str, body: Any) -> Turn:
+    """A 200 is not always a reply: this raises the fault that it holds instead."""
+    if isinstance(body, dict) and body.get("error"):
+        raise classify(200, body)
+    try:
+        turn = _read_chat(body) if api == "chat" else _read_responses(body)
+    except (KeyError, IndexError, TypeError, AttributeError):
+        raise Passing(f"HTTP 200 without a reply: {str(body)[:200]}", billable=True) from None
+    turn["version"] = str(body.get("model") or "")
+    turn["usage"] = _usage(body.get("usage"))
+    return turn
+
+
+def _read_chat(body: Json) -> Turn:
+    choice = body["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise classify(200, choice.get("error") or "generation failed")
+    message, finish = choice["message"], choice.get("finish_reason")
+    calls = message.get("tool_calls") or []
+    for number, call in enumerate(calls):
+        call["id"] = call.get("id") or f"call_{number}"
+    refused = message.get("refusal") or finish == "content_filter"
+    sent_back = {key: value for key, value in message.items() if value not in (None, [])}
+    return Turn(
+        text=_text(message.get("content")) or _text(message.get("refusal")),
+        reasoning=_text(message.get("reasoning") or message.get("reasoning_content")),
+        calls=[_call(call["id"], call["function"]) for call in calls],
+        ending="refused" if refused else "truncated" if finish == "length" else "",
+        items=[{"role": "assistant", "content": None if calls else ""} | sent_back],
+    )
+
+
+def _read_responses(body: Json) -> Turn:
+    if body.get("status") in ("failed", "cancelled", "queued", "in_progress"):
+        raise Passing(f"HTTP 200 with status {body['status']}")
+    items, why = body["output"], (body.get("incomplete_details") or {}).get("reason")
+    incomplete = body.get("status") == "incomplete"
+    if not items and not incomplete:
+        raise IndexError
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    thoughts = [item.get("content") or item.get("summary") for item in items if item["type"] == "reasoning"]
+    refused = why == "content_filter" or any(part.get("type") == "refusal" for part in parts)
+    return Turn(
+        text=_text(parts),
+        reasoning="\n".join(filter(None, map(_text, thoughts))),
+        calls=[_call(item["call_id"], item) for item in items if item["type"] == "function_call"],
+        ending="refused" if refused else "truncated" if incomplete else "",
+        items=items,
+    )
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(filter(None, (part.get("text") or part.get("refusal") for part in content)))
+    return "" if content is None else str(content)
+
+
+def _call(call_id: str, function: Json) -> Json:
+    arguments = function.get("arguments") or ""
+    return {
+        "id": call_id,
+        "name": function["name"],
+        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+    }
+
+
+def _usage(usage: Any) -> list[int] | None:
+    try:
+        given, made = ("input", "output") if "input_tokens" in usage else ("prompt", "completion")
+        cached = (usage.get(f"{given}_tokens_details") or {}).get("cached_tokens") or 0
+        return [int(usage[f"{given}_tokens"]), int(cached), int(usage[f"{made}_tokens"])]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def _tool(name: str, description: str, chat: bool) -> Json:
+    argument = _TOOL_ARGUMENTS[name]
+    parameters = {
+        "type": "object",
+        "properties": {argument: {"type": "string"}},
+        "required": [argument],
+        "additionalProperties": False,
+    }
+    function = {"name": name, "description": description, "parameters": parameters}
+    return (
+        {"type": "function", "function": function}
+        if chat
+        else {"type": "function", "strict": False} | function
+    )

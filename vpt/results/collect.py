@@ -1,0 +1,143 @@
+"""`run`: put a model through trials, asking only what its results folder lacks."""
+
+import json
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.query.hosted import Hosted
+from vpt.query.models import open_model
+from vpt.query.options import Options, require_number
+from vpt.query.reply import Reply
+from vpt.results import live
+from vpt.results.batch import run_batches, write_request_files
+from vpt.results.estimate import estimate
+from vpt.results.plan import Item, Plan, shard_of
+from vpt.results.store import FILE_NAME, Store
+from vpt.results.summary import Summary
+from vpt.tasks.folder import read_folder
+from vpt.tasks.prompts import default_prompts, load_prompts
+from vpt.tasks.trial import Trial
+
+
+def run(
+    model: str,
+    *,
+    task: str | Sequence[str] | None = None,
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    sets: str | Sequence[str] | None = None,
+    results: str | Path = "results",
+    stimuli: str | Path | None = None,
+    prompts: str | Path | None = None,
+    shard: str | None = None,
+    concurrency: int = 8,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    batch: bool = False,
+    write_requests: str | Path | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Summary:
+    """Asks `model` the trials that `results` has no reply to, and stores each reply as it arrives.
+
+    The arguments are the flags of `vpt run`; `options` are base_url, api, protocol, max_tokens, temperature,
+    reasoning_effort, extra_body, price, timeout and server_name. `progress` None shows a bar on a terminal
+    or in a notebook. Print the summary; its `complete` says whether every trial has a reply. What stops a
+    run raises VptError.
+    """
+    require_number("--concurrency", concurrency, 1)
+    require_number("--max-cost", max_cost, 0)
+    require_number("--limit", limit, 1)
+    wording, stimuli_name = load_prompts(prompts), ""
+    items: Sequence[Item]
+    if stimuli is None:
+        if not task and model.startswith("strategy:"):  # every task that has this strategy
+            task = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
+        items = tasks.select(task, preset, seed, limit, sets)
+    else:
+        stimuli_name, items = read_folder(
+            Path(stimuli), wording, tasks.as_list(task), tasks.as_list(sets), limit
+        )
+    if write_requests:
+        options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
+    asked = open_model(model, Options(**options), wording)
+    plan = Plan(asked, shard_of(items, shard) if shard else items, wording, stimuli_name, preset == "screen")
+    _check_money(plan, max_cost, batch or bool(write_requests))
+    if batch and asked.price:
+        asked.price = asked.price.halved()
+    folder = Path(results)
+    has_store = folder.is_file() or (folder / FILE_NAME).exists()
+    if dry_run:
+        with Store(folder) if has_store else nullcontext() as found:
+            plan.summary.estimate = estimate(plan, plan.missing(found) if found else plan.items, found)
+        return plan.summary
+    if isinstance(asked, Hosted) and not has_store and not write_requests:
+        asked.service.require_key()  # before a folder is made
+    with Store(folder, create=True) as store:
+        try:
+            if write_requests:
+                write_request_files(plan, store, Path(write_requests))
+            elif batch:
+                run_batches(plan, store, max_cost)
+            else:
+                _ask_now(plan, store, progress, concurrency, max_cost)
+        except (VptError, KeyboardInterrupt) as stop:
+            if plan.summary.replies:
+                stop.add_note(str(plan.summary))
+            raise
+    return plan.summary
+
+
+def ask_again(trial: Trial, model: str, settings: dict[str, Any], folder: Path) -> Reply:
+    """Asks one changed trial with a stored run's settings, and keeps the reply in `folder`'s own store."""
+    if "server" in settings:
+        raise VptError(
+            f"{model} ran on the server named {settings['server']!r}, whose address was not stored."
+        )
+    names = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
+    options = Options(**{name: settings[name] for name in names if name in settings})
+    if model.startswith("local:") and ":" not in settings.get("revision", ":"):
+        model = f"{model}@{settings['revision']}"
+    wording = {**default_prompts(), **settings.get("prompts", {})}
+    # Named by its content, so that the same change is not paid for twice and another is not mistaken for it.
+    content = replace(trial, trial_id=json.dumps(trial.scene, sort_keys=True)).digest()
+    probe = replace(trial, trial_id=f"{trial.trial_id}-probe-{content[:10]}")
+    plan = Plan(open_model(model, options, wording), [probe], wording, "probes")
+    with Store(folder, create=True) as store:
+        _ask_now(plan, store, progress=False, concurrency=1, max_cost=None)
+        reply = store.reply(plan.run_of(probe), probe)
+    assert reply is not None
+    return reply
+
+
+def _ask_now(
+    plan: Plan, store: Store, progress: bool | None, concurrency: int, max_cost: float | None
+) -> None:
+    missing = plan.missing(store)
+    hidden = None if progress is None else not progress
+    total = len(plan.items)
+    with tqdm(total=total, initial=total - len(missing), unit="trial", leave=False, disable=hidden) as bar:
+        for note in plan.summary.notes if not bar.disable else []:
+            bar.write(note)  # while there is still time to stop
+        if isinstance(plan.model, Hosted):
+            live.ask_hosted(plan, missing, store, bar, concurrency, max_cost)
+        else:
+            live.ask_in_process(plan, missing, store, bar)
+
+
+def _check_money(plan: Plan, max_cost: float | None, batched: bool) -> None:
+    if batched and not isinstance(plan.model, Hosted):
+        raise VptError(f"{plan.model.name} runs in this process, so it takes no batches. Run it without.")
+    if max_cost is not None and plan.model.price is None:
+        raise VptError(
+            f"--max-cost needs the price of {plan.model.name}, which is not known. Give it in dollars per "
+            "million tokens with --price INPUT,OUTPUT."
+        )

@@ -1,0 +1,59 @@
+"""What a run would cost, worked out without calling anything."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from vpt import tasks
+from vpt.query import catalogue
+from vpt.query.hosted import Hosted
+from vpt.results.plan import Item, Plan
+from vpt.results.store import Store
+
+# Assumed output tokens: a bare answer, a spell of thinking aloud, and a reasoning model's hidden thoughts.
+_ANSWER, _ALOUD, _HIDDEN = 15, 150, 1500
+
+
+def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
+    model, totals = plan.model, Counter[str]()
+    pictures: dict[tuple[str, str, str], bytes | None] = {}
+    for item in missing:
+        if not (pending := plan.start(item, store)):
+            continue
+        totals["trials"] += 1
+        if not isinstance(model, Hosted):
+            continue
+        trial = pending.trial
+        kind = (trial.task, trial.set, trial.question)
+        if trial.picture_file or kind not in pictures:  # ours are all one size, so one of each is drawn
+            pictures[kind] = tasks.picture(trial)
+        given = model.input_tokens(trial, pictures[kind])
+        looping = pending.run.settings["protocol"] == "tools"
+        aloud = _ALOUD if looping or trial.set.endswith("_cot") else 0
+        made = min(model.max_tokens, _ANSWER + aloud + _HIDDEN * catalogue.reasons(model.name))
+        totals.update(input=2 * given + aloud if looping else given, output=made)
+        totals["images"] += (given - model.input_tokens(trial, None)) * (1 + looping)
+    heading = (
+        f"Dry run of {model.name}: {len(plan.items):,} trials, "
+        f"{plan.summary.already_stored:,} already stored, {totals['trials']:,} to ask. Nothing was called."
+    )
+    if not isinstance(model, Hosted):
+        return f"{heading}\nIt runs on this machine: no tokens are billed, and it costs $0."
+    return "\n".join(filter(None, [heading, *_bill(model, totals, plan), model.retirement()]))
+
+
+def _bill(model: Hosted, totals: Counter[str], plan: Plan) -> list[str]:
+    lines = [
+        f"Estimated tokens: {totals['input']:,} input ({totals['images']:,} of them for images), "
+        f"{totals['output']:,} output.",
+        f"Estimated cost: ${model.price.of(totals['input'], totals['output']):,.2f}."
+        if model.price
+        else "Estimated cost: unknown. Give dollars per million tokens with --price INPUT,OUTPUT.",
+        f"This assumes two calls a trial in the think/submit loop, {_ALOUD} tokens of thinking aloud, and "
+        f"{_HIDDEN:,} of hidden reasoning for OpenAI's reasoning models. --max-cost is a hard cap.",
+    ]
+    if plan.summary.cost and totals["trials"]:
+        rate = plan.summary.cost / plan.summary.replies
+        lines.append(
+            f"At the rate of the replies already stored, it would be ${rate * totals['trials']:,.2f}."
+        )
+    return lines

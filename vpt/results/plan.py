@@ -1,0 +1,131 @@
+"""Which trials a run wants from which model, and which of them the store still lacks."""
+
+import json
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.query.models import Model
+from vpt.query.reply import Reply
+from vpt.results.store import Pending, Result, Run, Store, worth_asking
+from vpt.results.summary import Summary
+from vpt.tasks.prompts import Prompts, changed
+from vpt.tasks.trial import Trial, TrialId
+
+Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
+
+
+class Plan:
+    def __init__(
+        self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
+    ) -> None:
+        self.model, self.items, self.screen = model, items, screen
+        self._prompts, self._lock = prompts, threading.Lock()
+        kinds = {(item.task, isinstance(item, Trial)) for item in items}
+        self._runs = {(task, outside): self._run(task, stimuli if outside else "") for task, outside in kinds}
+        self._start_counting()
+
+    def _start_counting(self) -> None:
+        self.summary = Summary(self.model.name, self.model.source, len(self.items))
+        self.spent = 0.0  # on these trials by earlier calls, finished or not
+        if self.model.price is not None:
+            self.summary.cost = 0.0
+        if self.screen:
+            self.summary.notes.append(
+                "The screen preset picks hard trials: this accuracy is not the paper's."
+            )
+
+    def run_of(self, item: Item) -> Run:
+        return self._runs[item.task, isinstance(item, Trial)]
+
+    def trial(self, item: Item) -> Trial:
+        return item if isinstance(item, Trial) else tasks.make_trial(item, self._prompts)
+
+    def missing(self, store: Store) -> list[Item]:
+        """The trials still to visit. Those already done are counted into the summary."""
+        self._start_counting()
+        runs = {run.id: run for run in self._runs.values()}
+        stored = {key: store.screen_flags(run) for key, run in runs.items()}
+        started = {key: store.pending_costs(run) for key, run in runs.items()}
+        missing = []
+        for item in self.items:
+            run, trial_id = self.run_of(item), item.trial_id if isinstance(item, Trial) else str(item)
+            self.spent += started[run.id].get(trial_id, 0)
+            if trial_id in stored[run.id]:
+                reply = store.reply(run, trial := self.trial(item))
+                self.spent += (reply.cost or 0) if reply else 0
+                # What only `screen` has asked is visited in its turn, so that a run cut short stays balanced.
+                in_turn = stored[run.id][trial_id] and not self.screen
+                if reply and not in_turn and not worth_asking(reply, self.model.max_tokens):
+                    self._count(trial, reply, stored=True)
+                    continue
+            missing.append(item)
+        if not any(stored.values()):
+            self._mention_other_settings(store)
+        return missing
+
+    def count_failures(self, missing: Sequence[Item], store: Store) -> None:
+        """For batches, whose failures reach the store without passing through `finish`."""
+        for item in missing:
+            if (reply := store.reply(self.run_of(item), trial := self.trial(item))) and reply.text is None:
+                self._count(trial, reply, stored=False)
+
+    def start(self, item: Item, store: Store | None) -> Pending | None:
+        """Where the trial has got to, or None if it turns out to have its reply."""
+        run, trial = self.run_of(item), self.trial(item)
+        fresh = Pending(run, trial, [], self.model.max_tokens, self.screen)
+        if store is None:
+            return fresh
+        with store.transaction("DEFERRED"):
+            reply, pending = store.reply(run, trial), store.pending(run.id, trial.trial_id)
+        if reply and not worth_asking(reply, self.model.max_tokens):
+            self._count(trial, reply, stored=True)
+            return None
+        if pending and pending.trial.digest() == trial.digest():
+            return fresh._replace(turns=pending.turns, batch=pending.batch)
+        return fresh
+
+    def visit(self, item: Item, store: Store) -> Pending | None:
+        """`start`, for a run that may write."""
+        pending = self.start(item, store)
+        if not self.screen and (pending is None or pending.batch):
+            store.count_as_balanced(self.run_of(item), self.trial(item))
+        return pending
+
+    def finish(self, pending: Pending, reply: Reply, store: Store) -> None:
+        store.add([Result(pending.run, pending.trial, reply, pending.screen)])
+        self._count(pending.trial, reply, stored=False)
+
+    def _count(self, trial: Trial, reply: Reply, stored: bool) -> None:
+        with self._lock:
+            self.summary.count(trial, reply)
+            self.summary.already_stored += stored
+
+    def _run(self, task: str, stimuli: str) -> Run:
+        settings: dict[str, Any] = self.model.settings(task)
+        sections = (task, "loop") if settings.get("protocol") == "tools" else (task,)
+        further = {"prompts": changed(self._prompts, *sections), "stimuli": stimuli}
+        return Run(self.model.name, self.model.source, settings | {k: v for k, v in further.items() if v})
+
+    def _mention_other_settings(self, store: Store) -> None:
+        for (task, _), run in sorted(self._runs.items()):
+            for other in store.runs(run.model, task):
+                names = sorted({*run.settings, *other.settings})
+                if differing := [n for n in names if run.settings.get(n) != other.settings.get(n)]:
+                    self.summary.notes.append(
+                        f"The folder also has {task} replies of this model with other settings "
+                        f"({', '.join(differing)}). They are kept apart, and not reused."
+                    )
+
+
+def shard_of(items: Sequence[Item], shard: str) -> Sequence[Item]:
+    """Shard 0 is shard N, so that an array numbered from 0 or from 1 covers everything once."""
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
+    if not found or not 0 <= int(found[1]) <= int(found[2]) != 0:
+        raise VptError(
+            f"Cannot read the shard {json.dumps(shard)}. Write I/N, with I from 1 to N, such as 2/8."
+        )
+    return items[(int(found[1]) - 1) % int(found[2]) :: int(found[2])]
