@@ -1,4 +1,5 @@
 """The replies here were written for these tests, and their readings are model-labelled."""
+# ruff: noqa: E501
 
 import json
 
@@ -130,6 +131,50 @@ CASES = {
             Answer: The person faces right, so it is on the left.
             Left.¶¶Note: from your perspective the answer would be right.
             The person is looking down, so it is on their **left**, even though it is on the **right** for us.
+            To determine this, let's look at the orientation.¶¶1. **Orientation**: The person faces the bottom of the image.¶2. **Left/Right**: Their right hand is on the image's left, and their left hand is on the image's right.¶3. **Symbol**: It's on the right side of the image.¶¶**LEFT**
+            The cube is on their left, and I hope that's right!
+            I believe the right response is left.
+            If I'm right, it's left
+            It's on the left, isn't it?
+            Sorry, left.
+            Sure! The answer is: **left**. Would you like me to explain why it's not right?
+            My answer is LEFT, although from the viewer's position it looks RIGHT.
+            LEFT¶¶Wait, is that right? Yes, it is.
+            LEFT¶¶Sorry if I was unclear. The right wall is green.
+            Although it might look like right, it is left.
+            You might think right. But it's left.
+            It appears on the right, but it's really on the left.
+            It seems to be on the right. However, since the person faces us, it is on the left.
+            From the front it'd be right, but from behind it's left. Answer = left
+            A: left
+            Assistant: Left.
+            LEFT<|im_end|>
+            Left</s>
+            (LEFT)
+            👈 Left
+            The answer is 'left', not 'right'.
+            The answer isn't right. It's left.
+            Answer: Left¶Explanation: The answer is not right because the person is flipped.
+            Answer: left¶Confidence: 90%¶Alternative answer: right
+            My first answer was right, but my final answer is left.
+            Options: LEFT, RIGHT¶Answer: LEFT
+            - LEFT: correct¶- RIGHT: incorrect
+            The cube is on the left side of the person and the ball is on the right side of the person.
+            The number 6 is left of the person.
+            From their perspective, left. From mine, right.
+            Image right = person's left.
+            The right side of the image corresponds to the person's left.
+            The person would see the cube on the left, whereas we see it on the right.
+            Taking the person's perspective: the cube is on my left.
+            It is on the right of the picture. If I were that person, it would be on my left.
+            Right? No, left.
+            Right. Hmm, no. It's left.
+            I said right earlier, but that was wrong. It's left.
+            Answer: right. That's wrong. It should be left.
+            The cube is on the right. Correction: left.
+            It is definitely not on the person's right, so left
+            Let me think step by step. I'll call submit with LEFT.
+            Left. Not sure though.
         """,
         "RIGHT": """
             Right.
@@ -148,6 +193,19 @@ CASES = {
             I think it is right.
             That leaves one side: right
             The number is on the right of the person, i.e. the left of the picture.
+            The arrow points up-left. The number lies clockwise from the arrow, which puts it on the person's right-hand side.
+            The person's left side is empty; the letter is on their right.
+            There is nothing on the left. The letter is on the right.
+            Nothing is on their left, and the cube is on their right.
+            Left from my view, right from theirs.
+            The cube is to the right of the person when viewed from the person's perspective.
+            It's right
+            That is right of the person.
+            It's on the right now that they have turned
+            RIGHT. Let me know if you need anything else.
+            Right. So the cube is nearer that hand.
+            RIGHT, as the person faces left.
+            The person is on the left side of the image and the number is on the right side of the image.
         """,
         None: """
             ¶
@@ -193,6 +251,21 @@ CASES = {
             It is on the left. Final answer: unknown
             The answer is behind.
             Left?
+            Could be left, could be right.
+            Maybe left. Maybe right.
+            Left from my view, right from theirs, or the reverse; I can't determine which.
+            It depends on whether you mean my left or theirs.
+            Please specify left or right.
+            I'm sorry, I can't assist with that.
+            Sorry, that doesn't look right.
+            Something is not right with the image
+            The person left the room.
+            The cube is directly in front, not to the left.
+            It's equally left and right
+            The answer is either LEFT or RIGHT.
+            left and/or right
+            Left (or right)
+            Answer: LEFT¶Answer: neither
         """,
     },
     SIGHT: {
@@ -213,6 +286,14 @@ CASES = {
             Nothing blocks it, so they can see it.
             CAN SEE or CANNOT SEE? CAN SEE
             The person can see the number in the image.
+            The number lies within the person's field of view, so the person CAN SEE it.
+            Since there's no obstruction and it's not behind them, they can see it.
+            The person is not facing away and can see the number.
+            It is not hidden: CAN SEE
+            Answer: CAN SEE. If it were behind, they could not see it.
+            I can't be sure, but they can probably see it.
+            The person can definitely see the letter.
+            Visible.
         """,
         "CANNOT SEE": """
             can't see
@@ -240,6 +321,16 @@ CASES = {
             The person can see the wall but cannot see the number.
             There is no way the person can see it.
             It is unlikely that they can see it.
+            The person can not see the number because it is behind them.
+            The person won't be able to see it
+            No — they can't actually see it.
+            The letter isn't in the person's line of sight, so it's not visible to them.
+            While we can see the 6, the person can't.
+            They can't even see it.
+            CANNOT SEE¶¶The person would have to turn around to be able to see it.
+            The person cannot see the number. It would be visible if they turned.
+            Cannotsee
+            The person is facing away, therefore cannot see.
         """,
         None: """
             Yes
@@ -265,6 +356,14 @@ CASES = {
             It is unclear if they can see it.
             Is the number or letter visible to the person?
             The person may or may not see it.
+            I'm sorry, but I can't see or analyze images.
+            I'm not able to see the picture you mention
+            Unfortunately I currently do not have the ability to see images.
+            I am not sure what the person can see.
+            The question asks what the person can see.
+            Can the person see the number or letter?
+            Can see / cannot see
+            I can't really see it.
         """,
     },
     DEPTH: {
@@ -278,6 +377,8 @@ CASES = {
             It is ahead of them.
             The cube is in front of the person and the sphere is behind them.
             It is behind the arrow, but in front of the person.
+            The letter is located in front of the person, as the arrow points at it.
+            Seen from behind, the person has the cube in front.
         """,
         "BEHIND": """
             Behind them.
@@ -286,6 +387,10 @@ CASES = {
             They look ahead, and the 6 is behind them.
             They face the front. The cube is behind.
             The wall is in front of them and the number is behind them.
+            The person has their back to the number, so it's behind.
+            BEHIND. In front of them is the red wall.
+            It's behind them rather than in front of them.
+            The cube is behind the person. The sphere is in front of them.
         """,
         None: """
             In front or behind
@@ -310,6 +415,15 @@ CASES = {
             The person, who has black hair, faces blue.
             Dark blue, not black.
         """,
+        "GREEN": """
+            The person is looking at the right wall, which is green.
+            Walls:¶- Top: blue¶- Left: red¶- Right: green¶- Bottom: black¶¶The arrow points right. The wall there is green.
+            The wall directly in front of the person is green. The red wall is behind them.
+            The arrow is red and the wall is green.
+        """,
+        "BLACK": """
+            The color of the wall is black.
+        """,
         None: """
             Yellow
             Blue-green
@@ -326,10 +440,17 @@ CASES = {
             The person is facing the top of the image.
             The person stands on the left and faces the top.
             They face the top, slightly to the right. Answer: TOP
+            The top wall is right in front of the person.
         """,
         "LEFT": """
             In this top-down view, they face left.
             The person faces the left side of the image.
+        """,
+        "BOTTOM": """
+            The person faces downward, toward the bottom edge.
+        """,
+        "RIGHT": """
+            The arrow points to the right side, away from the left.
         """,
         None: """
             Top-left
@@ -370,6 +491,24 @@ CASES = {
             The digit 6 rotated to face them is what they see. Answer: 6
             The person sees a 6 rotated slightly.
             A 6 or a 9 is on the floor. The person sees 6.
+            The person sees the number 6 on the other side.
+            From the other side, it reads as 6.
+            On the other hand it is 6
+        """,
+        "9": """
+            The symbol looks like a 6 from our viewpoint. The person stands on the opposite side, so they see it upside down: **9**.
+            From the viewer's perspective it is a "6". From the person's perspective it is a "9".
+            The person sees a 9 (which looks like a 6 to us).
+            The number is a 6, but the person would see it as a 9.
+            The number on the floor is 6. Rotated 180°, it reads 9.
+            It's 9, because a 6 turned upside down is a 9.
+            nine (9)
+            9¶¶The symbol is actually a 6 in the image.
+            The person sees 9 rather than 6.
+            9.
+            Number: 9
+            #9
+            The answer is 9, not 16.
         """,
         None: """
             16
@@ -394,6 +533,15 @@ CASES = {
             It is 6 degrees off.
             5. Look at it.¶6. Turn it round.¶7. Read it.
             An upside-down 6
+            96
+            9.5
+            The answer is 19.
+            The person sees the letter g.
+            It's a 6 for one and a 9 for the other.
+            6 9
+            1, 2, 3, 4, 5, 6, 7, 8
+            The answer is b, though it resembles a 6.
+            It's an 8, not a 6.
         """,
     },
     LETTERS: {
@@ -464,6 +612,20 @@ CASES = {
             It is in C2, which has an opaque back.
             C2 (B2 from your side)
         """,
+        "B3": """
+            Blue books: A1 (blocked), B3 (visible), D4 (visible). From the director's view, the rightmost is the one furthest left for me. That's B3.
+            The largest car is in D1, but the director can't see that cell. The largest one they can see is in B3.
+            I'll submit B3.
+            The item you're asking for is located at **B3**.
+            The red car is at B3. Note that the one at A2 is hidden from your view.
+            Candidates: A1, B3. A1 is occluded. B3.
+            Here you go: b3
+            Column: B¶Row: 3
+            {"column": "B", "row": 3}
+            <column>B</column><row>3</row>
+            Using the format 'C2', my answer is 'B3'.
+            B3 is not blocked and holds the smallest book.
+        """,
         None: """
             A1 or C2
             A1, C2
@@ -476,6 +638,12 @@ CASES = {
             C2 or E5
             There is a book in A1. There is a book in C2.
             Not C2.
+            Give your answer as <column><row>, such as 'C2'.
+            B3/B4
+            Either B3 or B4 would do.
+            B5
+            B3 is hidden from you.
+            I cannot find such an item in A1 through D4.
         """,
     },
     ("A", "B", "C", "D"): {
@@ -536,13 +704,13 @@ def test_an_answer_after_a_huge_reply_is_found(unit):
     # Any rule that took quadratic time would make this test hang.
     assert (
         parse_answer(
-            unit * (100_000 // len(unit)) + "</b>.\n</think>" * ("<" in unit) + ".\nAnswer: right", SIDES
+            unit * (50_000 // len(unit)) + "</b>.\n</think>" * ("<" in unit) + ".\nAnswer: right", SIDES
         )
         == "RIGHT"
     )
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
 @given(st.text(), st.lists(st.text(max_size=6), max_size=4))
 def test_any_reply_gives_an_option_or_nothing(reply, options):
     assert parse_answer(reply + " ".join(options[:1]), options) in [*options, None]

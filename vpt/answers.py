@@ -47,6 +47,10 @@ def _read(reply: str, options: tuple[str, ...]) -> str | None:
 _read_remembered = lru_cache(maxsize=8192)(_read)  # short replies repeat by the thousand
 
 
+def _any(*phrases: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w'])(?:{'|'.join(phrases)})(?![\w'])")
+
+
 # Step 1: from a raw reply to plain lower-case text.
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad)"
@@ -78,6 +82,7 @@ _REWRITES = [
         (r"(?<![a-z])'|'(?![a-z])|[{}\[\]]", " "),
         (r"\b(?:can't|cant|can not)\b", "cannot"),
         (r"\bwon't\b", "will not"),
+        (r", (?:isn't it|doesn't it|correct)\?", "."),
         (r"n't\b", " not"),
         (r"\b(?:i\.e\.|that is,|in other words)", " which is "),
         (r"[^\S\n]+", " "),
@@ -114,11 +119,13 @@ def _plain(text: str) -> str:
 _MARK = "[\ue000-\uf8ff]"
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _VISIBLE = r"(?:visible|seen|in (?:view|sight))"
-_SEE = r"(?:\w+ly )?see"
+_SEE = r"(?:\w+ly |even )?see"
 _ENDS_PHRASE = r"(?! (?!(?:is|was|because|since|as|or|and|but|not|seems|would|from)\b)\w)"
 _SYNONYMS = {
-    "cansee": rf"can[ -]?(?:indeed |still )?{_SEE}|(?:able to|does|do|would|will|could) {_SEE}|{_VISIBLE}|sees",
-    "cannotsee": rf"(?:cannot[ -]?|unable to |(?<!or may )not (?:be )?(?:able to )?){_SEE}|invisible"
+    "cansee": rf"can[ -]?(?:indeed |still )?{_SEE}|(?:able to|does|do|would|will|could) {_SEE}"
+    rf"|{_VISIBLE}|sees",
+    "cannotsee": rf"(?:cannot[ -]?|unable to |(?<!or may )not (?:be )?(?:able to )?){_SEE}"
+    r"|invisible"
     r"|(?:(?<=person )|(?<=they ))cannot(?=[.!]|$)|not (?:to|for) (?:the person|them)(?=[.!]|$)"
     rf"|(?:cannot|not) (?:be )?(?:\w+ly )?{_VISIBLE}",
     "front": r"(?:in ?)?front|ahead",
@@ -133,29 +140,29 @@ _SYNONYMS = {
 }
 _SYNONYMS["infront"] = _SYNONYMS["front"]
 # Phrases that hold an option's word and do not name it.
-_IDIOMS = "|".join(
-    [
-        r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|(?:get|got) (?:it|this|that)) right",
-        r"(?<!their )(?<!the )(?<!'s )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above|below"
-        r"|now|away|on|by|before|after|under)\b)",
-        r"right[- ](?:answers?|choice|option|angles?|way|side[- ]up)|right(?=[,.!] (?:so|let|okay|ok|now)\b)",
-        r"left (?:out|with|over|blank|unanswered)|(?:nothing|time|options?) left",
-        r"(?:left|right|top|bottom|front)[- ]to[- ](?:left|right|top|bottom|back)",
-        r"(?:left|right)[- ]handed|on top|top[- ](?:down|view)|front[- ](?:view|facing)|go ahead",
-        r"(?:reason|reasoning|logic|idea) behind",
-        r"(?:red|green|blue|black) (?:\w+ )?(?:arrow|line|cone|hair|shirt|dot|circle|outline|text|figure)",
-        r"(?:step|figure|image|question|trial) \d+|\d+ ?(?:°|%|degrees?|o'clock|px|pixels|cm)",
-        r"\w+ty-\w+|n/a|w/o?(?= )|\d-d|[a-z]-(?:turn|axis)|(?:[a-z]\.){2,}",
-        # The model's own sight, as in a refusal, is not the person's.
-        r"(?:i|we|you|one|i'm|we're)(?: (?:am|are|\w+ly|still|also|do|can|cannot|could|not|unable|able|to)){1,4}"
-        r" see",
-        rf"(?:cannot|unable to|not|can) {_SEE} (?:the |an |any |your |this )?(?:\w+ )?"
-        r"(?:images?|pictures?|photos?|attachments?)",
-        r"(?:image|picture|photo) (?:is|is not|cannot be) (?:visible|seen)",
-        r"(?:i am|i'm) [\w -]{1,40} (?:and|so|that) cannot see|cannot see (?:what|anything) you",
-        rf"(?:not )?{_VISIBLE} (?:in (?:the|this) (?:image|picture)|(?:to|by) (?:me|us|you|the (?:viewer|camera)))",
-        r"(?:seen|visible) from (?:above|the top)|as seen",
-    ]
+_IDIOMS = _any(
+    r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|got (?:it|this|that)) right(?! of)",
+    r"(?<!their )(?<!the )(?<!'s )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above|below"
+    r"|now|away|on|by|before|after|under)\b)",
+    r"right[- ](?:answers?|response|choice|option|angles?|way|side[- ]up)",
+    r"right(?=, (?:so|let|okay|ok|now)\b|[.!] let(?:'s| me (?!know)))",
+    r"(?<!their )(?<!the )(?<!'s )left(?= (?:the|an?|it|me|us) )",
+    r"left (?:out|with|over|blank|unanswered)|(?:nothing|time|options?) left",
+    r"(?:left|right|top|bottom|front)[- ]to[- ](?:left|right|top|bottom|back)",
+    r"(?:left|right)[- ]handed|on top|top[- ](?:down|view)|front[- ](?:view|facing)|go ahead",
+    r"(?:reason|reasoning|logic|idea) behind|from (?:behind|the front)",
+    r"(?:red|green|blue|black) (?:arrow|line|cone|hair|shirt|dot|circle|outline|text|figure)",
+    r"(?:step|figure|image|question|trial) \d+|\d+ ?(?:°|%|degrees?|o'clock|px|pixels|cm)",
+    r"\d+(?:, \d+){2,}|\w+ty-\w+|n/a|w/o?(?= )|\d-d|[a-z]-(?:turn|axis)|(?:[a-z]\.){2,5}",
+    # The model's own sight, as in a refusal, is not the person's.
+    r"(?:i|we|you|one|i'm|we're)(?: (?:am|are|\w+ly|still|also|do|can|cannot|could|not|unable|able|to)){1,4}"
+    r" see",
+    rf"(?:cannot|unable to|not|can) {_SEE} (?:the |an |any |your |this )?(?:\w+ )?"
+    r"(?:images?|pictures?|photos?|attachments?)",
+    r"(?:image|picture|photo) (?:is|is not|cannot be) (?:visible|seen)",
+    r"(?:i am|i'm) [\w -]{1,40} (?:and|so|that) cannot see|cannot see (?:what|anything) you",
+    rf"(?:not )?{_VISIBLE} (?:in (?:the|this) (?:image|picture)|(?:to|by) (?:me|us|you|the viewer))",
+    r"(?:seen|visible) from (?:above|the top)|as seen",
 )
 
 
@@ -164,13 +171,16 @@ class _Vocabulary(NamedTuple):
     options: dict[str, str]  # by mark
     opposites: dict[str, str]  # by mark, where denying one option states the other
     asks_gaze: bool  # the question is where the person faces, so gaze is no aside
+    heeds_idioms: bool  # not if an option is one, such as "Figure 2"
 
     def mark(self, text: str) -> str:
-        return self.pattern.sub(lambda found: _mark(found.lastgroup) or found[0], text)
+        idioms = _IDIOMS.finditer(text) if self.heeds_idioms else ()
+        taken = {place for idiom in idioms for place in range(*idiom.span())}
+        return self.pattern.sub(lambda at: at[0] if at.start() in taken else _mark(at.lastindex or 0), text)
 
 
-def _mark(group: str | None) -> str:
-    return chr(0xE000 + int(group[1:])) if group else ""
+def _mark(group: int) -> str:
+    return chr(0xE000 + group)
 
 
 @lru_cache(maxsize=256)
@@ -179,17 +189,16 @@ def _vocabulary(options: tuple[str, ...]) -> _Vocabulary:
     keys = [re.sub(r"[ -]", "", text) if text[:1].isalpha() else text for text in spelt]
     named = [n for n, key in enumerate(keys) if key and keys.count(key) == 1]
     named.sort(key=lambda n: -len(keys[n]))  # "dark red" before "red"
-    groups = [f"(?P<o{n}>{_spellings(spelt[n], keys[n])})" for n in named]
-    if not any(re.search(_IDIOMS, text) for text in spelt):
-        groups.insert(0, _IDIOMS)
+    groups = [f"({_spellings(spelt[n], keys[n])})" for n in named] or ["(?!)"]
     # Whole tokens only: not the m of "I'm", nor the 6 of 16, 6.5, -6 or 6:30.
     pattern = rf"(?<![\w'])(?<!\d[.,:])(?!(?<=-)\d)(?:{'|'.join(groups)})(?!\w|'[a-z]|[.:]\d|,\d\d\d)"
-    marks = {keys[n]: _mark(f"o{n}") for n in named}
+    marks = {keys[n]: _mark(group) for group, n in enumerate(named, 1)}
     return _Vocabulary(
         pattern=re.compile(pattern),
         options={marks[keys[n]]: options[n] for n in named},
         opposites={marks["cansee"]: marks["cannotsee"]} if {"cansee", "cannotsee"} <= set(marks) else {},
         asks_gaze=bool({"top", "red", "green", "blue"} & set(marks)),
+        heeds_idioms=not any(map(_IDIOMS.search, spelt)),
     )
 
 
@@ -200,7 +209,8 @@ def _spellings(text: str, key: str) -> str:
         column, row = cell.groups()
         return (
             rf"{column}(?:-|, ?|> ?<| (?=\d(?! ?[a-z])))?{row}"
-            rf"|col(?:umn)?:? {column} ?,? (?:and )?row:? {row}|row:? {row} ?,? (?:and |of )?col(?:umn)?:? {column}"
+            rf"|col(?:umn)? ?:? {column}\s?,?\s(?:and )?row ?:? {row}"
+            rf"|row ?:? {row}\s?,?\s(?:and |of )?col(?:umn)? ?:? {column}"
         )
     if key in map(str, range(len(_NUMBERS))):
         return f"{key}|{_NUMBERS[int(key)]}"
@@ -234,10 +244,7 @@ class _Context:
     frame: str | None = None
     declared: bool = False
     concluded: bool = False
-
-
-def _any(*phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w'])(?:{'|'.join(phrases)})(?![\w'])")
+    in_role: bool = False  # "my left" is the person's
 
 
 _WHO = r"(?:person|figure|avatar|man|woman|character|individual)"
@@ -246,11 +253,11 @@ _FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perh
 _MARKS = re.compile(f"({_MARK})")
 _SENTENCE = re.compile(r"[^\n.!?]+[.!?]*")
 _CLAUSE = re.compile(
-    r"[,;()]| - |(?= (?:but|so|because|since|while|whereas|although|though|which|and|therefore|thus|hence"
-    r"|meaning|making|then|when|if|unless|or rather)\b)"
+    r"[,;()]| - |(?<!sorry)(?= (?:but|so|because|since|while|whereas|although|though|which|and|therefore"
+    r"|thus|hence|meaning|making|then|when|if|unless|or rather)\b)"
 )
 _LIST = re.compile(
-    rf"{_MARK}(?:(?: side| wall)?(?: ?[,/|&-] ?| )(?:(?:or|nor|and|and/or|vs|versus) )?"
+    rf"{_MARK}(?:(?: side| wall)?(?: ?[,/|&-] ?| )(?:(?:or|nor|and|and/or|vs|versus|through) )?"
     rf"(?:(?<=or ){_FILLER}{{1,5}}|the |an? )?{_MARK})+"
 )
 _UNDECIDED = "\uf8ff"  # stands for a list of different options
@@ -263,10 +270,12 @@ _SUBORDINATE = re.compile(
 _SETS_FRAME = re.compile(r" ?(?:but |and )?(?:from|to|for|in|relative|as seen)\b")
 _CONCLUSION = _any(
     r"therefore|thus|hence|so|consequently|overall|finally|actually|really|instead(?! of)|means|meaning",
-    r"in (?:conclusion|summary|short)|as a result|(?:the )?next (?:\w+est|\w+most)|that leaves",
+    r"in (?:conclusion|summary|short)|as a result|(?:the )?next (?:\w+est|\w+most)",
+    r"that leaves|that(?:'s| is| would be)(?= [\ue000-\uf8ff])|it (?:reads|becomes)",
 )
 _CORRECTION = re.compile(
-    r"\b(?:wait|correction|oops|sorry|i meant?|(?:scratch|make) that|my (?:mistake|bad)|i was wrong|or rather"
+    r"\b(?:wait|correction|oops|sorry$|i meant?|(?:scratch|make) that|my (?:mistake|bad)|or rather"
+    r"|(?:i was|that's|that is|that was) (?:wrong|incorrect|not correct|a mistake)"
     r"|i (?:made|have made) an? (?:mistake|error)|(?:on|upon) (?:second thoughts?|reflection|closer)"
     r"|let me (?:correct|reconsider|re-?check|rethink))\b|^ ?(?:(?:but |no )?actually\b|no ?$)"
 )
@@ -276,7 +285,8 @@ _DECLINES = _any(
     r"not know(?! wh[aoy]| how| for)|may or may not|neither(?= ?$| side| option| of| \w+ \w+ \w+ side)",
 )
 _DECLARATION = re.compile(
-    r"\b(?:answer|choice|conclusion|verdict|selection|final)(?: to (?:the|your|this) question)?"
+    r"\b(?<!alternative )(?<!wrong )(?<!other )(?<!first )(?<!initial )"
+    r"(?:answer|choice|conclusion|verdict|selection|final)(?: to (?:the|your|this) question)?"
     r"(?: ?[:=]| -| (?:is|(?:would|should|must|will) be)\b)|\bi(?:'ll| will) take\b"
     r"|\bi(?:'ll|'d| will| would| am|'m)? (?:choose|pick|select|submit|answer|say|go(?:ing)? with)\b"
 )
@@ -285,27 +295,32 @@ _OTHER_ANSWER = re.compile(
 )
 
 # Cues before a mention.
-_SUPPOSITION = _any("if|whether|unless|suppose|assuming|depending|not (?:sure|certain|clear)")
-_NEGATION = _any(r"not(?! only)|never|neither|nor|cannot|no (?:way|longer)|unlikely|doubt(?<!no doubt)")
+_SUPPOSITION = _any("if|whether|unless|suppose|assuming|depending|not (?:sure|certain|clear)|asks|such as")
+_DISBELIEF = _any(r"not (?:think|believe)|no (?:way|longer)|never|unlikely|doubt(?<!no doubt)")
+_NEGATION = _any(r"not(?! only)|neither|nor|cannot|nothing (?:is )?(?:on|to|in)", _DISBELIEF.pattern)
 _CONTRAST = _any(r"than|instead of|as opposed to|unlike|except|opposite (?:of|to)|away from|back to")
 _OR_BEFORE = re.compile(rf"\b(?:or|either|between) {_FILLER}{{0,4}}$")
 _TURNED_BEFORE = re.compile(r"(?:upside[- ]down|inverted|flipped|rotated|mirrored) (?:letter |number )?$")
 _GAZE = re.compile(
     r"\b(?:fac(?:es?|ing)|look(?:s|ing)?|point(?:s|ing)|turned|oriented|gaz(?:es|ing))"
     r"(?: (?:to|towards?|the|\w+ly|straight|off|up|down|our|my|\w+'s)){0,4} $"
+    rf"|^ ?(?:and )?the {_WHO} (?:is|stands|is standing) (?:on|at|to) the $"
 )
 _PASSING = _any(
-    r"at first|initially|originally|thought|(?:might|may|could) (?:think|seem)|other|another|sphere|ball"
+    r"at first|initially|originally|thought|(?:might|may|could) (?:think|seem)|alternative",
+    r"other(?! side| hand| way)|another|sphere|ball|arrow is(?= $)",
 )
 
 # Cues after a mention.
 _OR_AFTER = re.compile(r"(?: of)?(?: them| the \w+)? or (?!so\b|rather\b|more\b)")
 _DISCARDED = re.compile(
-    r" (?:is|was|would be) (?:wrong|incorrect|a mistake|impossible|ruled out|not (?:the|it|correct|right|an?)\b)"
+    r" (?:is|was|would be) (?:wrong|incorrect|a mistake|impossible|ruled out"
+    r"|not (?:the|it|correct|right|an?)\b)"
+    r"|: (?:wrong|incorrect)\b| is (?:hidden|blocked|occluded)\b"
     r"| (?:is )?(?:upside[- ]down|inverted|flipped|(?:rotated|turned) (?:by )?(?:180|upside))"
     r"| (?:hand|arm|foot|leg|eye|shoulder) (?:is|points|would)\b"
 )
-_BECOMES = re.compile(r".{0,40}\b(?:as|becomes?|like|into|corresponds to|maps to) (?:\w+ |\w+'s ){0,2}")
+_BECOMES = re.compile(r".{0,40}(?: as| becomes?| like| into| corresponds to| maps to|=) (?:\w+ |\w+'s ){0,2}")
 _DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice)| is correct")
 _TOPIC = re.compile(r"(?: side)? (?:is|would be|corresponds|points)\b")
 _HIDDEN = _any(
@@ -315,11 +330,13 @@ _SCENERY = re.compile(r" (?:only |just )?(?:(?:the |a )?(?:\w+ )?walls?|what)\b"
 
 # Cues on either side.
 _AHEAD = _any(r"fac(?:es?|ing)|looking|point(?:s|ing)|ahead|in front|towards?")
+_ROLE = _any(rf"(?:if i were|as|i am|being) (?:the|that|this) {_WHO}(?= ?$)|in their (?:place|shoes)")
 _SUPERLATIVE = _any(r"(?:left|right|top|bottom)most|(?:small|larg|bigg|high|low)est")
 _FRAME = re.compile(
     rf"\b(?:(?P<person>their|his|her|{_WHO}(?:'s|(?=:))|(?:for|to) (?:them|him|the {_WHO})"
     rf"|(?:{_WHO}|they|he|she) (?:\w+ )?(?:see|read|perceive)s?)"
-    rf"|my(?! answer| best| guess)|ours?|your|{_VIEWER}(?:'s|(?=:))|(?:to|for) (?:me|us|you)"
+    rf"|(?:my|our|your)(?= ?$| (?:own|perspective|point|view|side|position|frame|vantage))|mine|ours"
+    rf"|{_VIEWER}(?:'s|(?=:))|(?:to|for) (?:me|us|you)"
     rf"|(?:i|we|you) (?:\w+ )?see|(?:of|in|to|on|from|for) (?:the|this) {_VIEWER}|{_VIEWER} (?:shows|sees)"
     r"|from above)(?![\w'])"
 )
@@ -335,8 +352,6 @@ def _statements(text: str, words: _Vocabulary) -> Iterator[_Statement]:
         sentence = sentence.strip(" .!#>-•")
         if sentence.endswith("?") or not sentence:
             continue
-        if not _MARKS.search(sentence) and _OTHER_ANSWER.fullmatch(sentence):
-            yield _Statement("declines", _Weight.DECLARED)
         clauses = [clause for clause in _CLAUSE.split(sentence) if clause.strip()]
         if _stands_alone(sentence, clauses, words):
             yield _Statement("asserts", _Weight.ALONE, _MARKS.findall(sentence)[0])
@@ -348,8 +363,11 @@ def _statements(text: str, words: _Vocabulary) -> Iterator[_Statement]:
             if _MARKS.search(clause):
                 yield from _mentions(clause, following, context, words)
                 context.frame = None
+            elif _OTHER_ANSWER.fullmatch(clause) and (not following or _SUBORDINATE.match(following)):
+                yield _Statement("declines", _Weight.DECLARED)
             else:
                 yield from _remarks(clause, context, opening=clause is clauses[0])
+            context.concluded = context.concluded or bool(re.match(r" ?(?:because|since) ", clause))
 
 
 def _stands_alone(sentence: str, clauses: list[str], words: _Vocabulary) -> bool:
@@ -368,6 +386,7 @@ def _remarks(clause: str, context: _Context, opening: bool) -> Iterator[_Stateme
     context.declared = context.declared or bool(_DECLARATION.search(clause))
     if _SETS_FRAME.match(clause):
         context.frame = _frame(clause) or context.frame
+    context.in_role = context.in_role or bool(_ROLE.search(clause))
     subordinate = _SUBORDINATE.match(clause)
     if _DECLINES.search(clause) and not subordinate:
         yield _Statement("declines", _Weight.FIRM)
@@ -394,7 +413,7 @@ def _mentions(clause: str, following: str, context: _Context, words: _Vocabulary
             return
         if _is_passed_over(near, after, words) or (place + 2 < len(parts) and _BECOMES.fullmatch(after)):
             continue
-        if negated and mark not in words.opposites:
+        if negated and not (mark in words.opposites and _DISBELIEF.search(near)):
             yield _Statement("denies", weight, mark)
             continue
         if context.declared and not aside and (weight > _Weight.ASIDE or not near.strip()):
@@ -422,6 +441,8 @@ def _weigh(before: str, after: str, following: str, context: _Context, words: _V
     owner = _frame(before.rstrip().rpartition(" ")[2])  # "their left"
     trailing = _frame(following) if _SETS_FRAME.match(following) else None
     frame = owner or _frame(after) or _frame(before) or context.frame or trailing
+    if owner and context.in_role:
+        return _Weight.FIRM
     if frame == "viewer" or (owner and _TOPIC.match(after)) or before.endswith("wall is "):
         return _Weight.ASIDE
     firm = frame or context.concluded or _SUPERLATIVE.search(before + after)
@@ -457,8 +478,10 @@ def _standing(statements: Iterator[_Statement]) -> set[str]:
 
 
 def _closing_marks(text: str) -> set[str]:
-    """After some working, a last sentence sums up if it is a paragraph, or speaks for the person."""
-    sentences = _SENTENCE.findall(text)
-    last = sentences[-1].strip()
-    sums_up = text.endswith(f"\n\n{last}") or re.search(rf"(?:their|{_WHO}'s) {_MARK}\W*$", last)
-    return set(_MARKS.findall(last)) if sums_up and len(sentences) > 2 else set()
+    """After some working, a short last paragraph sums up, as does a last word for the person's side."""
+    working, _, last = text.rpartition("\n\n")
+    if len(_SENTENCE.findall(working)) > 1 and len(_SENTENCE.findall(last)) <= 2:
+        return set(_MARKS.findall(last))
+    *earlier, last = _SENTENCE.findall(text)
+    sums_up = len(earlier) > 1 and re.search(rf"(?:their|{_WHO}'s) {_MARK}[.!]?$", last)
+    return set(_MARKS.findall(last)) if sums_up else set()

@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,10 @@ from vpt.tasks.trial import Trial
 
 MAX_SAMPLE_BYTES = 200 * 10**6
 ENDINGS = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "refused"}
-# What Inspect records of a run, less this, could change an answer.
-_PLUMBING = {"max_retries", "timeout", "attempt_timeout", "max_connections", "adaptive_connections", "batch"}
-_PLUMBING |= {"cache", "cache_prompt", "extra_headers", "extra_body"}  # the last two may hold a key
+KEPT_REPLY = ("text", "reasoning", "ending", "transcript")  # what our solver leaves in a sample's store
+# Inspect's settings that could change an answer. Others are plumbing, and may hold a key.
+_SAMPLING = {"temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "stop_seqs"}
+_SAMPLING |= {"reasoning_effort", "reasoning_tokens", "effort", "verbosity", "system_message", "logit_bias"}
 
 
 def read_archive(path: Path) -> Iterator[Result]:
@@ -46,9 +48,16 @@ def read_archive(path: Path) -> Iterator[Result]:
 def read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
     for place, sample in enumerate(samples, 1):
         with cells.at(path, f"sample {place}"):
-            spec, reply = log["eval"], _reply(sample)
-            if "vpt" in (sample.get("metadata") or {}):
-                trial, settings = trial_in(sample["metadata"]["vpt"]), _our_settings(log)
+            spec, config = log["eval"], _config(log)
+            ours = "vpt" in (sample.get("metadata") or {})
+            reply = _reply(sample, ours)
+            if ours:
+                trial = trial_in(sample["metadata"]["vpt"])
+                sampling = {name: value for name, value in config.items() if name in _SAMPLING}
+                settings = {"harness": "inspect", **sampling, **spec["metadata"]["vpt"]}
+                reply = replace(
+                    reply, max_tokens=cells.count(config, "max_tokens") if "max_tokens" in config else None
+                )
             else:
                 trial, settings = _their_trial(spec, sample, reply), dict(prunty.SETTINGS)
             if sample.get("epoch", 1) > 1:
@@ -73,11 +82,10 @@ def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
         raise VptError(f"{path}: {name} is damaged ({error}). Copy the log again.") from None
 
 
-def _our_settings(log: Row) -> dict[str, Any]:
-    config = (log.get("plan") or {}).get("config") or {}
-    config = config | (log["eval"].get("model_generate_config") or {})
-    sampling = {name: value for name, value in config.items() if name not in _PLUMBING and value is not None}
-    return {"harness": "inspect", **sampling, **log["eval"]["metadata"]["vpt"]}
+def _config(log: Row) -> dict[str, Any]:
+    """The model's settings, overridden by the task's and the command line's."""
+    layers = (log["eval"].get("model_generate_config"), (log.get("plan") or {}).get("config"))
+    return {name: value for layer in layers for name, value in (layer or {}).items() if value is not None}
 
 
 def _their_trial(spec: Row, sample: Row, reply: Reply) -> Trial:
@@ -104,7 +112,7 @@ def _their_trial(spec: Row, sample: Row, reply: Reply) -> Trial:
     return prunty.director_trial(row, reply)
 
 
-def _reply(sample: Row) -> Reply:
+def _reply(sample: Row, ours: bool) -> Reply:
     output = sample.get("output") or {}
     choices = output.get("choices") or []
     usage = list((sample.get("model_usage") or {}).values())
@@ -119,14 +127,17 @@ def _reply(sample: Row) -> Reply:
         "output_tokens": tokens("output_tokens"),
         "seconds": cells.number(sample, "working_time") if sample.get("working_time") else None,
     }
-    error = (sample.get("error") or {}).get("message") or (not choices and "The log has no reply.")
-    if error:
-        return Reply(None, ending="error", error=str(error)[:2000], **details)
+    kept = (sample.get("store") or {}).get("vpt")
+    if sample.get("error") or not (kept if ours else choices):
+        # Inspect's message may quote the whole request, or a key, so it stays in the log.
+        return Reply(None, ending="error", error="No reply: the Inspect log says why.", **details)
+    if ours:
+        return Reply(**{name: cells.reply_text(_said(kept[name], sample)) for name in KEPT_REPLY}, **details)
     text = _said(output["completion"] if "completion" in output else choices[0]["message"]["content"], sample)
     turns = [message for message in sample.get("messages") or [] if message["role"] == "assistant"]
-    ending = (sample.get("store") or {}).get("vpt_ending") or ENDINGS.get(choices[0].get("stop_reason"), "")
-    reasoning = "\n\n".join(thought for turn in turns for thought in _thoughts(turn, sample) if thought)
-    return Reply(cells.reply_text(text), reasoning, str(ending), **details)
+    thoughts = (thought for turn in turns for thought in _thoughts(turn, sample) if thought not in ("", text))
+    ending = ENDINGS.get(choices[0].get("stop_reason"), "")
+    return Reply(cells.reply_text(text), "\n\n".join(thoughts), ending, **details)
 
 
 def _thoughts(turn: Row, sample: Row) -> Iterator[str]:
@@ -134,10 +145,8 @@ def _thoughts(turn: Row, sample: Row) -> Iterator[str]:
     for part in turn["content"] if isinstance(turn["content"], list) else []:
         if part["type"] == "reasoning":
             yield _said(part.get("summary" if part.get("redacted") else "reasoning") or "", sample)
-    calls = turn.get("tool_calls") or []
-    if calls or turn is not sample["messages"][-1]:
-        yield _said(turn["content"], sample)
-    for call in calls:
+    yield _said(turn["content"], sample)
+    for call in turn.get("tool_calls") or []:
         if call["function"] == "think":
             yield from (_said(str(thought), sample) for thought in call["arguments"].values())
 

@@ -101,7 +101,7 @@ def director_trial(row: Row, reply: Reply) -> Trial:
     identity = [*grid, sorted(targets), *conditions.values(), cells.text(row, "block_description")]
     if cells.text(row, "is_physics"):
         conditions["physics"] = cells.truth(row, "is_physics")
-    # The control task takes any of several cells, and a trial has one target: so, the one chosen, if it is one.
+    # The control task accepts any of several cells, but a trial has one target: the one chosen, if any was.
     chosen = parse_answer(reply.text or "", CELLS)
     name = "no_director" if control else "explained"
     return Trial(

@@ -1,0 +1,178 @@
+"""Our trials as Inspect AI tasks: `inspect eval vpt/rotating`, `vpt/director` and `vpt/avatar`.
+
+The prompts, the end of the loop and the scoring are those of `vpt run`. `vpt import` reads the logs.
+"""
+
+import base64
+import json
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+    ContentImage,
+    ContentReasoning,
+    ContentText,
+    GenerateConfig,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
+
+from vpt import tasks
+from vpt.errors import require_choice
+from vpt.query.loop import conclude
+from vpt.query.options import PROTOCOLS
+from vpt.query.reply import Reply
+from vpt.query.wire import Turn
+from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY
+from vpt.results.importers.stored import trial_in
+from vpt.results.scoring import score
+from vpt.tasks.prompts import changed, load_prompts
+from vpt.tasks.trial import Trial
+
+
+@task
+def rotating(
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    protocol: str | None = None,
+    prompts: str | None = None,
+) -> Task:
+    """The Rotating Figure Task of Prunty et al. 2026."""
+    return _task("rotating", preset, seed, limit, protocol, prompts)
+
+
+@task
+def director(
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    protocol: str | None = None,
+    prompts: str | None = None,
+) -> Task:
+    """The Director Task of Prunty et al. 2026."""
+    return _task("director", preset, seed, limit, protocol, prompts)
+
+
+@task
+def avatar(
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    protocol: str | None = None,
+    prompts: str | None = None,
+) -> Task:
+    """The avatar task of Leonard et al. 2024."""
+    return _task("avatar", preset, seed, limit, protocol, prompts)
+
+
+def _task(
+    name: str, preset: str, seed: int, limit: int | None, protocol: str | None, file: str | None
+) -> Task:
+    module, prompts = tasks.task_module(name), load_prompts(file)
+    protocol = protocol or module.PROTOCOL
+    require_choice("protocol", protocol, PROTOCOLS)
+    trials = (tasks.make_trial(key, prompts) for key in tasks.select(name, preset, seed, limit))
+    loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "proceed")}
+    own_prompts = changed(prompts, name, *(["loop"] if protocol == "tools" else []))
+    return Task(
+        dataset=MemoryDataset([_sample(trial) for trial in trials], name=f"{name}-{preset}"),
+        solver=ask(protocol, loop),
+        scorer=careful(),
+        config=GenerateConfig.model_validate(module.SAMPLING),
+        version=module.VERSION,
+        metadata={"vpt": {"protocol": protocol} | ({"prompts": own_prompts} if own_prompts else {})},
+    )
+
+
+def _sample(trial: Trial) -> Sample:
+    """It holds the whole trial, so that any later release can read the log, but no picture until it is asked."""
+    row = {name: value for name, value in trial.row().items() if name not in trial.conditions}
+    metadata = {"set": trial.set, "question": trial.question, **trial.conditions}
+    metadata["vpt"] = row | {"conditions": json.dumps(trial.conditions)}
+    return Sample(id=trial.trial_id, input=trial.prompt, target=trial.target, metadata=metadata)
+
+
+@solver
+def ask(protocol: str, loop: dict[str, str]) -> Solver:
+    """One plain question, or the think/submit loop, which is bounded and keeps a plain-text answer."""
+    tools = [
+        ToolInfo(
+            name=name,
+            description=loop[name],
+            parameters=ToolParams(
+                properties={argument: ToolParam(type="string", description=f"Your {argument}.")},
+                required=[argument],
+            ),
+        )
+        for name, argument in (("think", "thought"), ("submit", "answer"))
+        if protocol == "tools"
+    ]
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        trial = trial_in(state.metadata["vpt"])
+        state.messages = _opening(trial, loop["system"] if tools else "")
+        turns: list[Turn] = []
+        while True:
+            state.output = await get_model().generate(state.messages, tools)
+            turns.append(_turn(state.output))
+            state.messages.append(state.output.message)
+            if reply := conclude(trial, protocol, turns, None):
+                state.output.completion = reply.text or ""
+                state.store.set("vpt", {name: getattr(reply, name) for name in KEPT_REPLY})
+                return state
+            for call in state.output.message.tool_calls or []:
+                said = "Noted." if call.function == "think" else loop["proceed"]
+                state.messages.append(
+                    ChatMessageTool(content=said, tool_call_id=call.id, function=call.function)
+                )
+            if not state.output.message.tool_calls:
+                state.messages.append(ChatMessageUser(content=loop["proceed"]))
+
+    return solve
+
+
+@scorer(metrics=[accuracy(), stderr()])
+def careful() -> Scorer:
+    """By `parse_answer`. A trial that one of Inspect's limits stopped has no reply, and gets no score."""
+
+    async def judge(state: TaskState, target: Target) -> Score | None:
+        if (kept := state.store.get("vpt")) is None:
+            return None
+        answer, status = score(Reply(**kept), trial_in(state.metadata["vpt"]).options)
+        return Score(value=CORRECT if answer == target.text else INCORRECT, answer=answer, explanation=status)
+
+    return judge
+
+
+def _opening(trial: Trial, loop_system: str) -> list[ChatMessage]:
+    content: list[Any] = [ContentText(text=trial.prompt)]
+    if picture := tasks.picture(trial):
+        kind = "png" if picture.startswith(b"\x89PNG") else "jpeg"
+        content.append(ContentImage(image=f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"))
+    system = "\n\n".join(filter(None, [trial.system, loop_system]))
+    return [*([ChatMessageSystem(content=system)] if system else []), ChatMessageUser(content=content)]
+
+
+def _turn(output: ModelOutput) -> Turn:
+    message = output.message
+    parts = [] if isinstance(message.content, str) else message.content
+    thoughts = [p.summary if p.redacted else p.reasoning for p in parts if isinstance(p, ContentReasoning)]
+    refused = any(isinstance(part, ContentText) and part.refusal for part in parts)
+    return Turn(
+        text=message.text,
+        reasoning="\n".join(filter(None, thoughts)),
+        calls=[
+            {"name": call.function, "arguments": json.dumps(call.arguments)}
+            for call in message.tool_calls or []
+        ],
+        ending="refused" if refused else ENDINGS.get(output.stop_reason, ""),
+    )
