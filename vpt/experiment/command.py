@@ -1,0 +1,54 @@
+"""`vpt experiment`."""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+from vpt.errors import require_choice
+from vpt.experiment.study import PRESETS, sets_for_people
+from vpt.tasks import TASKS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--task", action="append", choices=TASKS, help="default: all three, in a subfolder each")
+    add("--out", required=True, type=Path, metavar="DIR", help="where to write the site")
+    add("--consent", metavar="FILE", help="your consent text, as plain text (default: a marked placeholder)")
+    add("--debrief", metavar="FILE", help="text for the last screen, such as where to send the file")
+    add("--jspsych", metavar="DIR", help="take jsPsych from this folder instead of fetching it with npm")
+    add = parser.add_argument_group(
+        "trials (use the preset, seed and prompts that your models had)"
+    ).add_argument
+    add("--preset", default="quick", choices=PRESETS, help="default: quick")
+    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add("--limit", type=int, metavar="N", help="scored trials for each task (default: 10 to 15 minutes)")
+    add("--set", action="append", dest="sets", metavar="NAME", help="ask only this set; may be repeated")
+    add("--prompts", metavar="FILE", help="replacements for any of the prompts")
+    add("--practice", type=int, metavar="N", help="practice trials before each block")
+    add("--break-every", type=int, default=32, metavar="N", help="trials between breaks (default: 32)")
+    add = parser.add_argument_group("timing (each task has its own defaults)").add_argument
+    add("--fixation-ms", type=int, metavar="MS", help="how long the cross shows")
+    add("--picture-ms", type=int, metavar="MS", help="how long the picture shows; 0 for until the answer")
+    add("--deadline-ms", type=int, metavar="MS", help="time allowed from the picture's onset; 0 for no limit")
+
+
+def main(args: argparse.Namespace) -> int:
+    from vpt.experiment.site import NO_CONSENT, build_site
+
+    known = {task: sets_for_people(task) for task in args.task or TASKS}
+    for name in args.sets or ():
+        require_choice("set for people", name, [one for sets in known.values() for one in sets])
+    names = ("preset", "seed", "limit", "prompts", "consent", "debrief", "jspsych", "practice", "break_every")
+    options = {name: getattr(args, name) for name in (*names, "fixation_ms", "picture_ms", "deadline_ms")}
+    for task in known:
+        sets = [name for name in args.sets or () if name in known[task]]
+        if sets or not args.sets:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", NO_CONSENT)  # said once, below
+                site = build_site(task, args.out / task if len(known) > 1 else args.out, sets=sets, **options)
+            short = f" (all that the {args.preset} preset has)" if site.trials < (args.limit or 0) else ""
+            print(f"{task}: {site.trials:,} trials{short}. Open {site.page}")
+    if args.consent is None:
+        print(f"Warning: {NO_CONSENT}", file=sys.stderr)
+    return 0

@@ -1,0 +1,162 @@
+// Each screen, as a jsPsych trial. Text that a lab or a participant wrote goes through `text`.
+"use strict";
+
+const TIMING = STUDY.header.study;
+const KEY_CAPS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+
+const text = (words) => String(words).replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
+const paragraphs = (list) => list.filter(Boolean).map((words) => `<p dir="auto">${text(words)}</p>`).join("");
+const seconds = (ms) => `${ms / 1000} second${ms === 1000 ? "" : "s"}`;
+
+// `focus` is the element that takes the keyboard, so that hands can stay on the keys.
+function page(name, title, body, choices = ["Continue"], focus = ".jspsych-btn") {
+  return {
+    type: jsPsychHtmlButtonResponse,
+    css_classes: ["page", name],
+    stimulus: `<h1>${title}</h1>${body}`,
+    choices,
+    button_layout: "flex",
+    on_load: () => document.querySelector(focus)?.focus(),
+  };
+}
+
+function codePage(onCode) {
+  const body = `<p><label for="code">Type the participant code that you were given. Do not type your name.</label></p>
+    <p><input id="code" maxlength="64" autocomplete="off" spellcheck="false"></p>`;
+  const on_load = () => {
+    const [field, button] = document.querySelectorAll("#code, .jspsych-btn");
+    field.oninput = () => {
+      onCode(cleanCode(field.value));
+      button.disabled = !cleanCode(field.value);
+    };
+    field.onkeydown = (event) => event.key === "Enter" && !event.isComposing && button.click();
+    field.oninput();
+    field.focus();
+  };
+  return { ...page("code", "Welcome", body), on_load };
+}
+
+function consentPage() {
+  const placeholder = `<p class="warning"><b>PLACEHOLDER: this is not a consent form.</b> The site was built
+    without one, and is only for trying out. Before anyone takes part, build it again with
+    <code>vpt experiment --consent FILE</code>.</p>`;
+  const body = STUDY.consent.length ? paragraphs(STUDY.consent) : placeholder;
+  const box = `<div class="document" tabindex="0">${body}</div>`;
+  return page("consent", "Consent", box, ["I agree", "I do not agree"], ".document");
+}
+
+function instructionsPage(total) {
+  const { picture_ms, deadline_ms } = TIMING;
+  const how = STUDY.cells
+    ? "Each request appears above the picture. Click the cell that holds the item."
+    : "Each question appears above the picture, and its answer keys appear below. Press one of those keys.";
+  const pace = [
+    "Look at the cross until the picture appears. Answer as quickly as you can without making mistakes.",
+    picture_ms ? `The picture stays for ${seconds(picture_ms)}.` : "",
+    deadline_ms ? `You have ${seconds(deadline_ms)} to answer.` : "",
+    picture_ms && deadline_ms ? "The next trial starts when that time is up, however soon you answer." : "",
+  ];
+  const length = `There ${total > 1 ? `are ${total} trials` : "is one trial"}.
+    Please keep your head upright, and do not turn the screen.`;
+  const body = paragraphs([STUDY.instructions, how, pace.join(" "), length.replace(/\s+/g, " ")]);
+  const unsaved = `<p class="warning">This browser is not saving your progress, so do not reload the page.</p>`;
+  return page("instructions", "Instructions", body + (storageWorks ? "" : unsaved));
+}
+
+function blockPage(block, title, practising) {
+  const trials = block.rounds.flat();
+  const [example] = [...block.practice, ...trials];
+  const varies = (part) => trials.some((trial) => JSON.stringify(trial[part]) !== JSON.stringify(example[part]));
+  const body = [
+    paragraphs([block.context]),
+    varies("question") ? "<p>The words in bold change from trial to trial. For example:</p>" : "",
+    `<div class="example">${question(example, block)}${legend(example)}</div>`,
+    varies("keys") ? "<p>The answers on the keys change too. Read them while the cross is showing.</p>" : "",
+    practising ? "<p>First comes some practice, in which you will see the right answers.</p>" : "",
+    practising && TIMING.task === "avatar" ? "<p>The practice pictures are drawings, seen from above.</p>" : "",
+  ];
+  return page("block", title, body.join(""), [practising ? "Start the practice" : "Start"]);
+}
+
+function readyPage(block) {
+  const next = "From now on your answers count, and you will not see whether they were right.";
+  const sample = `<p>The pictures now look like this.</p><img class="sample" src="${block.rounds[0][0].picture}" alt="">`;
+  const body = paragraphs([next]) + (TIMING.task === "avatar" ? sample : "");
+  return page("ready", "End of practice", body, ["Start"]);
+}
+
+// The question, with the words in bold that some trial of its block lacks.
+function question(trial, block) {
+  const words = (one) => one.question.split(/([\p{L}\p{N}]+)/u);
+  block.fixedWords ??= [...block.practice, ...block.rounds.flat()]
+    .map(words)
+    .reduce((kept, next) => kept.filter((word) => next.includes(word)));
+  const marked = words(trial).map((word) => (block.fixedWords.includes(word) ? text(word) : `<b>${text(word)}</b>`));
+  return `<div class="question"><span dir="auto">${marked.join("")}</span></div>`;
+}
+
+function legend(trial) {
+  const entries = Object.entries(trial.keys ?? {}).map(
+    ([key, answer]) => `<span><kbd>${KEY_CAPS[key] ?? key.toUpperCase()}</kbd> ${text(answer)}</span>`,
+  );
+  return trial.keys ? `<div class="legend">${entries.join("")}</div>` : "";
+}
+
+// The question and the keys keep their places from the cross to the feedback: only the frame changes.
+function stage(name, trial, block, overlay = "") {
+  const picture = `<img src="${trial.picture}" alt="" decoding="sync" draggable="false">`;
+  return {
+    type: jsPsychHtmlKeyboardResponse,
+    css_classes: ["stage", name, trial.keys ? "keys" : "shelf"],
+    stimulus: `${question(trial, block)}<div class="frame">${picture}${overlay}</div>${legend(trial)}`,
+    choices: "NO_KEYS",
+  };
+}
+
+const fixation = (trial, block) => ({ ...stage("fixation", trial, block), trial_duration: TIMING.fixation_ms });
+
+function stimulus(trial, block) {
+  const { picture_ms, deadline_ms } = TIMING;
+  const cells = {
+    type: jsPsychHtmlButtonResponse,
+    button_layout: "flex",
+    button_html: (cell) => `<button class="cell" aria-label="${cell}" tabindex="-1" ${over(cell)}></button>`,
+  };
+  return {
+    ...stage("stimulus", trial, block),
+    ...(trial.keys ? {} : cells),
+    choices: Object.keys(trial.keys ?? STUDY.cells),
+    stimulus_duration: picture_ms || null,
+    trial_duration: deadline_ms || null,
+    response_ends_trial: !(picture_ms && deadline_ms),
+  };
+}
+
+function answerIn(data, trial) {
+  if (data.response === null) return null;
+  if (!trial.keys) return Object.keys(STUDY.cells)[data.response];
+  return Object.entries(trial.keys).find(([key]) => key.toLowerCase() === data.response.toLowerCase())[1];
+}
+
+function feedback(trial, block, answer) {
+  const right = answer === trial.answer;
+  const truth = trial.keys ? `The answer is ${text(trial.answer)}.` : "The right cell is outlined.";
+  const verdict = right ? "Right." : `${answer === null ? "Too slow." : "Wrong."} ${truth}`;
+  const note = `<div class="verdict ${right ? "right" : "wrong"}"><b>${verdict}</b><br>Press the space bar to go on.</div>`;
+  const outline = trial.keys ? "" : `<div class="cell outline" ${over(trial.answer)}></div>`;
+  return { ...stage("feedback", trial, block, outline + note), choices: [" "] };
+}
+
+function over(cell) {
+  const [left, top, right, bottom] = STUDY.cells[cell].map((share) => 100 * share);
+  return `style="left:${left}%;top:${top}%;width:${right - left}%;height:${bottom - top}%"`;
+}
+
+function preload() {
+  return {
+    type: jsPsychPreload,
+    images: STUDY.blocks.flatMap((block) => [...block.practice, ...block.rounds.flat()].map((t) => t.picture)),
+    message: "<p>Loading the pictures…</p>",
+    error_message: "<p>Some pictures did not load. Check your connection, then reload the page.</p>",
+  };
+}

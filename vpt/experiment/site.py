@@ -1,0 +1,179 @@
+"""Writes the experiment as a static site, which runs from a file or any web host."""
+
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.experiment.jspsych import library
+from vpt.experiment.practice import practice_for
+from vpt.experiment.study import DEFAULTS, FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
+from vpt.tasks import director, director_picture
+from vpt.tasks.prompts import changed, load_prompts
+from vpt.tasks.trial import Trial
+from vpt.textfiles import read_text
+
+PAGE = Path(__file__).parent / "page"
+ROUND = 16  # this many trials in a row of a preset cover its conditions evenly
+NO_CONSENT = "No consent text was given, so the site shows a placeholder. Give yours with --consent FILE."
+_ARROWS = {"LEFT": "ArrowLeft", "TOP": "ArrowUp", "BOTTOM": "ArrowDown", "RIGHT": "ArrowRight"}
+
+
+class Site(NamedTuple):
+    page: Path
+    study: Study
+    trials: int
+
+
+def build_site(
+    task: str,
+    out: str | Path,
+    *,
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    sets: str | Sequence[str] | None = None,
+    prompts: str | Path | None = None,
+    consent: str | Path | None = None,
+    debrief: str | Path | None = None,
+    jspsych: str | Path | None = None,
+    practice: int | None = None,
+    break_every: int = 32,
+    fixation_ms: int | None = None,
+    picture_ms: int | None = None,
+    deadline_ms: int | None = None,
+) -> Site:
+    """Writes one task's site into `out`. None means the task's default; docs/experiment.md lists them.
+
+    `prompts`, `consent` and `debrief` are files, and `jspsych` is a folder.
+    """
+    module, defaults, out = tasks.task_module(task), DEFAULTS[task], Path(out)
+    study = Study(
+        task=task,
+        version=module.VERSION,
+        preset=preset,
+        seed=seed,
+        limit=defaults.limit if limit is None else limit,
+        sets=sorted(set(tasks.as_list(sets) or defaults.sets)),
+        prompts=changed(load_prompts(prompts), task),
+        fixation_ms=defaults.fixation_ms if fixation_ms is None else fixation_ms,
+        picture_ms=defaults.picture_ms if picture_ms is None else picture_ms,
+        deadline_ms=defaults.deadline_ms if deadline_ms is None else deadline_ms,
+    )
+    practice = defaults.practice if practice is None else practice
+    require_count("practice", practice, 0, 100)
+    require_count("break_every", break_every, 1, 10**6)
+    _require_free(out)
+    texts = {"consent": _paragraphs(consent), "debrief": _paragraphs(debrief)}
+    trials = study.trials()
+    files = {f"jspsych/{name}": content for name, content in library(jspsych).items()}
+    files |= {file.name: file.read_bytes() for file in PAGE.iterdir()}
+    by_question: dict[tuple[str, str], dict[str, Trial]] = defaultdict(dict)
+    for name, trial in trials.items():
+        by_question[trial.set, trial.question][name] = trial
+    page = {
+        "header": {"format": FORMAT, "format_version": FORMAT_VERSION, "study": asdict(study)},
+        "id": study.id,
+        **texts,
+        "instructions": _instructions(next(iter(trials.values())).system),
+        "breakEvery": break_every,
+        "cells": _cells() if task == "director" else None,
+        "aspect": director_picture.WIDTH / director_picture.HEIGHT if task == "director" else 1,
+        "blocks": [_block(block, study, practice, files) for block in by_question.values()],
+    }
+    # A script, not JSON: a page that is opened from a file may not fetch. Written first, it marks our folder.
+    _write(out, {"study.js": f"const STUDY = {json.dumps(page)};\n".encode(), **files})
+    if consent is None:
+        warnings.warn(NO_CONSENT, stacklevel=2)
+    return Site(out / "index.html", study, len(trials))
+
+
+def _block(trials: dict[str, Trial], study: Study, practice: int, files: dict[str, bytes]) -> dict[str, Any]:
+    """The trials of one question, in rounds. Within a round, only a hash orders them."""
+
+    def screen(prompt: str, options: Sequence[str], picture: bytes) -> dict[str, Any]:
+        name = f"pictures/{fingerprint(picture)}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
+        files[name] = picture
+        keys = None if study.task == "director" else _keys(options)
+        return {"question": _wording(prompt, study.task)[1], "keys": keys, "picture": name}
+
+    names, first = list(trials), next(iter(trials.values()))
+    scored = {name: screen(t.prompt, t.options, tasks.picture(t) or b"") for name, t in trials.items()}
+    return {
+        "context": _wording(first.prompt, study.task)[0],
+        "practice": [
+            screen(trial.prompt, trial.options, trial.picture) | {"answer": trial.answer}
+            for trial in practice_for(first, practice, study.wording)
+        ],
+        "rounds": [
+            [{"name": name, **scored[name]} for name in sorted(names[start : start + ROUND])]
+            for start in range(0, len(names), ROUND)
+        ],
+    }
+
+
+def _keys(options: Sequence[str]) -> dict[str, str]:
+    """The answer that each key gives. Symbols are sorted, so that a pair keeps its keys from trial to trial.
+
+    FRONT and BEHIND are not up and down: those would agree with the picture at 0 degrees and clash at 180,
+    which would look like a cost of turning.
+    """
+    if set(options) <= set(_ARROWS):
+        return {key: option for option, key in _ARROWS.items() if option in options}
+    ordered = sorted(options) if len(options[0]) == 1 else options
+    return dict(zip(("ArrowLeft", "ArrowRight") if len(options) == 2 else "dfjk", ordered, strict=True))
+
+
+def _wording(prompt: str, task: str) -> tuple[str, str]:
+    """A prompt's context and its question. What follows the question tells a model how to write its reply."""
+    found = task != "director" and re.match(r"(?s)((?:[^?]*[.!]\s+)?)([^?]*\?)", prompt)
+    return (found[1].strip(), found[2]) if found else ("", prompt)
+
+
+def _instructions(system: str) -> str:
+    """What a model is told, less how to write its reply."""
+    return re.sub(r"(?s)\s*Give your answer\b.*", "", system)
+
+
+def _cells() -> dict[str, list[float]]:
+    """Each cell's left, top, right and bottom, as shares of the picture."""
+    size = (director_picture.WIDTH, director_picture.HEIGHT) * 2
+    return {
+        cell: [round(edge / whole, 4) for edge, whole in zip(director.cell_box(cell), size, strict=True)]
+        for cell in director.CELLS
+    }
+
+
+def _paragraphs(file: str | Path | None) -> list[str]:
+    if file is None:
+        return []
+    text = read_text(Path(file)).strip()
+    if not text:
+        raise VptError(f"{file} is empty. Write the text for participants in it, as plain text.")
+    return re.split(r"\n\s*\n", text)
+
+
+def _require_free(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise VptError(f"{out} is a file. Give a folder for the site.")
+    taken = [name for name in (*(file.name for file in PAGE.iterdir()), "study.js") if (out / name).exists()]
+    if taken and not ("study.js" in taken and FORMAT in read_text(out / "study.js")[:100]):
+        raise VptError(f"{out} already has a {taken[0]} that vpt did not write. Choose another folder.")
+
+
+def _write(out: Path, files: dict[str, bytes]) -> None:
+    try:
+        for name, content in files.items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (out / name).write_bytes(content)
+        for old in out.glob("pictures/*"):  # an earlier build's
+            if re.fullmatch(r"[0-9a-f]{16}\.(png|jpg)", old.name) and f"pictures/{old.name}" not in files:
+                old.unlink()
+    except OSError as error:
+        raise VptError(f"Cannot write the site in {out}: {error.strerror}. Choose another folder.") from None

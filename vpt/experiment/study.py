@@ -1,0 +1,105 @@
+"""What a site asks. A participant's file repeats it, so that the trials can be made again to score them."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from vpt import tasks
+from vpt.errors import VptError, require_choice
+from vpt.tasks.prompts import Prompts, default_prompts
+from vpt.tasks.trial import Trial
+
+FORMAT, FORMAT_VERSION = "vpt-experiment", 1
+PRESETS = ("smoke", "quick", "paper")  # `screen` is chosen to be hard for models, and is not balanced
+LONGEST_MS = 3_600_000
+
+
+class Defaults(NamedTuple):
+    sets: tuple[str, ...]
+    limit: int  # ten to fifteen minutes
+    practice: int  # for each block
+    fixation_ms: int
+    picture_ms: int  # 0: until the answer
+    deadline_ms: int  # 0: none
+
+
+AVATAR_SETS = ("front_behind", "left_right", "six_nine", "m_w")  # the others differ only in a model's prompt
+DEFAULTS = {
+    "rotating": Defaults(("control_1", "control_2", "test_1", "test_2", "test_3"), 288, 4, 1000, 0, 10_000),
+    "director": Defaults(("explained",), 64, 8, 1000, 0, 30_000),
+    "avatar": Defaults(AVATAR_SETS, 256, 4, 500, 2000, 3000),  # Leonard et al.: shown for 2 s of a 3 s trial
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    task: str
+    version: int
+    preset: str
+    seed: int
+    limit: int
+    sets: list[str]
+    prompts: dict[str, str]  # those that are not ours
+    fixation_ms: int
+    picture_ms: int
+    deadline_ms: int
+
+    def __post_init__(self) -> None:
+        require_choice("preset for people", self.preset, PRESETS)
+        for name in self.sets:
+            require_choice(f"{self.task} set for people", name, sets_for_people(self.task))
+        if self.task == "director" and len(self.sets) > 1:
+            raise VptError("The director's sets share their shelves, so a person can take one. Choose one.")
+        require_count("seed", self.seed, 0, 2**53)  # a browser would round a larger one
+        require_count("limit", self.limit, 1, 10**6)
+        for name, value in self.timing.items():
+            require_count(name, value, 0, LONGEST_MS)
+        if 0 < self.deadline_ms < self.picture_ms:
+            raise VptError(
+                f"A picture of {self.picture_ms} ms would outlast the deadline of {self.deadline_ms} ms. "
+                "Shorten --picture-ms, or lengthen --deadline-ms."
+            )
+
+    @property
+    def timing(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("fixation_ms", "picture_ms", "deadline_ms")}
+
+    @property
+    def wording(self) -> Prompts:
+        return {**default_prompts(), **self.prompts}
+
+    @property
+    def id(self) -> str:
+        return fingerprint(asdict(self))
+
+    def trials(self) -> dict[str, Trial]:
+        """The preset's first trials that have a picture, in its order, by the names that the page uses.
+
+        Those are hashes, because a trial id's number gives away its place in the design, and so its answer.
+        """
+        keys = tasks.select(self.task, self.preset, self.seed, sets=self.sets)
+        if keys[0].version != self.version:
+            raise VptError(
+                f"It comes from version {self.version} of the {self.task} task, and this release makes "
+                f"version {keys[0].version}. Use the release that built the site."
+            )
+        wording = self.wording
+        made = (tasks.make_trial(key, wording) for key in keys)
+        shown = islice((trial for trial in made if trial.file_name), self.limit)
+        return {fingerprint([trial.digest(), self.id]): trial for trial in shown}
+
+
+def sets_for_people(task: str) -> tuple[str, ...]:
+    return AVATAR_SETS if task == "avatar" else tasks.task_module(task).SETS
+
+
+def fingerprint(content: Any) -> str:
+    data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def require_count(name: str, value: Any, least: int, most: int) -> None:
+    if type(value) is not int or not least <= value <= most:
+        raise VptError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r:.40}.")
