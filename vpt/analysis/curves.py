@@ -59,7 +59,7 @@ def by_angle(
     """`accuracy` for each group and `angle`, which runs from `start` for one turn.
 
     `angle` is the middle of one of `bins` equal bins, or with None the angle itself. A group with too few
-    trials gets 8 or 4 bins, so that it still has a curve; the column `bins` says how many.
+    trials gets 12, 8 or 4 bins, so that it still has a curve; the column `bins` says how many.
     """
     keys = [by] if isinstance(by, str) else list(by)
     trials = trials[trials["angle"].notna()]
@@ -67,7 +67,7 @@ def by_angle(
     if bins is None:
         return accuracy(trials.assign(angle=start + turned), [*keys, "angle"], cluster)
     room = trials.groupby(keys, observed=True)["angle"].transform("size") / FEWEST_PER_BIN
-    used = np.select([room >= bins, room >= 8], [bins, min(bins, 8)], min(bins, 4))
+    used = np.minimum(bins, np.select([room >= bins, room >= 12, room >= 8], [bins, 12, 8], 4))
     middle = start + (turned * used // 360 + 0.5) * 360 / used
     return accuracy(trials.assign(angle=middle, bins=used), [*keys, "angle", "bins"], cluster)
 

@@ -98,6 +98,21 @@ class Design:
                 named.append((":".join(term) or "(Intercept)", ":".join(reversed(choice)) or "(Intercept)"))
         return named
 
+    def labels(self) -> dict[str, str]:
+        """For a reader: `modelo3:questionspatial` is "o3 × spatial". Treatment coding only."""
+        labels = {"(Intercept)": "Intercept"}
+        for term in filter(None, self.terms):
+            parts = [
+                [(column, column.removeprefix(name)) for column in self._codes(term, name, "treatment")[1]]
+                if name in self.levels
+                else [(name, name)]
+                for name in term
+            ]
+            for choice in product(*parts):
+                columns, levels = zip(*choice, strict=True)
+                labels[":".join(columns)] = " × ".join(levels)
+        return labels
+
     def _codes(self, term: Term, name: str, coding: str) -> tuple[np.ndarray, list[str]]:
         """R's rule: contrasts where an earlier term covers the rest of this one, else a column a level."""
         levels = self.levels[name]

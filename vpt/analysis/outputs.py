@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from vpt.analysis import style, tables
+from vpt.analysis.report import MANIFESTS
 from vpt.errors import VptError
 
 PRINT_DPI, SCREEN_DPI = 300, 130
-MANIFESTS = "manifest"  # under `out`: a JSON file for each section
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}
 
 

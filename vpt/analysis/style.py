@@ -3,6 +3,7 @@
 Accuracy tables and curves that use them are in `vpt.analysis.curves`.
 """
 
+import re
 import zlib
 from collections.abc import Iterable
 from functools import cache
@@ -13,13 +14,14 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font
+from matplotlib.font_manager import FontProperties, get_font
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 COLUMN, PAGE = 85 / 25.4, 175 / 25.4  # a journal's two figure widths, in inches
 INK, GREY, RULE = "#1a1a1a", "#6b6b6b", "#e6e6e6"
 PAPER_MODELS = ("gpt-4o-mini", "gpt-4o", "o4-mini", "o3")  # the first is the regressions' reference level
-LONGEST_LABEL = 34
+LONGEST_LABEL = 36
 
 # Okabe and Ito's colours for the models that always appear; darker ones for the user's.
 _KNOWN = {
@@ -42,6 +44,7 @@ _STRATEGIES = {
     "guess": ("#aaaaaa", "p", (0, (1, 1))),
 }
 _places: dict[str, int] = {}
+_shortened: dict[str, str] = {}
 
 _RC: dict[Any, Any] = {
     "font.family": "DejaVu Sans",  # ships with matplotlib, so figures are the same everywhere
@@ -91,10 +94,10 @@ def panels(
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def letter(axes: Any) -> None:
-    """Puts (a), (b), ... before the panels' titles. Call it after setting them."""
+def letter(axes: Any, **options: Any) -> None:
+    """Puts a bold a, b, ... before the panels' titles. Call it after setting them."""
     for mark, ax in zip(ascii_lowercase, np.ravel(axes), strict=False):
-        ax.set_title(rf"$\bf{{{mark}}}$  {ax.get_title('left')}", loc="left")
+        ax.set_title(rf"$\bf{{{mark}}}$  {ax.get_title('left')}", loc="left", **options)
 
 
 def nothing_to_show(ax: Axes, why: str = "No trials") -> None:
@@ -139,13 +142,14 @@ def name(model: str) -> str:
 def label(model: str) -> str:
     """What a figure calls a model, or any other outside text: short, drawable, and never read as maths.
 
-    A name that had to change ends in a checksum, so that two long names stay apart.
+    If shortening makes two names alike, the second ends in a checksum.
     """
-    whole = name(model)
-    text = "".join(c if c.isprintable() and ord(c) in _drawable() else "?" for c in whole)
+    text = "".join(c if c.isprintable() and ord(c) in _drawable() else "?" for c in name(model))
     if len(text) > LONGEST_LABEL:
-        text = f"{text[:14]}…{text[-14:]}"
-    if text != whole:
+        text = re.sub(r"[^\s:]*/(?=\S)", "", text)  # a hub owner, or folders
+    if len(text) > LONGEST_LABEL:
+        text = f"{text[: LONGEST_LABEL - 17]}…{text[-16:]}"
+    if text != name(model) and _shortened.setdefault(text, model) != model:
         text += f" #{zlib.crc32(model.encode(errors='replace')) % 4096:03x}"
     # A legend drops a label that starts with an underscore.
     return (" " * text.startswith("_") + text).replace("$", r"\$")
@@ -155,15 +159,20 @@ def legend(figure: Figure, models: Iterable[str], *, extra: Iterable[Any] = (), 
     """One legend under all the panels, in as many columns as fit. `extra` are further labelled artists."""
     handles = [Line2D([], [], label=label(model), **look(model)) for model in ordered(models)] + list(extra)
     if handles:
-        widest = 0.55 + 0.056 * max(len(str(handle.get_label())) for handle in handles)  # inches
-        columns = max(1, min(len(handles), int(figure.get_figwidth() / widest)))
-        defaults = {
-            "loc": "outside lower center",
-            "ncols": columns,
-            "handlelength": 2.8,
-            "columnspacing": 1.4,
-        }
-        figure.legend(handles=handles, **(defaults | options))
+        rows = legend_rows([str(handle.get_label()) for handle in handles], figure.get_figwidth())
+        spacing = {"ncols": -(-len(handles) // rows), "handlelength": 2.8, "columnspacing": 1.4}
+        figure.legend(handles=handles, **({"loc": "outside lower center"} | spacing | options))
+
+
+def legend_rows(labels: list[str], width: float = PAGE) -> int:
+    """The fewest rows in which a legend fits this many inches."""
+    font = FontProperties(family=_RC["font.family"], size=_RC["legend.fontsize"])
+    widths = np.array([text_to_path.get_text_width_height_descent(text, font, False)[0] for text in labels])
+    for rows in range(1, len(labels)):
+        columns = np.array_split(widths / 72 + 0.5, -(-len(labels) // rows))  # with the key and the gap
+        if sum(column.max() for column in columns) <= width:
+            return rows
+    return max(1, len(labels))
 
 
 def _place(model: str) -> int:
