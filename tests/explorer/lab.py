@@ -1,0 +1,96 @@
+"""A real JupyterLab on loopback, in a real Chromium. The benchmark and the screenshot use it too."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+PATIENCE = 240  # seconds: only a ceiling, for a busy machine
+
+
+@contextmanager
+def running(notebook, folder, scale=1):
+    """Opens the notebook from `folder`, runs all its cells, and yields the page once the explorer shows."""
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, folder / "explore.ipynb")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with _server(folder) as (address, token), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, timeout=PATIENCE * 1000)
+        page = browser.new_page(viewport={"width": 1330, "height": 2400}, device_scale_factor=scale)
+        page.set_default_timeout(PATIENCE * 1000)
+        page.goto(f"{address}lab/tree/explore.ipynb?token={token}")
+        page.wait_for_function(
+            """() => {
+                const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
+                return session?.isReady && session.session?.kernel?.status === "idle";
+            }""",
+            polling=250,
+        )
+        page.evaluate(
+            "jupyterapp.shell.collapseLeft(); jupyterapp.commands.execute('notebook:run-all-cells')"
+        )
+        errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        expect(page.locator(".vpt-trial").or_(errors).first).to_be_attached()
+        assert not errors.count(), errors.all_inner_texts()
+        yield page
+        browser.close()
+
+
+def with_parameters(file, **parameters):
+    """The notebook without its outputs, and with these parameters."""
+    notebook = nbformat.read(file, 4)
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+            if "parameters" in cell.metadata.get("tags", []):
+                cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
+    return notebook
+
+
+@contextmanager
+def _server(folder):
+    """With settings of its own, and no keys, so that nothing of the user's is read, changed or spent."""
+    home, token = folder / "jupyter", secrets.token_hex()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
+    for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
+        environment[name] = str(home)
+    settings = home / "lab/user-settings/@jupyterlab"
+    for name, values in {
+        "notebook-extension/tracker": {"windowingMode": "none"},
+        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    }.items():
+        (settings / name).parent.mkdir(parents=True)
+        (settings / f"{name}.jupyterlab-settings").write_text(json.dumps(values))
+    command = [
+        sys.executable,
+        "-m",
+        "jupyterlab",
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+    ]
+    command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    command += ["--LanguageServerManager.autodetect=False"]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(
+            command, cwd=folder, env=environment | {"JUPYTER_TOKEN": token}, stdout=log, stderr=log
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not list(home.glob("jpserver-*-open.html")):  # written once it listens
+            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.2)
+        yield json.loads(next(home.glob("jpserver-*.json")).read_text())["url"], token
+    finally:
+        server.terminate()
+        server.wait(PATIENCE)

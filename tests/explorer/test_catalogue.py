@@ -1,0 +1,65 @@
+import pytest
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.explorer import Catalogue, load
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run, Store
+
+
+@pytest.fixture(scope="module")
+def catalogue(table):
+    return Catalogue(table)
+
+
+@pytest.mark.parametrize(
+    ("filters", "query"),
+    [
+        ({"task": "rotating", "angle": "180°–210°"}, "task == 'rotating' and 180 <= angle < 210"),
+        ({"angle": "180°"}, "task == 'avatar' and angle == 180"),
+        ({"adjective": "size", "question": "ascii"}, "adjective == 'size' and format == 'ascii'"),
+        ({"outcome": "wrong", "model": None}, "status != 'failed' and answer != target"),
+        ({"outcome": "right", "model": "strategy:guess"}, "answer == target and model == 'strategy:guess'"),
+        ({"outcome": "failed"}, "error == 'HTTP 500'"),
+        ({"outcome": "invalid"}, "reply == '=1+1'"),
+        ({"error": "invalid"}, "reply == '=1+1'"),
+        ({"preset": "screen only"}, "screen"),
+    ],
+)
+def test_filters_find_what_a_plain_query_finds(table, catalogue, filters, query):
+    expected = list(table.query(query).index)
+    assert expected and list(catalogue.select(**filters).index) == expected
+
+
+def test_others_are_everyone_else_on_the_same_trial(catalogue):
+    (number,) = catalogue.find({"outcome": "failed"})
+    others = catalogue.others(number)
+    assert [other["model"] for other in others] == ["strategy:egocentric", "strategy:guess"]
+    assert {other["trial_id"] for other in others} == {catalogue.row(number)["trial_id"]}
+
+
+def test_one_id_in_two_stimulus_sets_is_two_trials(table):
+    rows = table[table.trial_id == table.trial_id[0]].assign(stimuli=["vpt", "theirs"])
+    assert Catalogue(rows).others(0) == []
+
+
+def test_bad_input_names_the_fix(table, catalogue):
+    with pytest.raises(VptError, match="Choose one of: right, wrong"):
+        catalogue.select(outcome="bad")
+    with pytest.raises(VptError, match="Unknown filter 'colour'"):
+        catalogue.select(colour="red")
+    with pytest.raises(VptError, match="no trials"):
+        Catalogue(table[:0])
+    with pytest.raises(VptError, match="load_results"):
+        Catalogue(table[["model"]])
+
+
+def test_load_keeps_failed_and_screen_only_trials(tmp_path):
+    first, second = map(tasks.make_trial, tasks.select("rotating", limit=2))
+    run = Run("mine", "measured", {})
+    with Store(tmp_path, create=True) as store:
+        store.add([Result(run, first, Reply(None, ending="error")), Result(run, second, Reply("?"), True)])
+    loaded = load(tmp_path)
+    mine = loaded[loaded.model == "mine"]
+    assert list(zip(mine.status, mine.screen, strict=True)) == [("failed", False), ("invalid", True)]
+    assert set(loaded[loaded.source == "simulated"].task) == set(tasks.TASKS)

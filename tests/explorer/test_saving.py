@@ -1,0 +1,33 @@
+import csv
+
+import pytest
+from PIL import Image
+
+from vpt.errors import VptError
+from vpt.explorer import contact_sheet, save_csv, save_sheet
+
+
+def test_the_csv_has_every_trial_and_no_formula(table, tmp_path):
+    with save_csv(table[table.model == "patchy"], tmp_path).open(encoding="utf-8", newline="") as file:
+        right, failed, formula, screen = csv.DictReader(file)
+    assert (formula["reply"], formula["reasoning"]) == ("'=1+1", "'@SUM(A1)\nsecond line")
+    assert (right["correct"], failed["correct"], screen["screen"]) == ("True", "", "True")
+
+
+def test_saving_again_overwrites_nothing(table, tmp_path):
+    one, two = (save_sheet(table[table.model == "patchy"][:count], tmp_path) for count in (1, 4))
+    assert Image.open(one).height < Image.open(two).height
+
+
+def test_a_sheet_of_too_many_spans_the_selection(table):
+    spaced, chosen = (contact_sheet(rows, most=3) for rows in (table[:9], table.iloc[[0, 4, 8]]))
+    below_title = (0, 48, *chosen.size)
+    assert spaced.crop(below_title) == chosen.crop(below_title) and spaced != chosen
+
+
+def test_bad_input_names_the_fix(table, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(VptError, match="Choose another folder"):
+        save_csv(table, tmp_path / "file")
+    with pytest.raises(VptError, match="no trials"):
+        contact_sheet(table[:0])
