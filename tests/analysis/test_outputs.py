@@ -1,0 +1,103 @@
+import csv
+import re
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from vpt import VptError
+from vpt.analysis import outputs, report, style
+from vpt.analysis.outputs import Outputs
+
+pytestmark = pytest.mark.filterwarnings("error")
+SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
+NAMES = [SCRIPT, "=1+1", "@SUM(A1)", "-2+3", r"\input{x} 5% & $\frac$", "_under", "[模型]", "two\nlines"]
+
+
+@pytest.fixture(autouse=True)
+def shown(monkeypatch):
+    bundles = []
+    monkeypatch.setattr(outputs, "display", lambda bundle, raw: bundles.append(bundle))
+    return bundles
+
+
+def fill(folder):
+    section = Outputs(folder, SCRIPT)
+    figure, axes = style.panels(width=style.COLUMN)
+    axes[0, 0].imshow([[0, 1]])
+    style.legend(figure, NAMES)
+    section.figure(figure, "prunty_fig02", SCRIPT, SCRIPT)
+    table = pd.DataFrame({"model": NAMES, SCRIPT: -0.12345, "p": 0.0002})
+    section.table(table, "prunty_table01", SCRIPT, SCRIPT)
+    section.finding(SCRIPT)
+    section.note(SCRIPT)
+    section.claim(SCRIPT, SCRIPT, SCRIPT, table["p"].max() < 0.05)
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name == "src"]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_files_are_print_quality_and_the_same_each_time(tmp_path):
+    contents = []
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        fill(folder)
+        contents.append({file.name: file.read_bytes() for file in folder.rglob("*.*")})
+    assert contents[0] == contents[1]
+    assert not re.search(rb"Date|/Type3", contents[0]["prunty_fig02.pdf"])
+    with Image.open(tmp_path / "a/prunty_fig02.png") as picture:
+        assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+        assert picture.width == pytest.approx(85 / 25.4 * 300, abs=1)
+
+
+def test_names_stay_text_in_every_format(tmp_path, shown):
+    fill(tmp_path)
+    rows = list(
+        csv.reader((tmp_path / "tables/prunty_table01.csv").read_text("utf-8").splitlines(keepends=True))
+    )
+    assert [row[0] for row in rows[2:5]] == ["'=1+1", "'@SUM(A1)", "'-2+3"]
+    assert rows[1][1:] == ["-0.12345", "0.0002"]
+    latex = (tmp_path / "tables/prunty_table01.tex").read_text("ascii")
+    assert (
+        r"\textbackslash{}input\{x\} 5\% \& \$\textbackslash{}frac\$ & $-$0.123 & \textless{}.001 \\" in latex
+    )
+    for text in [report.render([tmp_path]), *(b["text/html"] for b in shown if "text/html" in b)]:
+        page = Page(text)
+        assert "script" not in page.tags and SCRIPT in page.text
+        assert all(source.startswith("data:image/webp") for source in page.sources)
+
+
+def test_a_long_table_is_shown_whole_and_nothing_is_saved_without_out(tmp_path, monkeypatch, shown):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame({f"column {j}": [i + j / 100 for i in range(100)] for j in range(30)})
+    Outputs(None, "Section").table(frame, "long", "Caption.", "simulated")
+    assert [
+        float(cell) for line in shown[0]["text/plain"].splitlines()[2:] for cell in line.split()
+    ] == pytest.approx(list(frame.values.flat))
+    assert not list(tmp_path.iterdir())
+
+
+def test_running_again_replaces(tmp_path):
+    Outputs(tmp_path, "Section").finding("Stale.")
+    section = Outputs(tmp_path, "Section")
+    section.claim("Paper", "The claim.", "First.", True)
+    section.claim("Paper", "The claim.", "Second.", False)
+    text = Page(report.render([tmp_path])).text
+    assert "Second." in text and "Does not hold: 1." in text
+    assert "Stale." not in text and "First." not in text
+
+
+def test_a_name_cannot_leave_the_folder(tmp_path):
+    with pytest.raises(VptError, match="cannot name"):
+        Outputs(tmp_path, "Section").table(pd.DataFrame(), "../x", "", "")
