@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,12 @@ def no_real_service(monkeypatch):
     """No test may spend a developer's money."""
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, only the want of other people's files excuses a skip."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and "../shared" not in str(report.longrepr):
+        report.outcome = "failed"
+    return report

@@ -161,3 +161,11 @@ def test_no_key_reaches_the_store_or_the_output(tmp_path, monkeypatch, capsys):
     seen = str(capsys.readouterr()).encode() + b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert KEY.encode() not in seen
     assert b"url-secret" not in seen
+
+
+def test_trials_that_are_always_rejected_hold_up_no_others(tmp_path):
+    with Server(lambda body: error(400, "Too long.") if "CAN SEE" in str(body) else "6") as server:
+        run(server, tmp_path, limit=90, concurrency=1)
+        with pytest.raises(vpt.VptError, match="in a row failed"):
+            run(server, tmp_path, limit=94, concurrency=1)
+    assert (vpt.load_results(tmp_path).status != "failed").sum() == 84

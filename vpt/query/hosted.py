@@ -83,7 +83,7 @@ class Hosted:
             tokens += catalogue.image_tokens(self.name, *Image.open(io.BytesIO(picture)).size)
         for turn in turns:
             tokens += 30 + (turn["usage"][2] if turn["usage"] else len(json.dumps(turn["items"])) / 4)
-        return round(tokens)
+        return int(tokens)
 
     def worst_cost(self, input_tokens: int) -> float:
         """The most that a call can cost: tables and symbols take up to twice the tokens that prose does."""

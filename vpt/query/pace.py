@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Sequence
 
 from vpt.errors import VptError
 from vpt.query.faults import Stopped
@@ -11,15 +12,18 @@ from vpt.query.faults import Stopped
 class Pace:
     """Shared by a run's threads. Each call is bracketed by `start` and `finish`."""
 
-    def __init__(self, concurrency: int = 1, max_cost: float | None = None, spent: float = 0) -> None:
+    def __init__(
+        self, concurrency: int = 1, max_cost: float | None = None, earlier_costs: Sequence[float] = ()
+    ) -> None:
+        """`earlier_costs` has an entry for each trial that the model has already been paid for."""
         self.stopping = threading.Event()
-        self.successes = 0
-        self.spent = spent
+        self.successes = len(earlier_costs)
+        self.spent = sum(earlier_costs)
         self._changed = threading.Condition()
         self._most = self._allowed = float(concurrency)
         self._cap = math.inf if max_cost is None else max_cost
         self._held: list[float] = []  # the most that each call in flight can cost
-        self._dearest = 0.0
+        self._dearest = max(earlier_costs, default=0.0)
         self._resume_at = 0.0
 
     def start(self, worst_cost: float) -> float:

@@ -56,7 +56,7 @@ class Service:
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         with self.translating():
-            raw = self.client.post(path, body=body, cast_to=bytes)
+            raw = self.client.post(path, content=json.dumps(body).encode(), cast_to=bytes)
         text = self.redact(raw.decode(errors="replace"))
         try:
             return json.loads(text)

@@ -114,11 +114,11 @@ class _Batches:
         return submitted
 
     def _affordable(self, requests: Iterable[_Request]) -> Iterator[_Request]:
-        held = 0.0
+        held, spent = 0.0, sum(self._plan.costs)
         for request in requests:
-            if self._max_cost is not None and self._plan.spent + held + request.worst_cost > self._max_cost:
+            if self._max_cost is not None and spent + held + request.worst_cost > self._max_cost:
                 if not held:
-                    raise cap_reached(self._max_cost, self._plan.spent, request.worst_cost)
+                    raise cap_reached(self._max_cost, spent, request.worst_cost)
                 return
             held += request.worst_cost
             yield request

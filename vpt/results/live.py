@@ -41,7 +41,7 @@ def ask_hosted(
 ) -> None:
     model = plan.model
     assert isinstance(model, Hosted)
-    pace, queue, lock = Pace(concurrency, max_cost, plan.spent), iter(missing), threading.Lock()
+    pace, queue, lock = Pace(concurrency, max_cost, plan.costs), iter(missing), threading.Lock()
     failures = in_batches = 0
     if missing:
         model.service.connect()

@@ -30,7 +30,7 @@ class Plan:
 
     def _start_counting(self) -> None:
         self.summary = Summary(self.model.name, self.model.source, len(self.items))
-        self.spent = 0.0  # on these trials by earlier calls, finished or not
+        self.costs: list[float] = []  # of the trials that earlier calls have answered or started
         if self.model.price is not None:
             self.summary.cost = 0.0
         if self.screen:
@@ -50,22 +50,26 @@ class Plan:
         runs = {run.id: run for run in self._runs.values()}
         stored = {key: store.screen_flags(run) for key, run in runs.items()}
         started = {key: store.pending_costs(run) for key, run in runs.items()}
-        missing = []
+        missing, failed = [], []
         for item in self.items:
             run, trial_id = self.run_of(item), item.trial_id if isinstance(item, Trial) else str(item)
-            self.spent += started[run.id].get(trial_id, 0)
+            if trial_id in started[run.id]:
+                self.costs.append(started[run.id][trial_id])
             if trial_id in stored[run.id]:
                 reply = store.reply(run, trial := self.trial(item))
-                self.spent += (reply.cost or 0) if reply else 0
+                if reply is None or reply.text is None:
+                    failed.append(item)
+                    continue
+                self.costs.append(reply.cost or 0)
                 # What only `screen` has asked is visited in its turn, so that a run cut short stays balanced.
                 in_turn = stored[run.id][trial_id] and not self.screen
-                if reply and not in_turn and not worth_asking(reply, self.model.max_tokens):
+                if not in_turn and not worth_asking(reply, self.model.max_tokens):
                     self._count(trial, reply, stored=True)
                     continue
             missing.append(item)
         if not any(stored.values()):
             self._mention_other_settings(store)
-        return missing
+        return missing + failed  # last, so that trials which can never succeed hold up no others
 
     def count_failures(self, missing: Sequence[Item], store: Store) -> None:
         """For batches, whose failures reach the store without passing through `finish`."""

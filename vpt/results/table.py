@@ -76,7 +76,11 @@ def _labels(results: list[Result]) -> dict[tuple[str, str, str], str]:
         described = {}
         for (run_id, version), run in runs.items():
             moved = version and any(other == run_id and v not in ("", version) for other, v in runs)
-            described[run_id, version] = {**run.settings, "source": run.source, "version": moved or None}
+            described[run_id, version] = {
+                **run.settings,
+                "source": run.source,
+                "version": version if moved else None,
+            }
         for (run_id, version), settings in described.items():
             differences = [
                 f"{name}={_brief(value)}"

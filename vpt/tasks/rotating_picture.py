@@ -1,6 +1,5 @@
 """Draws a Rotating Figure scene: a room from above, a person with an arrow, and symbols on the floor."""
 
-import io
 import json
 from functools import cache, lru_cache
 
@@ -13,6 +12,7 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
+from vpt.tasks import png
 from vpt.tasks.trial import Scene
 
 SIZE = 512  # one tile for OpenAI's models, and SmolVLM's own input size
@@ -28,6 +28,7 @@ _TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
 
 # Shapes are in pixels from the room's centre, y up, with the figure facing up.
 Shape = tuple[Path, str, str | None]  # outline, fill, edge
+Thing = tuple[list[Shape], Affine2D]  # and where it stands
 
 
 def picture(scene: Scene) -> bytes:
@@ -36,42 +37,55 @@ def picture(scene: Scene) -> bytes:
 
 @lru_cache(maxsize=32)  # a scene's two questions are asked one after the other
 def _png(scene: str) -> bytes:
-    file = io.BytesIO()
-    draw(json.loads(scene)).save(file, "PNG", compress_level=2)
-    return file.getvalue()
+    return png.encode(draw(json.loads(scene)))
 
 
 def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.Image:
     """The stimulus. For readers, never for models: `cone` shades the figure's field of view, and
     `own_view` turns the room until the figure faces up."""
-    canvas = RendererAgg(SIZE, SIZE, dpi=72)
-    view = Affine2D().rotate_deg(scene["heading"]).scale(0.7) if own_view else Affine2D()
-    view.translate(CENTRE, CENTRE)
+    turn = scene["heading"] if own_view else None
+    walls = tuple(scene["walls"][side] for side in ("top", "right", "bottom", "left"))
+    facing = Affine2D().rotate_deg(-scene["heading"])
+    things = [(_person(), facing)]
+    if cone:
+        wedge = Path.wedge(90 - CONE / 2, 90 + CONE / 2).transformed(Affine2D().scale(CENTRE - WALL))
+        things.insert(0, ([(wedge, "#ffe45c99", None)], facing))
+    for symbol in scene["symbols"]:
+        place = Affine2D().rotate_deg(-symbol["rotation"])
+        place.translate(symbol["x"] - CENTRE, CENTRE - symbol["y"])
+        things.append(([(_glyph(symbol["glyph"]), INK, None)], place))
+    return _paint(_empty_room(walls, turn).copy(), things, turn)
 
-    def paint(shapes: list[Shape], place: Affine2D) -> None:
+
+@lru_cache(maxsize=24)  # the orders of four colours
+def _empty_room(colours: tuple[str, ...], turn: float | None) -> Image.Image:
+    inner = CENTRE - WALL
+    wall = _polygon((-CENTRE, CENTRE), (CENTRE, CENTRE), (inner, inner), (-inner, inner))
+    walls: list[Thing] = [
+        ([(wall, WALL_COLOURS[colour], None)], Affine2D().rotate_deg(-90 * side))
+        for side, colour in enumerate(colours)
+    ]
+    return _paint(Image.new("RGB", (SIZE, SIZE), FLOOR), walls, turn)
+
+
+def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image.Image:
+    """A room that is turned is also shrunk, so that its corners stay in the picture."""
+    view = Affine2D() if turn is None else Affine2D().rotate_deg(turn).scale(0.7)
+    view.translate(CENTRE, CENTRE)
+    canvas = RendererAgg(SIZE, SIZE, dpi=72)
+    pen = canvas.new_gc()
+    pen.set_snap(False)
+    for shapes, place in things:
         transform = (place + view).frozen()
         for path, colour, edge in shapes:
-            pen = canvas.new_gc()
-            pen.set_snap(False)
             pen.set_linewidth(1.2 if edge else 0)
             pen.set_foreground(edge or colour)
             canvas.draw_path(pen, path, transform, to_rgba(colour))
-
-    facing = Affine2D().rotate_deg(-scene["heading"])
-    if cone:
-        paint([(Path.wedge(90 - CONE / 2, 90 + CONE / 2), "#ffe45c99", None)], facing.frozen().scale(236))
-    for turn, side in enumerate(("top", "right", "bottom", "left")):
-        paint([(_wall(), WALL_COLOURS[scene["walls"][side]], None)], Affine2D().rotate_deg(-90 * turn))
-    paint(_person(), facing)
-    for symbol in scene["symbols"]:
-        place = (
-            Affine2D().rotate_deg(-symbol["rotation"]).translate(symbol["x"] - CENTRE, CENTRE - symbol["y"])
-        )
-        paint([(_glyph(symbol["glyph"]), INK, None)], place)
     layer = Image.frombuffer("RGBA", (SIZE, SIZE), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
-    room = Image.new("RGB", (SIZE, SIZE), FLOOR)
-    room.paste(layer, mask=layer)
-    return room
+    box = layer.getbbox()
+    inked = layer.crop(box)
+    image.paste(inked, box, inked)
+    return image
 
 
 @cache
@@ -82,12 +96,6 @@ def _glyph(character: str) -> Path:
     box = outline.get_extents()
     centred = outline.vertices - [(box.x0 + box.x1) / 2, (box.y0 + box.y1) / 2]
     return Path(centred, outline.codes)
-
-
-@cache
-def _wall() -> Path:
-    inner = CENTRE - WALL
-    return _polygon((-CENTRE, CENTRE), (CENTRE, CENTRE), (inner, inner), (-inner, inner))
 
 
 @cache

@@ -1,0 +1,17 @@
+"""PNG without row filters. Pillow tries every filter on every row, which for these flat pictures takes
+most of a trial's CPU time and gives a larger file."""
+
+import struct
+import zlib
+
+from PIL import Image
+
+
+def encode(picture: Image.Image) -> bytes:
+    """For an RGB picture."""
+    pixels, stride = memoryview(picture.tobytes()), 3 * picture.width
+    rows = b"\0".join([b"", *(pixels[start : start + stride] for start in range(0, len(pixels), stride))])
+    header = struct.pack(">IIBBBBB", *picture.size, 8, 2, 0, 0, 0)  # 8 bits, true colour, not interlaced
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows, 2), b"IEND"]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
