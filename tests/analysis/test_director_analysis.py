@@ -1,0 +1,155 @@
+import ast
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from vpt import VptError, fit_glmm, tasks
+from vpt.analysis import director, director_figures, published, style
+from vpt.paths import NOTEBOOKS
+from vpt.query.reply import Reply
+from vpt.query.simulated import Strategy
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
+
+BY_MODEL = [("visual", ["model"]), ("spatial", ["model"])]
+TABLES = {  # each table of contrasts: its regression, and its comparisons
+    3: (21, BY_MODEL),
+    14: (15, [("visual", ["format"]), ("format", ["visual"]), ("visual", ["model"]), ("format", ["model"])]),
+    16: (17, [("visual", ["model", "adjective"])]),
+    18: (19, [("spatial", ["model", "view"])]),
+    20: (21, [("visual", ["spatial"]), ("spatial", ["visual"]), *BY_MODEL]),
+}
+
+
+def notebook_regressions():
+    """The selections and formulas that the notebook itself uses."""
+    cells = json.loads((NOTEBOOKS / "05_director_results.ipynb").read_text(encoding="utf-8"))["cells"]
+    source = next(text for cell in cells if (text := "".join(cell["source"])).startswith("regressions ="))
+    return ast.literal_eval(ast.parse(source).body[0].value)
+
+
+def answered(trials, strategy):
+    run = Run(f"strategy:{strategy}", "simulated", {})
+    return [Result(run, trial, Strategy(strategy).ask(trial)) for trial in trials]
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return [tasks.make_trial(key) for key in tasks.select("director", limit=256)]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_printed_contrasts_follow_from_printed_coefficients(table):
+    number, comparisons = TABLES[table]
+    rows = director.derived_contrasts(director.fitted_cells(number), comparisons, table)
+    # Half of the last printed digit, plus what rounding the coefficients to three decimals passes on.
+    last = 0.005 if table == 3 else 0.0005
+    for mean in ("first", "second"):
+        assert np.allclose(rows[f"{mean} derived"], rows[f"{mean} printed"], rtol=0, atol=last + 0.0003)
+    assert np.allclose(rows["odds ratio derived"], rows["odds ratio printed"], rtol=0.0015, atol=last)
+
+
+@pytest.mark.parametrize("number", [15, 17, 19, 21])
+def test_fitted_cells_equal_those_worked_out_separately(number):
+    theirs = published.read("prunty_director_cells").query("table == @number")
+    theirs = theirs.assign(
+        view=theirs["pov"], adjective=theirs["relative_adjective"].replace("spatial", "vertical")
+    )
+    ours = director.fitted_cells(number)
+    factors = list(ours.columns.drop("logit"))
+    as_text = dict.fromkeys(factors, str)
+    both = ours.astype(as_text).merge(theirs.astype(as_text), on=factors, validate="1:1")
+    assert len(both) == len(ours) == len(theirs)
+    assert np.allclose(both["logit_x"], both["logit_y"])
+
+
+def test_comparisons_that_are_not_the_tables_are_refused():
+    with pytest.raises(VptError, match="12 rows"):
+        director.derived_contrasts(director.fitted_cells(21), BY_MODEL, 20)
+
+
+@pytest.mark.parametrize("table", [14, 16, 18, 20])
+def test_each_regression_recovers_known_effects(trials, table):
+    """Simulated responders have the paper's coefficients where a regression looks, and guess elsewhere."""
+    number, comparisons = TABLES[table]
+    selection, formula = notebook_regressions()[number]
+    truth, random = director.fitted_cells(number), np.random.default_rng(number)
+    block = director.prepare(results_table(answered(trials, "perspective")))[["shelf", *director.LEVELS]]
+    rows = pd.concat(block.assign(shelf=block["shelf"] + f"/{lap}") for lap in range(24))
+    shelves = pd.factorize(rows["shelf"])[0]
+    rows = rows.assign(ease=random.normal(0, 0.5, shelves.max() + 1)[shelves])
+    rows = rows.merge(truth[["model"]].drop_duplicates(), how="cross").merge(truth, how="left")
+    spatial, director_view = rows["adjective"].isin(["vertical", "horizontal"]), rows["view"] == "director"
+    analysed = {
+        15: director_view & (rows["adjective"] != "horizontal"),
+        17: director_view & (rows["adjective"] != "horizontal"),
+        19: spatial & (rows["visual"] == "shared"),
+        21: spatial & director_view,
+    }[number]
+    chance = expit(rows["logit"] + rows["ease"]).where(analysed, 1 / 16)
+    rows["correct"] = random.random(len(rows)) < chance
+    fit = fit_glmm(formula, rows.query(selection), groups=["shelf"])
+    found = director.measured_contrasts(fit, comparisons)
+    known = director.derived_contrasts(truth, comparisons, table)
+    assert fit.trials == analysed.sum() and list(found["within"]) == list(known["within"])
+    error = np.log(found["odds ratio"] / known["odds ratio derived"])
+    assert (error.abs() < 3.3 * found["SE"] / found["odds ratio"]).all() and error.abs().mean() < 0.3
+    assert np.allclose(found[["first", "second"]], known[["first derived", "second derived"]], atol=0.08)
+    terms = director.measured_regression(fit).query("panel == 'Coefficient'").set_index("term")
+    printed = director.printed_regression(number).query("panel == 'Coefficient'")
+    assert terms.index.is_unique and len(terms) == len(printed)
+    assert (abs(terms["value"].to_numpy() - printed["value"].to_numpy()) < 3.5 * terms["se"]).all()
+    assert fit.random_sd["shelf"] == pytest.approx(0.5, abs=0.2)
+
+
+def test_sets_are_never_pooled_but_share_their_shelves():
+    keys = tasks.select("director", limit=12, sets=["explained", "inferred", "no_director"])
+    table = director.prepare(results_table(answered(map(tasks.make_trial, keys), "perspective")))
+    assert table.groupby("model")["set"].nunique().tolist() == [1, 1, 1]
+    assert table["shelf"].value_counts().tolist() == [6, 6]
+
+
+def test_error_maps_point_the_way_that_each_strategy_errs(trials):
+    silent = [Result(Run("silent", "measured", {}), trial, Reply("No idea.")) for trial in trials]
+    results = [*answered(trials, "ignores_reversal"), *answered(trials, "ignores_occlusion"), *silent]
+    table = director.prepare(results_table(results))
+    sideways = director.error_offsets(table, "horizontal")
+    unreversed = sideways[sideways["model"] == "strategy:ignores_reversal"]
+    assert len(unreversed) == 32 and set(unreversed["view"]) == {"director"}
+    assert ((unreversed["right"] > 0) == (unreversed["word"] == "rightmost")).all()
+    upright = director.error_offsets(table, "vertical")
+    assert set(upright["model"]) == {"strategy:ignores_occlusion"}
+    assert set(zip(upright["word"], upright["down"], strict=True)) == {("topmost", -1), ("bottommost", 1)}
+
+    # The first map is of "topmost": every error is in the row above its centre.
+    figure = director_figures.error_maps(upright, ["strategy:ignores_occlusion"], "vertical")
+    shares = figure.axes[0].collections[0].get_array()
+    assert shares[3, 1:8].sum() == pytest.approx(1) == shares[1:8, 1:8].sum()
+
+
+def test_other_peoples_trials_need_no_scene_or_conditions(trials):
+    bare = [replace(trial, trial_id=f"t{n}", scene={}) for n, trial in enumerate(trials[:16])]
+    bare[0] = replace(bare[0], conditions={})
+    run = Run("theirs", "measured", {"stimuli": "folder"})
+    table = director.prepare(results_table(Result(run, trial, Reply("A1")) for trial in bare))
+    assert table["shelf"].nunique() == 16 and table["spatial"].isna().sum() == 1
+    assert set(director.error_offsets(table, "horizontal")["word"]) <= {"leftmost", "rightmost"}
+    assert len(director.error_offsets(table, "horizontal")) == 4
+
+
+def test_the_figure_draws_each_condition_where_its_label_is(trials):
+    table = director.prepare(results_table(answered(trials, "ignores_reversal")))
+    rows = table.query(notebook_regressions()[19][0])
+    figure = director_figures.accuracy_by_condition(director.fitted_cells(19), rows, "spatial", "view")
+
+    def heights(ax, model):
+        return [y for line in ax.lines if line.get_color() == style.colour(model) for y in line.get_ydata()]
+
+    fitted, _, simulated = figure.axes
+    assert heights(fitted, "o4-mini") == pytest.approx([0.963, 0.949, 0.939, 0.191], abs=0.001)  # Table 18
+    assert heights(simulated, "strategy:ignores_reversal") == [1, 1, 1, 0]
+    assert [label.get_text() for label in fitted.get_xticklabels(minor=True)][1] == "Director's view"
