@@ -7,7 +7,7 @@ from urllib.parse import unquote
 LAPTOP = {"width": 1366, "height": 650}
 KEYS = {"←": "ArrowLeft", "→": "ArrowRight", "↑": "ArrowUp", "↓": "ArrowDown"}
 
-# The test's own clock, which knows nothing of jsPsych's: when each screen appears, and the first key or click.
+# The test's own clock, apart from jsPsych's: when each screen appears, and the first key or click.
 WATCH = """
 window.seen = [];
 new MutationObserver(() => {
@@ -29,7 +29,9 @@ for (const type of ["keydown", "click"]) {
   addEventListener(type, () => (seen.at(-1).delay ??= performance.now() - seen.at(-1).onset), true);
 }
 """
-OVERFLOWING = """() => [...document.querySelectorAll("body, #jspsych-content :not(.document *)")].filter((one) => {
+OVERFLOWING = """() => [
+  ...document.querySelectorAll("body, #jspsych-content :not(.document *)"),
+].filter((one) => {
   const box = one.getBoundingClientRect();
   const scrolls = one === document.body && (one.scrollHeight > innerHeight || one.scrollWidth > innerWidth);
   return scrolls || box.top < 0 || box.left < 0 || box.bottom > innerHeight + 1 || box.right > innerWidth + 1;

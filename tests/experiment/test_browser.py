@@ -5,6 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 from statistics import median
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -104,7 +105,7 @@ def test_a_sitting_is_imported_with_its_answers_and_delays(task, options, contex
             continue
         assert (row.answer, row.correct) == (answer, right) and clock["delay"] >= delay
         errors.append(abs(1000 * row.seconds - clock["delay"]))
-    print(task, "timing errors in ms:", [round(error, 1) for error in errors])
+    print(f"{task}: recorded times are within {max(errors):.1f} ms of the test's clock")
     assert max(errors) < WORST_MS and median(errors) < TYPICAL_MS
     assert file.read_text().count("\n") == 1 and "private" not in file.read_text()
     assert player.errors == []
@@ -129,8 +130,11 @@ def test_two_people_share_a_computer_and_their_text_stays_text(small_site, conte
     assert f"{NASTY} has done 1 of 3" in player.open()["text"]
 
     player.press("That is not me", "code")
+    player.open(f"{site.page.as_uri()}?participant={quote(NASTY)}")
+    player.press("That is not me", "code")
     player.type_code("second", "consent")
     player.press("I agree")
+    assert "second has done 0 of 3" in player.open()["text"]  # though the address still names the first
     player.finish()
     second = player.save(tmp_path / "second.json")
     assert player.open()["name"] == "end"
@@ -151,7 +155,7 @@ def test_blocked_storage_is_survived_and_each_sitting_is_shuffled(small_site, co
     site = small_site(limit=1)
     context.add_init_script(
         """for (const area of ["localStorage", "sessionStorage"])
-        Object.defineProperty(window, area, { get() { throw new DOMException("denied", "SecurityError") } })"""
+        Object.defineProperty(window, area, { get() { throw new DOMException("", "SecurityError") } })"""
     )
     player = Player(context, site.page.parent)
     player.open(site.page.as_uri() + "?participant=7")

@@ -15,7 +15,7 @@ from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial, TrialId
 
 FIRST_NUMBER = 2**20  # past the end of every preset, and at the start of each design's cycle
-_REACH, _CUBE, _SPHERE = 178, "#8fb8f0", "#f0908f"
+_REACH, _CUBE, _SPHERE = 178, "#ffdf40", "#4f7fe0"
 
 
 class Practice(NamedTuple):

@@ -122,18 +122,21 @@ def _keys(options: Sequence[str]) -> dict[str, str]:
     """The answer that each key gives. Symbols are sorted, so that a pair keeps its keys from trial to trial.
 
     FRONT and BEHIND are not up and down: those would agree with the picture at 0 degrees and clash at 180,
-    which would look like a cost of turning.
+    which would look like a cost of turning. None of the four letter keys is itself a possible answer.
     """
     if set(options) <= set(_ARROWS):
         return {key: option for option, key in _ARROWS.items() if option in options}
     ordered = sorted(options) if len(options[0]) == 1 else options
-    return dict(zip(("ArrowLeft", "ArrowRight") if len(options) == 2 else "dfjk", ordered, strict=True))
+    return dict(zip(("ArrowLeft", "ArrowRight") if len(options) == 2 else "fghj", ordered, strict=True))
 
 
 def _wording(prompt: str, task: str) -> tuple[str, str]:
     """A prompt's context and its question. What follows the question tells a model how to write its reply."""
     found = task != "director" and re.match(r"(?s)((?:[^?]*[.!]\s+)?)([^?]*\?)", prompt)
-    return (found[1].strip(), found[2]) if found else ("", prompt)
+    if not found:
+        return "", prompt
+    # Without its context, the avatar's question would not say whose view to take.
+    return ("", found[0]) if task == "avatar" else (found[1].strip(), found[2])
 
 
 def _instructions(system: str) -> str:

@@ -10,12 +10,12 @@ const jsPsych = initJsPsych({
 });
 
 async function* visit() {
-  for (let code = codeInAddress() ?? tabCode(); ; code = null) {
+  for (let code = tabCode() ?? codeInAddress(); ; code = null) {
     showProgress(0);
     if (!code) yield codePage((typed) => (code = typed));
-    tabCode(code);
     const sitting = yield* openSitting(code);
     if (sitting) {
+      tabCode(code);
       if (sitting.responses.length < TOTAL) yield* takeTest(sitting);
       yield* window.jatos ? handToJatos(sitting) : handOver(sitting);
     }
@@ -31,10 +31,9 @@ async function* openSitting(code) {
     if (saved.responses.length === TOTAL) return saved;
     const done = `Participant <b>${text(code)}</b> has done ${saved.responses.length} of ${TOTAL} trials.`;
     const { response } = yield page("resume", "Welcome back", `<p>${done}</p>`, ["Go on", "That is not me"]);
-    return response === 0 ? saved : null;
+    return response === 0 ? (loadSitting(code) ?? saved) : null; // another tab may have gone further
   }
-  if ((yield consentPage()).response !== 0) {
-    tabCode(null);
+  if ((yield consentPage(code)).response !== 0) {
     yield page("declined", "Thank you", "<p>Nothing has been recorded. You may close this page.</p>", []);
   }
   const sitting = newSitting(code, jsPsych.randomization.shuffle);
@@ -92,9 +91,8 @@ async function* rest(sitting) {
 }
 
 async function* handOver(sitting) {
-  const saved = `The answers of participant <b>${text(sitting.participant)}</b> are in the file that your browser
-    has just downloaded. The researcher needs that file.`;
-  const body = `<div class="document"><p>${saved}</p>${paragraphs(STUDY.debrief)}</div>`;
+  const saved = `The answers of participant ${sitting.participant} are in a file that has just downloaded.`;
+  const body = `<div class="document">${paragraphs([saved, "The researcher needs it.", ...STUDY.debrief])}</div>`;
   const sure = "<p>This erases the answers from the browser. Check first that the file has been saved.</p>";
   download(sitting);
   for (;;) {

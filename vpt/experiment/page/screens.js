@@ -1,7 +1,7 @@
 // Each screen, as a jsPsych trial. Text that a lab or a participant wrote goes through `text`.
 "use strict";
 
-const TIMING = STUDY.header.study;
+const DESIGN = STUDY.header.study;
 const KEY_CAPS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 
 const text = (words) => String(words).replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
@@ -36,19 +36,21 @@ function codePage(onCode) {
   return { ...page("code", "Welcome", body), on_load };
 }
 
-function consentPage() {
+function consentPage(code) {
   const placeholder = `<p class="warning"><b>PLACEHOLDER: this is not a consent form.</b> The site was built
     without one, and is only for trying out. Before anyone takes part, build it again with
     <code>vpt experiment --consent FILE</code>.</p>`;
   const body = STUDY.consent.length ? paragraphs(STUDY.consent) : placeholder;
   const box = `<div class="document" tabindex="0">${body}</div>`;
-  return page("consent", "Consent", box, ["I agree", "I do not agree"], ".document");
+  const whose = `<div class="whose">Participant code: <b>${text(code)}</b></div>`;
+  return page("consent", "Consent", box + whose, ["I agree", "I do not agree"], ".document");
 }
 
 function instructionsPage(total) {
-  const { picture_ms, deadline_ms } = TIMING;
+  const { picture_ms, deadline_ms } = DESIGN;
+  const speaker = DESIGN.sets[0] === "no_director" ? "" : "“The user” is the person in the picture, who is speaking. ";
   const how = STUDY.cells
-    ? "Each request appears above the picture. Click the cell that holds the item."
+    ? `${speaker}Each request appears above the picture. Click the cell that holds the item.`
     : "Each question appears above the picture, and its answer keys appear below. Press one of those keys.";
   const pace = [
     "Look at the cross until the picture appears. Answer as quickly as you can without making mistakes.",
@@ -72,16 +74,16 @@ function blockPage(block, title, practising) {
     varies("question") ? "<p>The words in bold change from trial to trial. For example:</p>" : "",
     `<div class="example">${question(example, block)}${legend(example)}</div>`,
     varies("keys") ? "<p>The answers on the keys change too. Read them while the cross is showing.</p>" : "",
-    practising ? "<p>First comes some practice, in which you will see the right answers.</p>" : "",
-    practising && TIMING.task === "avatar" ? "<p>The practice pictures are drawings, seen from above.</p>" : "",
+    practising ? "<p>First comes some practice, in which you will see the correct answers.</p>" : "",
+    practising && DESIGN.task === "avatar" ? "<p>The practice pictures are drawings, seen from above.</p>" : "",
   ];
   return page("block", title, body.join(""), [practising ? "Start the practice" : "Start"]);
 }
 
 function readyPage(block) {
-  const next = "From now on your answers count, and you will not see whether they were right.";
+  const next = "From now on your answers count, and you will not see whether they were correct.";
   const sample = `<p>The pictures now look like this.</p><img class="sample" src="${block.rounds[0][0].picture}" alt="">`;
-  const body = paragraphs([next]) + (TIMING.task === "avatar" ? sample : "");
+  const body = paragraphs([next]) + (DESIGN.task === "avatar" ? sample : "");
   return page("ready", "End of practice", body, ["Start"]);
 }
 
@@ -113,10 +115,10 @@ function stage(name, trial, block, overlay = "") {
   };
 }
 
-const fixation = (trial, block) => ({ ...stage("fixation", trial, block), trial_duration: TIMING.fixation_ms });
+const fixation = (trial, block) => ({ ...stage("fixation", trial, block), trial_duration: DESIGN.fixation_ms });
 
 function stimulus(trial, block) {
-  const { picture_ms, deadline_ms } = TIMING;
+  const { picture_ms, deadline_ms } = DESIGN;
   const cells = {
     type: jsPsychHtmlButtonResponse,
     button_layout: "flex",
@@ -140,8 +142,8 @@ function answerIn(data, trial) {
 
 function feedback(trial, block, answer) {
   const right = answer === trial.answer;
-  const truth = trial.keys ? `The answer is ${text(trial.answer)}.` : "The right cell is outlined.";
-  const verdict = right ? "Right." : `${answer === null ? "Too slow." : "Wrong."} ${truth}`;
+  const truth = trial.keys ? `The answer is ${text(trial.answer)}.` : "The correct cell is outlined.";
+  const verdict = right ? "Correct." : `${answer === null ? "Too slow." : "Wrong."} ${truth}`;
   const note = `<div class="verdict ${right ? "right" : "wrong"}"><b>${verdict}</b><br>Press the space bar to go on.</div>`;
   const outline = trial.keys ? "" : `<div class="cell outline" ${over(trial.answer)}></div>`;
   return { ...stage("feedback", trial, block, outline + note), choices: [" "] };

@@ -17,7 +17,7 @@ function stored(area, key, value) {
 }
 
 // Sittings are filed by code, and only the tab remembers whose is open, so two people never share one.
-const tabCode = (code) => stored("sessionStorage", "code", code);
+const tabCode = (code) => stored("sessionStorage", `code:${codeInAddress() ?? ""}`, code);
 const loadSitting = (code) => stored("localStorage", `sitting:${code}`);
 const saveSitting = (sitting) => stored("localStorage", `sitting:${sitting.participant}`, sitting);
 
