@@ -169,3 +169,10 @@ def test_trials_that_are_always_rejected_hold_up_no_others(tmp_path):
         with pytest.raises(vpt.VptError, match="in a row failed"):
             run(server, tmp_path, limit=94, concurrency=1)
     assert (vpt.load_results(tmp_path).status != "failed").sum() == 84
+
+
+def test_a_stand_in_key_is_not_cut_out_of_replies(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    with Server(lambda body: "Not anything like a-sk-0123456789") as server:
+        run(server, tmp_path, limit=1)
+    assert vpt.load_results(tmp_path).reply[0] == "Not anything like a-sk-0123456789"

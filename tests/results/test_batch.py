@@ -9,7 +9,7 @@ import vpt
 from tests.results.test_run import question, start, wait_until
 from tests.server import BatchServer, Fault, error, is_first_turn, think
 from vpt.query import hosted
-from vpt.results import batch
+from vpt.results import batch, batch_api
 from vpt.results.importers import import_files
 
 
@@ -68,7 +68,7 @@ def test_a_fault_that_does_not_pass_stops_after_one_batch(tmp_path):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_REQUESTS", 5), ("MAX_BYTES", 150_000)])
 def test_files_are_split_by_the_limits(limit, value, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, limit, value)
+    monkeypatch.setattr(batch if limit == "MAX_BYTES" else batch_api, limit, value)
     with BatchServer() as server:
         assert run(server, tmp_path).complete
     uploads = [server.files[made["input_file_id"]] for made in server.batches.values()]

@@ -57,11 +57,11 @@ class Service:
     def post(self, path: str, body: dict[str, Any]) -> Any:
         with self.translating():
             raw = self.client.post(path, content=json.dumps(body).encode(), cast_to=bytes)
-        text = self.redact(raw.decode(errors="replace"))
+        text = raw.decode(errors="replace")
         try:
-            return json.loads(text)
+            return json.loads(self.redact(text))
         except ValueError:
-            raise Passing(f"HTTP 200 that is not JSON: {text[:120]!r}", billable=True) from None
+            raise Passing(f"HTTP 200 that is not JSON: {self._scrub(text)[:120]!r}", billable=True) from None
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -72,14 +72,14 @@ class Service:
             yield
         except openai.APIStatusError as error:
             self._reached = True
-            text = self.redact(error.response.text)
+            text = self._scrub(error.response.text)
             try:
                 body = json.loads(text)
             except ValueError:
                 body = text
             raise classify(error.status_code, body, error.response.headers) from None
         except openai.APIConnectionError as error:
-            cause = self.redact(f"{type(error.__cause__).__name__}: {error.__cause__}")
+            cause = self._scrub(f"{type(error.__cause__).__name__}: {error.__cause__}")
             connecting = cause.startswith(("Connect", "Proxy"))
             if connecting and not self._reached:
                 raise VptError(
@@ -89,11 +89,15 @@ class Service:
             raise Passing(f"The connection failed ({cause})", billable=not connecting) from None
         self._reached = True
 
-    def redact(self, text: str) -> str:
+    def redact(self, reply: str) -> str:
+        """A stand-in for a key, such as "anything", is left alone: a reply may well use the word."""
+        is_secret = len(self._key) >= (8 if any(map(str.isdigit, self._key)) else 16)
+        return reply.replace(self._key, "[key]") if is_secret else reply
+
+    def _scrub(self, error: str) -> str:
         """Services quote a bad key back, whole or in part."""
-        if len(self._key) >= 8:
-            text = text.replace(self._key, "[key]")
-        return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", text) if "sk-" in text else text
+        whole = error.replace(self._key, "[key]") if len(self._key) >= 6 else error
+        return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", whole)
 
 
 def _without_credentials(url: str) -> str:

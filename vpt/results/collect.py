@@ -16,7 +16,8 @@ from vpt.query.models import open_model
 from vpt.query.options import Options, require_number
 from vpt.query.reply import Reply
 from vpt.results import live
-from vpt.results.batch import run_batches, write_request_files
+from vpt.results.batch import write_request_files
+from vpt.results.batch_api import run_batches
 from vpt.results.estimate import estimate
 from vpt.results.plan import Item, Plan, shard_of
 from vpt.results.store import FILE_NAME, Store

@@ -1,0 +1,185 @@
+"""Taking a plan through OpenAI's Batch API, in such a way that it can be stopped and resumed."""
+
+import json
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, Any, TypeVar
+
+from vpt.errors import VptError
+from vpt.query import wire
+from vpt.query.faults import Passing, Refused, Rejected, classify
+from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
+from vpt.query.pace import cap_reached
+from vpt.results.batch import MAX_REQUESTS, Request, absorb, in_files, requests_for
+from vpt.results.claims import claims_in
+from vpt.results.plan import Plan
+from vpt.results.store import Store
+
+FRUITLESS_ROUNDS = 3
+LONGEST_POLL = 60  # seconds
+_OVER = ("completed", "failed", "expired", "cancelled")
+
+T = TypeVar("T")
+
+
+def run_batches(plan: Plan, store: Store, max_cost: float | None) -> None:
+    with claims_in(store.file.parent) as claims, claims.hold(f"batches of {plan.model.name}", time.sleep):
+        before = len(plan.items) - len(plan.missing(store))
+        try:
+            _Batches(plan, store, max_cost).run()
+        finally:
+            plan.count_failures(plan.missing(store), store)
+            plan.summary.already_stored = before
+
+
+class _Batches:
+    """Each step is recorded before the next is taken, so that a run can be killed between any two."""
+
+    def __init__(self, plan: Plan, store: Store, max_cost: float | None) -> None:
+        assert isinstance(plan.model, Hosted)
+        self._plan, self._model, self._store, self._max_cost = plan, plan.model, store, max_cost
+        self._service = plan.model.service
+        self._owner = json.dumps([self._model.name, self._service.address])
+        self._size, self._one_at_a_time = MAX_REQUESTS, False
+
+    def run(self) -> None:
+        self._collect()
+        fruitless = 0
+        while fruitless < FRUITLESS_ROUNDS and self._submit():
+            fruitless = 0 if self._collect() else fruitless + 1
+
+    def _submit(self) -> bool:
+        requests = requests_for(self._plan, self._plan.missing(self._store), self._store)
+        submitted = False
+        for file, included in in_files(self._affordable(requests), self._size):
+            token = uuid.uuid4().hex
+            upload = self._call(partial(self._upload, token, file))
+            state = {"owner": self._owner, "file": upload, "size": len(included)}
+            with self._store.transaction():
+                self._record(token, state)
+                for pending in included:
+                    self._store.keep_pending(pending._replace(batch=token))
+            self._create(token, state, may_exist=False)
+            submitted = True
+            if self._one_at_a_time:
+                break
+        return submitted
+
+    def _affordable(self, requests: Iterable[Request]) -> Iterator[Request]:
+        held, spent = 0.0, sum(self._plan.costs)
+        for request in requests:
+            if self._max_cost is not None and spent + held + request.worst_cost > self._max_cost:
+                if not held:
+                    raise cap_reached(self._max_cost, spent, request.worst_cost)
+                return
+            held += request.worst_cost
+            yield request
+
+    def _upload(self, token: str, file: IO[bytes]) -> str:
+        file.seek(0)
+        return self._service.client.files.create(file=(f"vpt-{token}.jsonl", file.read()), purpose="batch").id
+
+    def _create(self, token: str, state: dict[str, Any], may_exist: bool) -> None:
+        """An earlier request may have got through though no answer came, so look before repeating it."""
+        batches = self._service.client.batches
+
+        def find_or_create() -> str:
+            nonlocal may_exist
+            for batch in batches.list(limit=100) if may_exist else []:
+                if batch.input_file_id == state["file"]:
+                    return batch.id
+            may_exist = True
+            endpoint: Any = f"/v1{wire.PATHS[self._model.api]}"
+            try:
+                with self._service.translating():
+                    return batches.create(
+                        input_file_id=state["file"], endpoint=endpoint, completion_window="24h"
+                    ).id
+            except (VptError, Rejected):
+                self._forget(token)  # refused outright, so nothing is under way
+                raise
+
+        state["id"] = self._call(find_or_create)
+        self._record(token, state)
+
+    def _collect(self) -> bool:
+        """Waits for this model's batches and takes in their output. Says whether that got anywhere."""
+        advanced, faults = False, []
+        for token, packed in self._store.execute("SELECT token, state FROM batches ORDER BY rowid"):
+            if (state := json.loads(packed))["owner"] != self._owner:
+                continue
+            if "id" not in state:
+                self._create(token, state, may_exist=True)
+            batch = self._wait_for(state["id"])
+            for file_id in filter(None, [batch.output_file_id, batch.error_file_id]):
+                lines = self._call(partial(self._download, file_id))
+                with self._store.transaction():
+                    outcomes = [absorb(line, self._store, self._model.price, token) for line in lines]
+                advanced |= any(fault is None for _, fault in outcomes)
+                faults += [fault for _, fault in outcomes if fault]
+            self._forget(token)
+            for error in (batch.errors.data or []) if batch.errors else []:
+                if error.code == "token_limit_exceeded" and state["size"] > 1:
+                    # The account may queue only so many tokens, and does not say how many.
+                    self._size = min(self._size, state["size"] // 2 if self._one_at_a_time else state["size"])
+                    self._one_at_a_time = advanced = True
+                elif batch.status == "failed":
+                    faults.append(classify(400, error.to_dict()))
+            if batch.status == "cancelled":
+                faults.append(VptError(f"Batch {batch.id} was cancelled. Run again to ask what it left."))
+        for fault in faults:
+            if isinstance(fault, VptError):
+                raise fault
+            if isinstance(fault, Rejected) and not advanced and not self._plan.summary.replies:
+                raise rejected(fault)
+        return advanced
+
+    def _wait_for(self, batch_id: str) -> Any:
+        pause, told = 0.1, ""
+        while (
+            batch := self._call(partial(self._service.client.batches.retrieve, batch_id))
+        ).status not in _OVER:
+            if batch.status != told:
+                told = batch.status
+                print(
+                    f"Batch {batch_id} is {told}. It is safe to stop, and to run again later.",
+                    file=sys.stderr,
+                )
+            time.sleep(pause)
+            pause = min(LONGEST_POLL, pause * 1.5)
+        return batch
+
+    def _download(self, file_id: str) -> list[str]:
+        try:
+            with self._service.translating():
+                text = self._service.client.files.content(file_id).text
+        except VptError as error:
+            if "HTTP 404" in str(error):
+                return []  # output is kept for 30 days; after that its trials can only be asked again
+            raise
+        return [line for line in self._service.redact(text).split("\n") if line.strip()]
+
+    def _call(self, action: Callable[[], T]) -> T:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                with self._service.translating():
+                    return action()
+            except (Rejected, Refused) as fault:
+                raise rejected(fault) from None
+            except VptError:
+                raise
+            except (Passing, ValueError, AttributeError) as fault:  # the last two: a 200 that is no reply
+                cause = fault
+                time.sleep(getattr(fault, "wait", None) or backoff(attempt))
+        raise VptError(f"The Batch API keeps failing ({cause}). Run again later; nothing is submitted twice.")
+
+    def _record(self, token: str, state: dict[str, Any]) -> None:
+        self._store.execute("INSERT OR REPLACE INTO batches VALUES (?, ?)", token, json.dumps(state))
+
+    def _forget(self, token: str) -> None:
+        with self._store.transaction():
+            self._store.execute("UPDATE pending SET batch = NULL WHERE batch = ?", token)
+            self._store.execute("DELETE FROM batches WHERE token = ?", token)
