@@ -104,6 +104,7 @@ def evaluated(server, tmp_path_factory):
         "--log-dir",
         "logs",
     ]
+    command += ["--max-retries", "0"]  # or a fault in this test would be retried for ever
     environment = {"LOOPBACK_BASE_URL": server.url, "LOOPBACK_API_KEY": "none", "XDG_DATA_HOME": str(folder)}
     done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -187,7 +188,7 @@ def test_a_real_log_of_the_authors_agent_gives_its_submitted_answer(server, tmp_
     task = inspect_ai.Task(
         [Sample("Which?", target="n", metadata=metadata)], solver=basic_agent(), scorer=includes()
     )
-    options = {"model_base_url": server.url, "log_dir": str(tmp_path), "display": "none"}
+    options = {"model_base_url": server.url, "log_dir": str(tmp_path), "display": "none", "max_retries": 0}
     [log] = inspect_ai.eval(task, model="openai-api/loopback/m", **options)
     assert log.samples[0].scores["includes"].value == "C"  # by the n in "answer"
     import_files([log.location], tmp_path / "results")

@@ -94,7 +94,7 @@ def _task(
 
 
 def _sample(trial: Trial) -> Sample:
-    """It holds the whole trial, so that any later release can read the log, but no picture until it is asked."""
+    """It holds the whole trial, so that any release can read the log. The picture is drawn when asked."""
     row = {name: value for name, value in trial.row().items() if name not in trial.conditions}
     metadata = {"set": trial.set, "question": trial.question, **trial.conditions}
     metadata["vpt"] = row | {"conditions": json.dumps(trial.conditions)}

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple, cast
 
 from vpt.errors import VptError
 
-MAX_FILE_BYTES = 4 * 10**9  # unpacked; an export of four models on the whole battery is under a tenth of it
+MAX_FILE_BYTES = 4 * 10**9  # unpacked; an export of four models on the whole battery is about a tenth of it
 MAX_WHOLE_BYTES = 10**9  # for a file that is read in one piece, such as JSON
 MAX_FIELD_CHARACTERS = 4_000_000
 MAX_LINE_CHARACTERS = 4 * MAX_FIELD_CHARACTERS

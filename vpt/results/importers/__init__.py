@@ -104,8 +104,11 @@ def _kind(path: Path) -> str:
     if start.startswith(b"PK\x03\x04"):
         return "archive"
     with open_text(path) as text:
-        if not (opening := re.match(r'\s*(\[\s*)?\{\s*"', text.read(4096))):
-            return "table"
+        opening_text = text.read(4096)
+    if not (opening := re.match(r'\s*(\[\s*)?\{\s*"', opening_text)):
+        return "table"
+    if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening_text):
+        return "log"  # as Inspect writes it; this saves parsing a large file twice
     _, first = next(_json_objects(path, listed=bool(opening[1])))
     if first.get("format") == "vpt-experiment":
         return "participant"

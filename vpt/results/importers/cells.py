@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,4 +98,4 @@ def model_name(row: Row, fallback: str | None) -> str:
         raise VptError("no model is named. Fill in a model column, or give --model.")
     if len(name) > 300 or not " ".join(name.split()).isprintable() or "\n" in name:
         raise VptError(f"{name[:80]!r} is not a model's name. Check that the columns have not shifted.")
-    return name
+    return unicodedata.normalize("NFC", name)

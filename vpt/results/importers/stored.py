@@ -16,7 +16,7 @@ from vpt.tasks.trial import Trial
 from vpt.textfiles import restore
 
 SOURCES = {name: name for name in ("measured", "simulated", "human")}
-LAYOUT = ("trial_id", "model_name", "settings", "scene", "reply")
+LAYOUT = ("trial_id", "settings", "scene", "reply")
 _TRIAL = (
     "trial_id",
     "task",
@@ -31,9 +31,9 @@ _TRIAL = (
 )
 _TEXT = [field.name for field in fields(Reply) if field.type is str]
 _COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "max_tokens")
-VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"}
-_NOT_CONDITIONS = {*VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer", "status"}
-_NOT_CONDITIONS |= {"correct", "stimuli", "screen", "trial_digest", "conditions", "picture_file"}
+VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"} - {"task", "set", "question"}
+_NOT_CONDITIONS = {*_TRIAL, *VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer"}
+_NOT_CONDITIONS |= {"status", "correct", "stimuli", "screen", "trial_digest", "conditions", "picture_file"}
 
 
 @dataclass(frozen=True, slots=True)
