@@ -83,10 +83,11 @@ def text_grid(trial: Trial) -> Figure:
 def guessers(table: pd.DataFrame) -> Figure:
     """A table from `director_audit.by_condition`: each guesser overall and in its luckiest condition."""
     figure, axes = style.panels(height=0.8 + 0.21 * (len(table) + len(LIMITS)))
-    ax, labels = axes[0, 0], []
+    ax = axes[0, 0]
+    labels: list[str] = []
     for kind, rows in table.groupby("kind", sort=False):
         y = len(labels) + 1 + np.arange(len(rows))
-        labels += [kind, *rows.index.get_level_values("guesser")]
+        labels += [str(kind), *rows.index.get_level_values("guesser")]
         bars = ax.barh(y, rows["overall"], 0.62, color="#9db7c9", label="Overall")
         (dots,) = ax.plot(rows.max(axis=1), y, "o", color=style.INK, label="In its best condition")
         limit = ax.vlines(LIMITS[str(kind)], y[0] - 0.5, y[-1] + 0.5, _WRONG, label="Limit")
