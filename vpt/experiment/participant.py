@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.experiment.study import FORMAT, FORMAT_VERSION, Study, require_count
+from vpt.experiment.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
@@ -44,15 +44,15 @@ def read_participant(path: str | Path) -> Iterator[Result]:
 def _results(sitting: Any, trials: dict[str, dict[str, Trial]]) -> Iterator[Result]:
     if not isinstance(sitting, dict) or sitting.get("format") != FORMAT:
         raise VptError(f'it is not a participant\'s file, which has "format": "{FORMAT}". {_ORIGINAL}')
-    if (version := sitting["format_version"]) != FORMAT_VERSION:
-        raise VptError(
-            f"its format is {version!r:.20}, and this release reads {FORMAT_VERSION}. Upgrade vpt."
-        )
-    study, code = Study(**sitting["study"]), sitting["participant"]
+    if type(version := sitting["format_version"]) is int and version > FORMAT_VERSION:
+        raise VptError(f"its format is {version}, and this release reads {FORMAT_VERSION}. Upgrade vpt.")
+    code = sitting["participant"]
     responses = [[response[field] for field in _RESPONSE] for response in sitting["responses"]]
-    signed = json.dumps([study.id, code, sitting["sitting"], responses], separators=(",", ":"))
-    if sitting["checksum"] != f"{zlib.crc32(signed.encode()):08x}":
+    signed = [fingerprint(sitting["study"]), code, sitting["sitting"], responses]
+    checksum = zlib.crc32(json.dumps(signed, separators=(",", ":")).encode())
+    if version != FORMAT_VERSION or sitting["checksum"] != f"{checksum:08x}":
         raise VptError(f"it has been changed since the site saved it: its checksum is wrong. {_ORIGINAL}")
+    study = Study(**sitting["study"])
     if study.id not in trials:
         trials[study.id] = study.trials()
     settings = {"sitting": sitting["sitting"], **study.timing}
