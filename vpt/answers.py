@@ -98,8 +98,10 @@ def _without_thoughts(reply: str) -> str:
     first, *rest = _THOUGHT_EDGE.split(reply.replace("<|channel|>final<|message|>", "</think>"))
     kept, thinking = [first], False
     for closing, text in zip(rest[::2], rest[1::2], strict=True):
+        if closing and not thinking:
+            kept.clear()
         if closing:
-            kept = [kept[-1][-1000:], text] if thinking else [text]
+            kept.append(text)
         thinking = not closing
     return "\n".join(kept)
 

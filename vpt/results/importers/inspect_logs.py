@@ -127,12 +127,13 @@ def _reply(sample: Row, ours: bool) -> Reply:
         "output_tokens": tokens("output_tokens"),
         "seconds": cells.number(sample, "working_time") if sample.get("working_time") else None,
     }
-    kept = (sample.get("store") or {}).get("vpt")
+    kept = (sample.get("store") or {}).get("vpt") or {}
     if sample.get("error") or not (kept if ours else choices):
         # Inspect's message may quote the whole request, or a key, so it stays in the log.
         return Reply(None, ending="error", error="No reply: the Inspect log says why.", **details)
     if ours:
-        return Reply(**{name: cells.reply_text(_said(kept[name], sample)) for name in KEPT_REPLY}, **details)
+        details |= {name: _said(kept[name], sample) for name in KEPT_REPLY}
+        return Reply(cells.reply_text(details.pop("text")), **details)
     text = _said(output["completion"] if "completion" in output else choices[0]["message"]["content"], sample)
     turns = [message for message in sample.get("messages") or [] if message["role"] == "assistant"]
     thoughts = (thought for turn in turns for thought in _thoughts(turn, sample) if thought not in ("", text))

@@ -112,7 +112,7 @@ def director_trial(row: Row, reply: Reply) -> Trial:
         system=cells.text(row, "system"),
         prompt=cells.text(row, "prompt") or cells.text(row, "full_question"),
         options=CELLS,
-        target=chosen if chosen in targets else targets[0],
+        target=chosen if chosen and chosen in targets else targets[0],
         file_name="" if form == "ascii" else _tail(picture, 1),
         scene=_director_scene(row, conditions["view"], control),
         conditions=conditions,
