@@ -90,9 +90,11 @@ def plot_curves(
     span = float(table[x].max() - table[x].min()) if len(table) else 0
     for model in models:
         rows = table[table["model"] == model].sort_values(x)
-        at, look = rows[x].to_numpy(float), style.look(model) | {"label": style.label(model)} | line
+        at = rows[x].to_numpy(float)
+        look: dict[str, Any] = {**style.look(model), "label": style.label(model), **line}
         if model not in real:
-            ax.plot(at, rows["accuracy"], **({"linewidth": 0.9, "markersize": 2.8, "zorder": 2} | look))
+            look = {"linewidth": 0.9, "markersize": 2.8, "zorder": 2, **look}
+            ax.plot(at, rows["accuracy"], **look)
             continue
         if intervals == "band" and len(rows) > 1:
             # Fainter as models multiply, or the bands would hide the curves.
@@ -101,7 +103,8 @@ def plot_curves(
         elif intervals:
             at = at + (real.index(model) - (len(real) - 1) / 2) * span * min(0.012, 0.06 / len(real))
             ax.vlines(at, rows["lower"], rows["upper"], color=look["color"], linewidth=0.7, zorder=3)
-        ax.plot(at, rows["accuracy"], **({"zorder": 3} | look))
+        look.setdefault("zorder", 3)
+        ax.plot(at, rows["accuracy"], **look)
     if not models:
         style.nothing_to_show(ax)
     accuracy_axis(ax, chance)

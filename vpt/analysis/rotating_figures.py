@@ -28,7 +28,7 @@ def stimuli(examples: Mapping[str, Sequence[Trial]], width: float = style.PAGE) 
         ax.imshow(rotating_picture.draw(trials[0].scene, cone=trials[0].set.startswith("test")))
         ax.set(title=title, anchor="N")
         ax.set_axis_off()
-        below = 5
+        below = 5.0
         for trial in trials:
             question = textwrap.wrap(trial.prompt.rpartition(". ")[2].partition("?")[0] + "?", 40)
             for lines, weight in ((question, "normal"), ([trial.target], "bold")):
@@ -58,7 +58,8 @@ def accuracy_by_angle(
     headers = [0.46 + 0.148 * _legend_rows(data["model"]) for _, _, data in kinds]
     height = sum(headers) + len(kinds) * (tall + ticks) + foot
     style.use()
-    figure, top = Figure(figsize=(style.PAGE, height), layout="none"), height
+    figure, top = Figure(figsize=(style.PAGE, height)), height
+    figure.set_layout_engine("none")
     for (heading, about, data), header in zip(kinds, headers, strict=True):
         _heading(figure, top, heading, about, data["model"])
         top -= header + tall
@@ -118,7 +119,7 @@ def _folded(ax: Axes, counts: pd.DataFrame, chance: float) -> None:
             (np.r_[-angle[1::-1], angle[0]], [1, 0, 0]),
             (np.r_[angle[3], 360 - angle[:1:-1]], [3, 3, 2]),
         ):
-            ax.plot(x, share[y], alpha=0.3, **(look | {"markeredgewidth": 0}))
+            ax.plot(x, share[y], alpha=0.3, markeredgewidth=0, **look)
     curves.plot_curves(ax, table, chance=chance)
 
 

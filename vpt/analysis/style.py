@@ -161,7 +161,8 @@ def legend(figure: Figure, models: Iterable[str], *, extra: Iterable[Any] = (), 
     if handles:
         rows = legend_rows([str(handle.get_label()) for handle in handles], figure.get_figwidth())
         spacing = {"ncols": -(-len(handles) // rows), "handlelength": 2.8, "columnspacing": 1.4}
-        figure.legend(handles=handles, **({"loc": "outside lower center"} | spacing | options))
+        options = {"loc": "outside lower center", **spacing, **options}
+        figure.legend(handles=handles, **options)
 
 
 def legend_rows(labels: list[str], width: float = PAGE) -> int:
