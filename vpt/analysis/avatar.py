@@ -244,6 +244,8 @@ def _plot_times(ax: Axes, times: pd.DataFrame) -> str:
     """Returns the panel's title."""
     for (origin, model), rows in _observers(times):
         rows = rows.sort_values("angle")
-        look = style.look(model) | ({"markerfacecolor": "white"} if origin == "published" else {})
+        look = style.look(model).copy()
+        if origin == "published":
+            look["markerfacecolor"] = "white"
         ax.errorbar(rows["angle"], rows["seconds"], rows["error"], elinewidth=0.7, **look)
     return "People, published" if (times["origin"] == "published").all() else "People (hollow: published)"
