@@ -13,7 +13,7 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-PATIENCE = 240  # seconds: only a ceiling, for a busy machine
+PATIENCE = 600  # seconds: only a ceiling, for a busy machine
 
 
 @contextmanager

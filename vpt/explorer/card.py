@@ -14,7 +14,6 @@ from vpt.explorer.pictures import Row, View, views
 from vpt.tasks.prompts import Prompts, default_prompts
 
 HERE = Path(__file__).parent
-SOURCES = {"measured": "measured", "simulated": "simulated", "human": "a person"}
 
 
 def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
@@ -56,9 +55,11 @@ def conditions(row: Row) -> str:
 
 def marks(row: Row) -> list[str]:
     """Where a result came from, and whatever keeps it out of an accuracy."""
-    found = [SOURCES.get(row["source"], row["source"])]
+    found = [row["source"]]
     if row["status"] == "failed":
         found.append("no reply: not scored")
+    if row["format"] == "ascii":
+        found.append("text only")
     if row["screen"]:
         found.append("screen only")
     if row["stimuli"] != "vpt":

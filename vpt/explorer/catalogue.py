@@ -97,7 +97,7 @@ class Catalogue:
         """Everyone else's result on this row's trial."""
         rows = np.flatnonzero(self._trials == self._trials[number])
         rows = rows[np.argsort(self.facets["model"].cat.codes.to_numpy()[rows], kind="stable")]
-        return [self.row(other) for other in rows if other != number]
+        return [self.row(other) for other in rows.tolist() if other != number]
 
 
 def as_row(series: pd.Series) -> dict[str, Any]:

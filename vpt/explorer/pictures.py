@@ -66,7 +66,7 @@ def _other_side(trial: Trial, answer: str | None) -> View:
     if not director.has_director(trial.scene):
         return View(None, "This set has no director, so there is no other view.")
     shelf = director.draw(trial.scene, from_behind=True)
-    pen, caption = ImageDraw.Draw(shelf), "As the director sees it. Box: right"
+    pen, caption = ImageDraw.Draw(shelf), "As the director sees it. Box: the right answer"
     pen.rectangle(director.cell_box(trial.target, from_behind=True), outline=RIGHT, width=9)
     if answer and answer != trial.target:
         pen.ellipse(director.cell_box(answer, from_behind=True), outline="#ff6a3d", width=9)

@@ -80,7 +80,12 @@ def _tile(row: Row, stimuli: str | Path | None) -> Image.Image:
         (conditions(row), 1, style.GREY, False),
         (row["prompt"], 4, style.INK, False),
         (f"Reply: {row['reply']}" if row["reply"] is not None else row["error"], 2, style.INK, False),
-        (f"{said}{kind}. Right: {row['target']}", 1, RIGHT if outcome(row) == "right" else WRONG, True),
+        (
+            f"{said}{kind}. Right answer: {row['target']}",
+            1,
+            RIGHT if outcome(row) == "right" else WRONG,
+            True,
+        ),
     ):
         top += LINE * _write(tile, (0, top), text, TILE[0], lines, colour, bold)
     return tile

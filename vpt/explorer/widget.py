@@ -73,10 +73,12 @@ class Explorer(widgets.VBox):
         self._points: list[Point] = []
         self._task: str | None = None
         self._updating = False
+        for task in self.menus["task"].options:  # a task's first drawing is slow, so no click waits for it
+            card(self.catalogue.row(self.catalogue.find({"task": task})[0]))
         self.choose(**filters)
         for menu in self.menus.values():
-            menu.observe(lambda _: self._updating or self.choose(), "value")
-        self.page.observe(lambda _: self._updating or self._show_trial(), "value")
+            menu.observe(lambda _: self._unless_updating(self.choose), "value")
+        self.page.observe(lambda _: self._unless_updating(self._show_trial), "value")
 
     def __repr__(self) -> str:
         return "The explorer needs a running kernel: start one with `make lab`, then run all cells."
@@ -111,6 +113,10 @@ class Explorer(widgets.VBox):
         self.saved.value = ""
         self._show_curve()
         self._show_trial()
+
+    def _unless_updating(self, action: Callable[[], None]) -> None:
+        if not self._updating:
+            action()
 
     def _choices(self, facet: str, task: str) -> list[str]:
         """Every outcome is on offer, so that a user can see that no call failed."""
