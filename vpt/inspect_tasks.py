@@ -81,7 +81,7 @@ def _task(
     protocol = protocol or module.PROTOCOL
     require_choice("protocol", protocol, PROTOCOLS)
     trials = (tasks.make_trial(key, prompts) for key in tasks.select(name, preset, seed, limit))
-    loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "proceed")}
+    loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "noted", "proceed")}
     own_prompts = changed(prompts, name, *(["loop"] if protocol == "tools" else []))
     return Task(
         dataset=MemoryDataset([_sample(trial) for trial in trials], name=f"{name}-{preset}"),
@@ -130,7 +130,7 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
                 state.store.set("vpt", {name: getattr(reply, name) for name in KEPT_REPLY})
                 return state
             for call in state.output.message.tool_calls or []:
-                said = "Noted." if call.function == "think" else loop["proceed"]
+                said = loop["noted" if call.function == "think" else "proceed"]
                 state.messages.append(
                     ChatMessageTool(content=said, tool_call_id=call.id, function=call.function)
                 )

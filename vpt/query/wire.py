@@ -48,7 +48,7 @@ def conversation(
     for turn in turns:
         messages += turn["items"]
         for call in turn["calls"]:
-            said = "Noted." if call["name"] == "think" else prompts["loop.proceed"]
+            said = prompts["loop.noted" if call["name"] == "think" else "loop.proceed"]
             output = {"type": "function_call_output", "call_id": call["id"], "output": said}
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": said} if chat else output)
         if not turn["calls"]:

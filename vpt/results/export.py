@@ -19,12 +19,9 @@ def export(results_folder: str | Path, file: IO[str] | str | Path) -> None:
     results = list(read_store(Path(results_folder)))
     table = results_table(results)
     # A column cannot tell 1 from "1", nor a condition that is empty from one that a trial does not have.
-    exact = {
-        "trial_conditions": [json.dumps(r.trial.conditions, separators=(",", ":")) for r in results],
-        "trial_digest": [result.trial.digest() for result in results],
-    }
+    conditions = [json.dumps(r.trial.conditions, separators=(",", ":")) for r in results]
     # The last column is never empty, so a file that was cut off cannot pass for a whole one.
-    table = table.drop(columns="screen").assign(**exact, screen=table.screen)
+    table = table.drop(columns="screen").assign(trial_conditions=conditions, screen=table.screen)
     if isinstance(file, str | Path):
         try:
             with open(file, "w", encoding="utf-8", newline="") as opened:

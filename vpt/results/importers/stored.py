@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -33,26 +33,12 @@ _TEXT = [field.name for field in fields(Reply) if field.type is str]
 _COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "max_tokens")
 VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"} - {"task", "set", "question"}
 _NOT_CONDITIONS = {*_TRIAL, *VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer"}
-_NOT_CONDITIONS |= {"status", "correct", "stimuli", "screen", "trial_digest", "conditions", "picture_file"}
-
-
-@dataclass(frozen=True, slots=True)
-class _KeptTrial(Trial):
-    """The digest of a user's own stimulus covers its picture, which no store holds. So it travels along."""
-
-    kept_digest: str = ""
-
-    def digest(self) -> str:
-        return self.kept_digest or Trial.digest(self)
+_NOT_CONDITIONS |= {"status", "correct", "stimuli", "screen", "conditions", "picture_file"}
 
 
 def read_store(path: Path) -> Iterator[Result]:
     with Store(path) as store:
-        results = list(store.results())
-        query = "SELECT run, trial_id, digest FROM results"
-        digests = {(run, trial_id): digest for run, trial_id, digest in store.execute(query)}
-    for result in results:
-        yield result._replace(trial=_with_digest(result.trial, digests[result.run.id, result.trial.trial_id]))
+        return iter(list(store.results()))
 
 
 def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]:
@@ -61,11 +47,9 @@ def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]
         with cells.at(path, f"line {line}"):
             row = {name: restore(cell) for name, cell in escaped.items()}
             conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(row))
-            key = hash((*(row[name] for name in _TRIAL), conditions, row.get("trial_digest")))
+            key = hash((*(row[name] for name in _TRIAL), conditions))
             if key not in trials:
-                trials[key] = _with_digest(
-                    trial_in(row | {"conditions": conditions}), row.get("trial_digest")
-                )
+                trials[key] = trial_in(row | {"conditions": conditions})
             run = _run(cells.filled(row, "model_name"), cells.choice(row, "source", SOURCES), row["settings"])
             result = Result(run, trials[key], _reply(row), cells.truth(row, "screen"))
         yield result
@@ -86,14 +70,6 @@ def trial_in(row: Row) -> Trial:
         ):
             raise VptError(f"the condition {name} cannot be {str(value)[:80]!r}. Use the original file.")
     return Trial.from_row({**row, **conditions}, list(conditions))
-
-
-def _with_digest(trial: Trial, digest: str | None) -> Trial:
-    if not digest or digest == trial.digest():
-        return trial
-    return _KeptTrial(
-        **{field.name: getattr(trial, field.name) for field in fields(Trial)}, kept_digest=digest
-    )
 
 
 def _conditions_in_columns(row: Row) -> dict[str, Any]:
