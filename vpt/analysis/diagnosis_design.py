@@ -1,4 +1,4 @@
-"""One task's trials as arrays: what each strategy and each fixed preference answers, and how to split them."""
+"""One task's trials as arrays: what each strategy and fixed preference answers, and how to split them."""
 
 from collections.abc import Sequence
 

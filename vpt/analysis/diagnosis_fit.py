@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -28,10 +29,21 @@ class Fit:
     """The mixture for one set of answers."""
 
     answers: int
-    weights: dict[str, Weight]
-    tied: dict[tuple[str, ...], Weight]  # some of each group is needed, but the trials can't say which
+    components: list[str]
+    mixture: Mixture = field(repr=False)
     favourites: list[str]
     misfit: Misfit
+
+    @cached_property
+    def weights(self) -> dict[str, Weight]:
+        return {name: weight_of(self.mixture, [k]) for k, name in enumerate(self.components)}
+
+    @cached_property
+    def tied(self) -> dict[tuple[str, ...], Weight]:
+        """Groups of which some member is needed, though the trials can't say which."""
+        spare = [k for k, weight in enumerate(self.weights.values()) if weight.lower == 0]
+        groups = _tied(self.mixture, spare)
+        return {tuple(self.components[k] for k in group): weight_of(self.mixture, group) for group in groups}
 
     @property
     def named(self) -> str | None:
@@ -143,13 +155,10 @@ def _encode(
 
 def _fit(design: Design, trials: np.ndarray, answers: np.ndarray) -> tuple[Fit, np.ndarray]:
     """The fit, and the chance that it gives each answer of being right."""
-    mixture, names = design.mixture(trials, answers), design.components
-    weights = {name: _weight(mixture, [k]) for k, name in enumerate(names)}
-    groups = _tied(mixture, [k for k, name in enumerate(names) if weights[name].lower == 0])
-    tied = {tuple(names[k] for k in group): _weight(mixture, group) for group in groups}
+    mixture = design.mixture(trials, answers)
     expected = design.expected(trials, mixture)
     misfit = check_fit(design, trials, answers, expected)
-    fit = Fit(len(trials), weights, tied, design.favourites(trials, mixture), misfit)
+    fit = Fit(len(trials), design.components, mixture, design.favourites(trials, mixture), misfit)
     return fit, (expected * design.events["was right"][trials]).sum(axis=1)
 
 
@@ -160,14 +169,14 @@ def _fit_apart(design: Design, trials: np.ndarray, answers: np.ndarray) -> dict[
     return {name: _fit(design, trials[own], answers[own])[0] for name, own in parts.items()}
 
 
-def _weight(mixture: Mixture, components: list[int]) -> Weight:
+def weight_of(mixture: Mixture, components: list[int]) -> Weight:
     weight = min(1.0, float(mixture.weights[components].sum()))
     lower, upper = mixture.interval(components)
     return Weight(weight, min(lower, weight), max(upper, weight))
 
 
 def _tied(mixture: Mixture, dispensable: list[int]) -> list[list[int]]:
-    """The smallest groups that the fit needs, though it can do without any one member. Overlaps are joined."""
+    """The smallest groups that the fit needs though it can spare any one member, joined if they overlap."""
     if len(dispensable) < 2 or not mixture.needs(dispensable):
         return []
     smallest: list[set[int]] = []

@@ -10,6 +10,7 @@ from vpt.analysis.diagnosis_design import FIXED
 from vpt.analysis.diagnosis_fit import FEWEST, Diagnosis, Fit, Weight
 
 WIDTH = 100
+SLIVER = 0.05  # a weight that may be smaller than this is not worth a further sentence
 MEANINGS = {
     "perspective": "it takes the other's point of view",
     "egocentric": "it answers from its own point of view",
@@ -35,7 +36,10 @@ def verdicts(diagnoses: Sequence[Diagnosis]) -> str:
 
 def verdict(one: Diagnosis) -> list[str]:
     """The verdict's statements, in the order in which to read them."""
-    return [line for line in (_perception(one), *_strategy(one), _basis(one)) if line]
+    invalid = "Most replies name no option, so what follows describes only the rest."
+    mostly_invalid = one.fit is not None and one.invalid > one.replies / 2
+    lines = (_perception(one), invalid * mostly_invalid, *_strategy(one), _basis(one))
+    return [line for line in lines if line]
 
 
 def headline(one: Diagnosis) -> str:
@@ -54,19 +58,19 @@ def _perception(one: Diagnosis) -> str:
     def scores(controls: list[Control]) -> str:
         return _listed([f"{c.skill} ({c.right} of {c.total}, chance {c.chance:.0%})" for c in controls], "or")
 
+    passed = having("passed")
+    can = _listed([f"{c.skill} ({c.right} of {c.total})" for c in passed]) if passed else ""
+    also = f" It can {can}." if can else ""
     if faults := having("fault"):
-        return (
-            f"Perception fault: it can't reliably {scores(faults)}. "
-            "Its errors elsewhere need not be failures of perspective taking."
-        )
+        caution = "Its errors elsewhere need not be failures of perspective taking."
+        return f"Perception fault: it can't reliably {scores(faults)}.{also} {caution}"
     if doubtful := having("doubtful"):
-        return f"Perception in doubt: it may be unable to {scores(doubtful)}. More controls would settle it."
-    if not (passed := having("passed")):
+        return f"Perception in doubt: it may be unable to {scores(doubtful)}.{also} More controls would help."
+    if not passed:
         why = "too few valid answers to controls" if one.controls else "no valid answers to controls"
-        return f"Perception unchecked: {'this task has no controls' if one.task == 'avatar' else why}."
-    said = _listed([f"{control.skill} ({control.right} of {control.total})" for control in passed])
+        return f"Perception unchecked: {why if one.task in SKILLS else 'this task has no controls'}."
     unchecked = " The other controls have too few answers." if len(passed) < len(SKILLS[one.task]) else ""
-    return f"Perception: it can {said}.{unchecked}"
+    return f"Perception: it can {can}.{unchecked}"
 
 
 def _strategy(one: Diagnosis) -> list[str]:
@@ -77,7 +81,9 @@ def _strategy(one: Diagnosis) -> list[str]:
             f"No strategy can be fitted: {why if one.without_scene else 'no test trial has a valid answer'}."
         ]
     if fit.answers < FEWEST:
-        return [f"Too few answers to name a strategy: that takes at least {FEWEST}. Try `--preset screen`."]
+        return [
+            f"Too few answers to name a strategy: that takes at least {FEWEST}, and a few hundred do better."
+        ]
     misfit = fit.misfit
     gap = (
         f"on trials {misfit.where}, it {misfit.event} {misfit.observed:.0%} of the time, where the best "
@@ -91,38 +97,51 @@ def _strategy(one: Diagnosis) -> list[str]:
 
 
 def _mixture(fit: Fit) -> str:
-    present = sorted((n for n, w in fit.weights.items() if w.lower > 0), key=lambda n: -fit.weights[n].weight)
-    shares = [f"{_name(name, fit)}, {_share(fit.weights[name])}" for name in present]
-    ties = [
-        f"These trials can't tell {_listed(group)} apart: together they make {_share(weight)}."
-        for group, weight in fit.tied.items()
-        if not fit.named or weight.lower >= 0.05  # beside a clear winner, a sliver is not worth a sentence
-    ]
+    shares = [f"{_name(name, fit)}, {_share(fit.weights[name])}" for name in _present(fit)]
     if fit.named:
-        said = [f"Strategy: {shares.pop(0)}: {MEANINGS[fit.named]}.", *ties]
-    elif ties:
-        said = ["No one strategy can be named.", *ties]
+        said = f"Strategy: {shares[0]}: {MEANINGS[fit.named]}."
+        said += f" Also {'; '.join(shares[1:])}." if shares[1:] else ""
     else:
-        return "No one strategy stands out" + (f": {'; '.join(shares)}." if shares else ".")
-    return " ".join([*said, f"Also {'; '.join(shares)}."] if shares else said)
+        said = "No one strategy stands out" + (f": {'; '.join(shares)}." if shares else ".")
+    for group, weight in fit.tied.items():
+        if weight.lower >= SLIVER or not shares:
+            said += f" These trials can't tell {_listed(group)} apart: together they make {_share(weight)}."
+    return said
 
 
 def _parts(parts: dict[str, Fit]) -> str:
-    if not any(fit.named for fit in parts.values()):
-        return ""
     questions: dict[str, list[str]] = {}
-    for question, fit in sorted(parts.items(), key=lambda part: not part[1].named):
-        undecided = "unexplained" if fit.misfit.unexplained else "undecided"
-        questions.setdefault(_name(fit.named, fit) if fit.named else undecided, []).append(question)
+    for question, fit in parts.items():
+        questions.setdefault(_brief(fit), []).append(question)
+    if set(questions) <= {"unexplained", "undecided"}:
+        return ""
     return f"Question by question: {'; '.join(f'{name} on {_listed(on)}' for name, on in questions.items())}."
+
+
+def _brief(fit: Fit) -> str:
+    if fit.answers < FEWEST:
+        return "undecided"
+    if fit.misfit.unexplained:
+        return "unexplained"
+    if fit.named:
+        return _name(fit.named, fit)
+    clear = [
+        _name(name, fit) for name in _present(fit) if name != "guess" and fit.weights[name].lower >= SLIVER
+    ]
+    return f"partly {_listed(clear)}" if clear else "undecided"
+
+
+def _present(fit: Fit) -> list[str]:
+    """The components whose intervals exclude 0, the heaviest first."""
+    return sorted((n for n, w in fit.weights.items() if w.lower > 0), key=lambda n: -fit.weights[n].weight)
 
 
 def _basis(one: Diagnosis) -> str:
     said = [f"From {one.replies:,} {'reply' if one.replies == 1 else 'replies'}"]
     if one.screen:
-        said[0] += f", {one.screen:,} of them to the screen preset"
+        said[0] += f", {'all' if one.screen == one.replies else f'{one.screen:,}'} to the screen preset"
     if one.fit:
-        said.append(f"{one.fit.answers:,} fitted")
+        said.append(f"{one.fit.answers:,} answers to test trials fitted")
     if one.invalid:
         said.append(f"{one.invalid:,} invalid ({one.invalid / one.replies:.0%}) and left out")
     if one.without_scene:

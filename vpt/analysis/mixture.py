@@ -1,14 +1,14 @@
 """Maximum-likelihood weights of a mixture of known components, with profile-likelihood intervals."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, brentq, minimize
+from scipy.special import chdtrc, comb
 
 DROP = 3.841458820694124 / 2  # in log likelihood, at the ends of a 95% interval
 _FLOOR = 1e-9  # the chance given to an answer that no component predicts, to keep its logarithm finite
-_SEARCH = {"maxiter": 300, "ftol": 1e-9}
 
 
 class Mixture:
@@ -26,10 +26,11 @@ class Mixture:
             self.log_prior = np.zeros((1, 1)) if prior is None else np.log(prior)
         self.total = self.counts[:, 0].sum()
         self.size = self.chances.shape[1]
+        self._drops: dict[tuple[int, ...], float] = {}
 
     @cached_property
     def weights(self) -> np.ndarray:
-        return self._best([])
+        return self._best([], 0)
 
     @cached_property
     def loglik(self) -> float:
@@ -40,19 +41,29 @@ class Mixture:
         """The chance of each group's unknown, given its answers."""
         return self._evaluate(self.weights)[2]
 
-    def loglik_without(self, components: Sequence[int]) -> float:
-        return self._evaluate(self._best(components))[0]
+    def drop_without(self, components: Sequence[int]) -> float:
+        """How much lower the best log likelihood is if these components have no weight."""
+        if (key := tuple(components)) not in self._drops:
+            self._drops[key] = max(0.0, self.loglik - self._evaluate(self._best(components, 0))[0])
+        return self._drops[key]
 
-    def needs(self, components: Sequence[int]) -> bool:
+    def needs(self, components: Sequence[int], limit: float = DROP) -> bool:
         """Whether the interval for these components' joint weight excludes 0."""
-        if self.weights[list(components)].sum() < 1e-7:
-            return False
-        return len(components) == self.size or self.loglik - self.loglik_without(components) > DROP
+        if len(components) == self.size:
+            return True
+        return self.weights[list(components)].sum() > 1e-6 and self.drop_without(components) > limit
 
     def interval(self, components: Sequence[int]) -> tuple[float, float]:
-        """The 95% interval of the joint weight of these components."""
+        """The 95% interval of the joint weight of these components.
+
+        A spare component, whose true weight may be 0, can only take weight from the others, never give it.
+        So the upper end allows a larger drop: with the usual one it misses `guess` one time in ten.
+        """
         others = [k for k in range(self.size) if k not in components]
-        return self._least(components), 1 - self._least(others)
+        if not others:
+            return 1.0, 1.0
+        spare = sum(not self.needs([k]) for k in others)
+        return self._least(components, DROP), 1 - self._least(others, boundary_drop(spare))
 
     def _evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log likelihood, its gradient and the posterior."""
@@ -63,59 +74,69 @@ class Mixture:
         seen = posterior.ravel() @ self.counts.reshape(posterior.size, -1)
         return float(groups.sum()), seen / fitted @ self.chances, posterior
 
-    def _best(self, without: Sequence[int]) -> np.ndarray:
-        free = np.ones(self.size)
-        free[list(without)] = 0
-        weights = free / free.sum()
-        for _ in range(10):  # EM steps, which are slow to finish but cannot go astray
-            weights = _normalised(weights * self._evaluate(weights)[1] + _FLOOR * free)
+    def _best(self, components: Sequence[int], share: float, near: np.ndarray | None = None) -> np.ndarray:
+        """The likeliest weights among those in which these components make up `share`."""
+        inside = np.zeros(self.size, bool)
+        inside[list(components)] = True
+        blocks = np.array([inside, ~inside], float)
+        totals = np.array([share, 1 - share])
+        most = totals @ blocks
+
+        def rescaled(weights: np.ndarray) -> np.ndarray:
+            weights = np.maximum(weights, _FLOOR)
+            return most * weights / (blocks @ weights @ blocks)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient, _ = self._evaluate(weights)
             return -value / self.total, -gradient / self.total
 
+        # Start off the boundary: a favourite answer's weight of 0 is a flat point even when it is not best.
+        start = rescaled(np.ones(self.size) if near is None else near + 0.5 / np.sqrt(self.total))
+        for _ in range(10 if near is None else 3):  # EM steps, which are slow to finish but cannot go astray
+            start = rescaled(start * self._evaluate(start)[1] / self.total)
+        open_blocks, sums = (blocks, totals) if share else (blocks[1:], totals[1:])
         found = minimize(
             loss,
-            weights,
+            start,
             jac=True,
             method="SLSQP",
-            bounds=[(0, top) for top in free],
-            constraints=[_WHOLE],
-            options=_SEARCH | {"ftol": 1e-5 / self.total},
+            bounds=Bounds(0, (most > 0).astype(float)),
+            constraints={"type": "eq", "fun": lambda w: open_blocks @ w - sums, "jac": lambda _: open_blocks},
+            options={"maxiter": 300, "ftol": 1e-6 / self.total},
         )
-        return min(_normalised(found.x), weights, key=lambda weights: loss(weights)[0])
+        return min(rescaled(found.x), start, key=lambda weights: loss(weights)[0])
 
-    def _least(self, components: Sequence[int]) -> float:
-        """The least joint weight of these components whose likelihood is within DROP of the best."""
-        inside = np.isin(range(self.size), components).astype(float)
-        estimate = float(inside @ self.weights)
-        if estimate < 1e-7:
-            return 0.0
-        scale = np.sqrt(self.total)
-        allowed = {
-            "type": "ineq",
-            "fun": lambda weights: (self._evaluate(weights)[0] - self.loglik + DROP) / scale,
-            "jac": lambda weights: self._evaluate(weights)[1] / scale,
-        }
-        # The search starts off the boundary, where a weight of 0 can be a flat point that is not the best.
-        for nudge in (1 / scale, 0.2, 1 / self.total):
-            found = minimize(
-                lambda weights: (inside @ weights, inside),
-                _normalised(self.weights + nudge / self.size),
-                jac=True,
-                method="SLSQP",
-                bounds=[(0, 1)] * self.size,
-                constraints=[_WHOLE, allowed],
-                options=_SEARCH | {"ftol": 1e-7},
-            )
-            if found.success:
-                return min(estimate, float(found.fun)) if found.fun > 1e-6 else 0.0
-        return 0.0  # too wide, rather than too narrow
+    def _least(self, components: Sequence[int], limit: float) -> float:
+        """The least joint weight of these components whose likelihood is within `limit` of the best.
+
+        Newton's method on the root of the drop, which is nearly straight, with bisection as a safeguard.
+        """
+        inside, weights = list(components), self.weights
+        rejected, allowed = 0.0, float(weights[inside].sum())
+        share = allowed - 1.2 / np.sqrt(self.total)
+        for _ in range(40):
+            if not rejected < share < allowed:
+                if not rejected and not self.needs(components, limit):
+                    return 0.0
+                share = (rejected + allowed) / 2
+            weights = self._best(components, share, near=weights)
+            value, gradient, _ = self._evaluate(weights)
+            drop = max(self.loglik - value, 0)
+            if abs(drop - limit) < 0.01:
+                break
+            rejected, allowed = (share, allowed) if drop > limit else (rejected, share)
+            earned = weights * gradient
+            slope = earned[inside].sum() / share - np.delete(earned, inside).sum() / (1 - share)
+            share += 2 * (drop - np.sqrt(drop * limit)) / max(slope, _FLOOR) if drop > 0.01 else -1
+        return float(share)
 
 
-_WHOLE = {"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like}
+@cache
+def boundary_drop(spare: int) -> float:
+    """Half the 95% point of the chi-bar-square for this many weights at 0 (Self and Liang 1987), or DROP."""
+    freedom = np.arange(1, spare + 1)
 
+    def excess(drop: float) -> float:
+        return (comb(spare, freedom) * chdtrc(freedom, 2 * drop)).sum() / 2**spare - 0.05
 
-def _normalised(weights: np.ndarray) -> np.ndarray:
-    weights = np.maximum(weights, 0)
-    return weights / weights.sum()
+    return brentq(excess, DROP, 50) if excess(DROP) > 0 else DROP
