@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from vpt import __version__, tasks
-from vpt.errors import VptError
+from vpt.errors import VptError, require_choice
 from vpt.experiment import command as experiment
 
 RESULTS = Path("results")
@@ -44,11 +44,10 @@ def _stop(error: BaseException, message: str, status: int = 1) -> int:
 
 def _reproduce(args: argparse.Namespace) -> int:
     from vpt.analysis.data import RECORDED
-    from vpt.errors import require_choice
     from vpt.query.models import DEFAULT_LOCAL
     from vpt.reproduce import reproduce
     from vpt.results.collect import run
-    from vpt.results.store import FILE_NAME, Store
+    from vpt.results.store import FILE_NAME
 
     require_choice("preset", args.preset or "smoke", tasks.PRESETS)
     args.out.mkdir(parents=True, exist_ok=True)  # a bad path should fail before any call is paid for
@@ -57,17 +56,15 @@ def _reproduce(args: argparse.Namespace) -> int:
         model = f"local:{DEFAULT_LOCAL}" if model == "local" else model
         # The shipped recordings already answer seed 0.
         seed = int(model in RECORDED) if args.seed is None else args.seed
-        sample = LOCAL_SAMPLE if model.startswith("local:") and not args.preset else {}
-        for task, limit in list(sample.items()) or [(None, None)]:
+        sampled = model.startswith("local:") and not args.preset
+        for task in LOCAL_SAMPLE if sampled else [None]:
+            limit = LOCAL_SAMPLE[task] if task else None
             summary = run(
                 model, task=task, limit=limit, preset=args.preset or "smoke", seed=seed, results=folder
             )
             print(summary, flush=True)
             complete &= summary.complete
     has_results = bool(args.results) or (folder / FILE_NAME).exists()
-    if has_results:
-        with Store(folder):
-            pass  # one message now, not one from each notebook
     print(f"Wrote {reproduce(folder if has_results else None, args.out, args.scoring)}")
     return 0 if complete else 1
 

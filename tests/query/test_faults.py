@@ -8,7 +8,7 @@ import time
 import pytest
 
 import vpt
-from tests.server import Fault, Server, error
+from tests.server import Fault, Server, error, is_first_turn, think
 from vpt.cli import main
 from vpt.query import hosted
 from vpt.query.faults import classify
@@ -25,6 +25,8 @@ PASSING = {
     "error in a 200": Fault(200, {"error": {"message": "Provider returned error", "code": 502}}),
     "no choices": Fault(200, {"choices": [], "output": []}),
     "null choices": Fault(200, {"choices": None}),
+    "aborted": Fault(200, {"choices": [{"message": {"content": "RIGHT of"}, "finish_reason": "abort"}]}),
+    "nothing": Fault(200, {"choices": [{"message": {"content": ""}, "finish_reason": None}]}),
     "html": Fault(200, "<html>Please wait</html>"),
     "broken json": Fault(200, '{"choices": [{"mess'),
 }
@@ -78,6 +80,8 @@ def test_a_failed_call_is_not_scored_and_is_asked_again(tmp_path, capsys):
         (error(404, "No endpoints found that support image input"), "no images"),
         (error(400, '"auto" tool choice requires --enable-auto-tool-choice'), "--protocol direct"),
         (error(400, "Function tools with reasoning_effort are not supported here."), "--api responses"),
+        (error(400, "llama3.2-vision:latest does not support tools"), "--protocol direct"),
+        (error(400, "Invalid Responses API request", "invalid_prompt"), "rejected the request"),
         (error(400, "Unsupported parameter: 'top_p'."), "--extra-body"),
         (error(429, "Daily limit reached.", retry_after="7200"), "120 minutes"),
         (Fault(404, "<html>Not found</html>"), "--base-url"),
@@ -176,3 +180,16 @@ def test_a_stand_in_key_is_not_cut_out_of_replies(tmp_path, monkeypatch):
     with Server(lambda body: "Not anything like a-sk-0123456789") as server:
         run(server, tmp_path, limit=1)
     assert vpt.load_results(tmp_path).reply[0] == "Not anything like a-sk-0123456789"
+
+
+def test_a_turn_that_the_service_will_not_take_back_is_not_replayed_for_ever(tmp_path):
+    with Server(lambda body: think("Hm") if is_first_turn(body) else error(400, "Bad history.")) as server:
+        assert not run(server, tmp_path).complete
+        server.respond = lambda body: "6" if is_first_turn(body) else error(400, "Bad history.")
+        assert run(server, tmp_path).complete
+
+
+def test_calls_that_time_out_count_in_full_against_the_cap(tmp_path):
+    with Server(lambda body: PASSING["time-out"]) as server, pytest.raises(vpt.VptError, match="--max-cost"):
+        run(server, tmp_path, price="0,10", max_tokens=4000, max_cost=0.1, timeout=0.5)
+    assert len(server.calls) == 2

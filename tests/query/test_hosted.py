@@ -76,6 +76,7 @@ def test_a_direct_question_carries_the_prompt_and_the_picture_and_no_tools(api, 
             "It is on their left.",
             "LEFT",
         ),
+        ([Say("I think (for them) LEFT."), submit("RIGHT")], 1, "I think (for them) LEFT.", "LEFT"),
         ([Say("E"), submit("LEFT")], 1, "E", None),
         ([Say("Let me look at this."), submit("RIGHT")], 2, "RIGHT", "RIGHT"),
         ([Say("I am unable to tell."), Say("Please send the next image.")], 2, "I am unable to tell.", None),
@@ -187,3 +188,30 @@ def test_any_text_is_stored(tmp_path):
         _, row = ask(server, tmp_path, price="1,1")
     assert row.reply == "left \0 \\ud83d 🙂"
     assert row.cost > 0  # estimated, since the server gave no usage
+
+
+def test_thoughts_that_only_the_total_counts_are_billed(tmp_path):
+    def respond(body):
+        response = completion("/chat/completions", body, "LEFT")
+        response["usage"]["total_tokens"] = 3400
+        return Fault(200, response)
+
+    with Server(respond) as server:
+        _, row = ask(server, tmp_path, price="0,1000")
+    assert (row.output_tokens, row.cost) == (3000, 3)
+
+
+def test_extra_fields_add_to_the_settings_and_cannot_lift_the_cap(tmp_path):
+    with Server() as server:
+        ask(server, tmp_path, "o3", api="responses", extra_body={"reasoning": {"summary": "auto"}})
+        with pytest.raises(vpt.VptError, match="Use --max-tokens"):
+            ask(server, tmp_path, "o3", max_cost=5, extra_body={"max_completion_tokens": None})
+    assert server.calls[0]["reasoning"] == {"effort": "medium", "summary": "auto"}
+
+
+def test_the_cost_includes_replies_since_replaced_or_stored_without_a_price(tmp_path):
+    with Server(lambda body: Say("Well", finish="length") if body["max_tokens"] < 99 else "6") as server:
+        for limit, paid in ((20, 0.02), (99, 0.04), (99, 0.04)):
+            assert ask(server, tmp_path, max_tokens=limit, price="0,1000")[0].cost == pytest.approx(paid)
+        ask(server, tmp_path / "unpriced")
+        assert ask(server, tmp_path / "unpriced", price="0,1000")[0].cost == pytest.approx(0.02)

@@ -136,3 +136,17 @@ def test_request_files_are_written_for_vllm_and_their_output_imported(tmp_path):
         import_files([output], tmp_path / "live")
     with pytest.raises(vpt.VptError, match="it is a request"):
         import_files([tmp_path / "requests-001.jsonl"], results)
+
+
+def test_polling_survives_html_and_names_a_batch_that_has_gone(tmp_path):
+    polls = [error(404, "No batch found."), Fault(200, "<html>Wait</html>")]
+
+    class Forgetful(BatchServer):
+        def route(self, method, path, *rest):
+            return polls.pop() if "/batches/" in path and polls else super().route(method, path, *rest)
+
+    with Forgetful() as server:
+        with pytest.raises(vpt.VptError, match="does not know batch batch_0"):
+            run(server, tmp_path)
+        assert run(server, tmp_path).complete
+    assert len(server.batches) == 1

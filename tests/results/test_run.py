@@ -237,3 +237,11 @@ def test_two_runs_share_a_folder_and_pay_once(tmp_path):
         processes = [start(server, tmp_path, "--limit", "60", "--concurrency", "2") for _ in range(2)]
         assert [process.wait() for process in processes] == [0, 0]
     assert len(server.calls) == 60 == len(vpt.load_results(tmp_path))
+
+
+def test_two_runs_at_once_share_one_cap(tmp_path):
+    flags = ("--price", "0,1000", "--max-tokens", "10", "--max-cost", "0.205", "--concurrency", "1")
+    with Server(lambda body: time.sleep(0.1) or "LEFT") as server:
+        processes = [start(server, tmp_path, *flags) for _ in range(2)]
+        assert [process.wait() for process in processes] == [1, 1]
+    assert len(server.calls) == 20

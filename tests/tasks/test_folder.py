@@ -107,3 +107,16 @@ def test_a_bad_prompts_file_says_why(text, cause, tmp_path):
     (file := tmp_path / "p.toml").write_text(text)
     with pytest.raises(vpt.VptError, match=cause):
         load_prompts(file)
+
+
+def test_prompts_cannot_be_recorded_as_replaced_when_the_folder_has_its_own(tmp_path):
+    (file := tmp_path / "p.toml").write_text('rotating.system = "Be brief."')
+    main(f"stimuli --task rotating --limit 1 --out {tmp_path}/old".split())
+    with pytest.raises(vpt.VptError, match="holds its own prompts"):
+        vpt.run("strategy:guess", stimuli=tmp_path / "old", prompts=file, results=tmp_path)
+
+
+def test_another_folder_of_the_same_name_is_pointed_out(theirs, tmp_path):
+    vpt.run("strategy:guess", stimuli=theirs, results=tmp_path)
+    Image.new("RGB", (9, 9)).save(theirs / "a.jpg")
+    assert "will be pooled" in str(vpt.run("strategy:guess", stimuli=theirs, results=tmp_path))

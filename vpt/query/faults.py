@@ -21,6 +21,10 @@ class Passing(Exception):
         self.wait, self.rate_limit, self.billable = wait, rate_limit, billable
 
 
+class TimedOut(Passing):
+    """The model may have gone on to its token limit, and the service may bill all of it."""
+
+
 class Rejected(Exception):
     """The service will not take this request, though it may take others."""
 
@@ -34,6 +38,9 @@ class Stopped(Exception):
 
 
 _REFUSAL = r"invalid_prompt|content_policy_violation|content_filter|moderation|flagged"
+_MALFORMED = (
+    r"invalid .{0,30}request$|validation|schema|expected|upstream|provider"  # OpenRouter's invalid_prompt
+)
 _UNSUPPORTED = r"not support|n't support|unsupported|only supported|not allowed|no endpoints|not enabled"
 # (statuses that always mean it, wording that means it, the cause and the fix)
 _FATAL: list[tuple[tuple[int, ...], str, str]] = [
@@ -44,7 +51,7 @@ _FATAL: list[tuple[tuple[int, ...], str, str]] = [
     ),
     (
         (),
-        r"not a (multi-?modal|vision)|at most 0 image|^(?!.*unsupported image\b(?! input))"
+        r"not a (multi-?modal|vision)|at most 0 image|^(?!.*(unsupported image\b(?! input)|support tools))"
         rf"(?=.*(\bimage|\bvision|multi-?modal)).*({_UNSUPPORTED})",
         "This model takes no images. Choose a vision model.",
     ),
@@ -85,7 +92,8 @@ def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -
     message = " ".join(str(details.get("message") or error or "").split())[:400]
     said = f"HTTP {status}: {message}"
     wording = f"{details.get('type')} {details.get('code')} {message}".lower()
-    if status in (200, 400, 403) and re.search(_REFUSAL, wording):
+    malformed = details.get("code") == "invalid_prompt" and re.search(_MALFORMED, message.lower())
+    if status in (200, 400, 403) and re.search(_REFUSAL, wording) and not malformed:
         return Refused(message)
     for row, (statuses, pattern, advice) in enumerate(_FATAL):
         # An overloaded service words its errors loosely. Only "no quota" and "no images" come as 429 or 5xx.

@@ -13,7 +13,7 @@ from PIL import Image
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.query import catalogue, loop, wire
-from vpt.query.faults import Passing, Refused, Rejected
+from vpt.query.faults import Passing, Refused, Rejected, TimedOut
 from vpt.query.options import Options
 from vpt.query.pace import Pace
 from vpt.query.reply import Reply
@@ -59,7 +59,7 @@ class Hosted:
 
     def request(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn]) -> Json:
         settings = self.settings(trial.task)
-        body = {
+        body: Json = {
             "model": settings.get("checkpoint", self.name),
             **wire.conversation(self.api, settings["protocol"], trial, picture, turns, self._prompts),
             "temperature": settings.get("temperature"),
@@ -72,7 +72,10 @@ class Hosted:
             body |= {"max_output_tokens": self.max_tokens, "reasoning": effort and {"effort": effort}}
             if catalogue.reasons(self.name):  # so that the loop works for accounts that retain no data
                 body["include"] = ["reasoning.encrypted_content"]
-        return _given(body | settings.get("extra_body", {}))
+        for name, value in settings.get("extra_body", {}).items():
+            nested = isinstance(value, dict) and isinstance(body.get(name), dict)
+            body[name] = body[name] | value if nested else value
+        return _given(body)
 
     def input_tokens(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn] = ()) -> int:
         """An estimate, at four characters a token."""
@@ -105,6 +108,8 @@ class Hosted:
             except (Passing, Rejected) as fault:
                 if isinstance(fault, Rejected) and not pace.successes:
                     raise rejected(fault) from None
+                if isinstance(fault, Rejected) and turns:
+                    keep([])  # the model's own turn may be what the service objects to, so start afresh
                 return Reply(None, ending="error", error=str(fault))
             except VptError as error:
                 raise (
@@ -157,7 +162,7 @@ class Hosted:
             if fault.rate_limit and fault.wait is not None:
                 pace.slow_down(fault.wait)  # before this call's place is given up
             if fault.billable and self.price:
-                cost = pace.lost_call_cost(otherwise=self.price.of(tokens, 0))
+                cost = held if isinstance(fault, TimedOut) else max(pace.dearest, self.price.of(tokens, 0))
             raise
         except VptError:
             pace.stop()

@@ -11,7 +11,7 @@ from vpt.query.wire import Turn
 from vpt.tasks.trial import Trial
 
 MAX_TURNS = 10
-_WRITTEN_THOUGHT = re.compile(r"""\bthink\s*\(|["']name["']\s*:\s*["']think["']""")
+_WRITTEN_THOUGHT = re.compile(r"""\bthink\(|["']name["']\s*:\s*["']think["']""")
 
 
 def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int | None) -> Reply | None:

@@ -19,18 +19,19 @@ class Pace:
         self.stopping = threading.Event()
         self.successes = len(earlier_costs)
         self.spent = sum(earlier_costs)
+        self.lost = 0.0  # the part of `spent` that is for calls whose answers never arrived
         self._changed = threading.Condition()
         self._most = self._allowed = float(concurrency)
         self._cap = math.inf if max_cost is None else max_cost
         self._held: list[float] = []  # the most that each call in flight can cost
-        self._dearest = max(earlier_costs, default=0.0)
+        self.dearest = max(earlier_costs, default=0.0)
         self._resume_at = 0.0
 
     def start(self, worst_cost: float) -> float:
         """Waits for room, and returns the sum held back for the call."""
         with self._changed:
             while not self.stopping.is_set():
-                held = max(worst_cost, self._dearest)
+                held = max(worst_cost, self.dearest)
                 if not self._held and self.spent + held > self._cap:
                     raise cap_reached(self._cap, self.spent, held)
                 # Under a cap the first call goes alone, in case the service counts more tokens than we do.
@@ -47,9 +48,10 @@ class Pace:
         with self._changed:
             self._held.remove(held)
             self.spent += cost
+            self.lost += 0 if success else cost
             if success:
                 self.successes += 1
-                self._dearest = max(self._dearest, cost)
+                self.dearest = max(self.dearest, cost)
                 self._allowed = min(self._most, self._allowed + 1 / math.sqrt(self._allowed))
             self._changed.notify_all()
 
@@ -60,10 +62,6 @@ class Pace:
             if now >= self._resume_at:
                 self._allowed = max(1, self._allowed / 2)
             self._resume_at = max(self._resume_at, now + wait)
-
-    def lost_call_cost(self, otherwise: float) -> float:
-        """What to count for a call that may have been billed, though its usage never arrived."""
-        return self._dearest or otherwise
 
     def sleep(self, seconds: float) -> None:
         if self.stopping.wait(seconds):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from vpt.errors import VptError
-from vpt.query.faults import Passing, classify
+from vpt.query.faults import Passing, TimedOut, classify
 
 if TYPE_CHECKING:
     import openai
@@ -86,7 +86,8 @@ class Service:
                     f"Cannot connect to {self.address or 'OpenAI'} ({cause}). Check that the server is "
                     "running, and check --base-url and the network."
                 ) from None
-            raise Passing(f"The connection failed ({cause})", billable=not connecting) from None
+            fault = TimedOut if isinstance(error, openai.APITimeoutError) and not connecting else Passing
+            raise fault(f"The connection failed ({cause})", billable=not connecting) from None
         self._reached = True
 
     def redact(self, reply: str) -> str:

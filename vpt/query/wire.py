@@ -3,6 +3,7 @@ a batch file are the same thing."""
 
 import base64
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
@@ -14,6 +15,7 @@ Json = dict[str, Any]
 
 PATHS = {"responses": "/responses", "chat": "/chat/completions"}
 _MEDIA = {b"\x89P": "png", b"\xff\xd8": "jpeg", b"RI": "webp", b"GI": "gif"}
+_BROKE_OFF = r"error|abort|insufficient|malformed"  # finish reasons of OpenRouter, vLLM, DeepSeek and Gemini
 _TOOL_ARGUMENTS = {"think": "thought", "submit": "answer"}
 
 
@@ -74,19 +76,25 @@ def read_turn(api: str, body: Any) -> Turn:
 
 def _read_chat(body: Json) -> Turn:
     choice = body["choices"][0]
-    if choice.get("error") or choice.get("finish_reason") == "error":
-        raise classify(200, choice.get("error") or "generation failed")
-    message, finish = choice["message"], choice.get("finish_reason")
+    if choice.get("error"):
+        raise classify(200, choice["error"])
+    message, finish = choice["message"], str(choice.get("finish_reason") or "").lower()
     calls = message.get("tool_calls") or []
+    if re.search(_BROKE_OFF, finish) or not (
+        finish or calls or message.get("content") or message.get("refusal")
+    ):
+        raise Passing(
+            f"HTTP 200, but the generation broke off ({finish or 'no reason given'})", billable=True
+        )
     for number, call in enumerate(calls):
         call["id"] = call.get("id") or f"call_{number}"
-    refused = message.get("refusal") or finish == "content_filter"
+    refused = message.get("refusal") or finish.startswith("content_filter")
     sent_back = {key: value for key, value in message.items() if value not in (None, [])}
     return Turn(
         text=_text(message.get("content")) or _text(message.get("refusal")),
         reasoning=_text(message.get("reasoning") or message.get("reasoning_content")),
         calls=[_call(call["id"], call["function"]) for call in calls],
-        ending="refused" if refused else "truncated" if finish == "length" else "",
+        ending="refused" if refused else "truncated" if finish.endswith("length") else "",
         items=[{"role": "assistant", "content": None if calls else ""} | sent_back],
     )
 
@@ -129,7 +137,9 @@ def _usage(usage: Any) -> list[int] | None:
     try:
         given, made = ("input", "output") if "input_tokens" in usage else ("prompt", "completion")
         cached = (usage.get(f"{given}_tokens_details") or {}).get("cached_tokens") or 0
-        return [int(usage[f"{given}_tokens"]), int(cached), int(usage[f"{made}_tokens"])]
+        read, written = int(usage[f"{given}_tokens"]), int(usage[f"{made}_tokens"])
+        # Gemini counts thoughts in the total alone, and bills them as output.
+        return [read, int(cached), max(written, int(usage.get("total_tokens") or 0) - read)]
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
 

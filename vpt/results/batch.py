@@ -125,6 +125,8 @@ def absorb(
         turn = loop.refusal(str(refusal))
     except (Passing, Rejected, VptError) as fault:
         store.add([Result(run, trial, Reply(None, ending="error", error=str(fault)), pending.screen)])
+        if isinstance(fault, Rejected):  # perhaps for the model's own earlier turn, so start afresh
+            store.keep_pending(pending._replace(turns=[]))
         return "failed", fault
     listed = catalogue.price(run.model)
     turn["cost"] = loop.cost_of(turn, price or (listed and listed.halved()), len(trial.prompt) / 4)

@@ -14,7 +14,6 @@ from vpt.query.faults import Passing, Refused, Rejected, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
 from vpt.query.pace import cap_reached
 from vpt.results.batch import MAX_REQUESTS, Request, absorb, in_files, requests_for
-from vpt.results.claims import claims_in
 from vpt.results.plan import Plan
 from vpt.results.store import Store
 
@@ -26,7 +25,7 @@ T = TypeVar("T")
 
 
 def run_batches(plan: Plan, store: Store, max_cost: float | None) -> None:
-    with claims_in(store.file.parent) as claims, claims.hold(f"batches of {plan.model.name}", time.sleep):
+    with store.claims.hold(f"batches of {plan.model.name}"):
         before = len(plan.items) - len(plan.missing(store))
         try:
             _Batches(plan, store, max_cost).run()
@@ -57,7 +56,12 @@ class _Batches:
         for file, included in in_files(self._affordable(requests), self._size):
             token = uuid.uuid4().hex
             upload = self._call(partial(self._upload, token, file))
-            state = {"owner": self._owner, "file": upload, "size": len(included)}
+            state = {
+                "owner": self._owner,
+                "file": upload,
+                "size": len(included),
+                "alone": self._one_at_a_time,
+            }
             with self._store.transaction():
                 self._record(token, state)
                 for pending in included:
@@ -122,9 +126,10 @@ class _Batches:
                 faults += [fault for _, fault in outcomes if fault]
             self._forget(token)
             for error in (batch.errors.data or []) if batch.errors else []:
-                if error.code == "token_limit_exceeded" and state["size"] > 1:
+                if error.code == "token_limit_exceeded" and (state["size"] > 1 or not state["alone"]):
                     # The account may queue only so many tokens, and does not say how many.
-                    self._size = min(self._size, state["size"] // 2 if self._one_at_a_time else state["size"])
+                    if state["alone"]:
+                        self._size = state["size"] // 2
                     self._one_at_a_time = advanced = True
                 elif batch.status == "failed":
                     faults.append(classify(400, error.to_dict()))
@@ -137,11 +142,24 @@ class _Batches:
                 raise rejected(fault)
         return advanced
 
+    def _retrieve(self, batch_id: str) -> Any:
+        with self._service.translating():
+            try:
+                batch = self._service.client.batches.retrieve(batch_id)
+            except Exception as error:
+                if getattr(error, "status_code", None) != 404:
+                    raise
+                raise VptError(
+                    f"The service does not know batch {batch_id}. Use the key that submitted it. If it is "
+                    "gone for good, `vpt import` this results folder into a new one, and go on there."
+                ) from None
+        if not getattr(batch, "status", None):
+            raise Passing("HTTP 200 without a batch")
+        return batch
+
     def _wait_for(self, batch_id: str) -> Any:
         pause, told = 0.1, ""
-        while (
-            batch := self._call(partial(self._service.client.batches.retrieve, batch_id))
-        ).status not in _OVER:
+        while (batch := self._call(partial(self._retrieve, batch_id))).status not in _OVER:
             if batch.status != told:
                 told = batch.status
                 print(

@@ -3,18 +3,15 @@
 import errno
 import hashlib
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 if sys.platform != "win32":
     import fcntl
-
-
-@contextmanager
-def claims_in(folder: Path) -> Iterator["Claims"]:
-    with (folder / ".claims").open("ab") as file:
-        yield Claims(file.fileno())
 
 
 class Claims:
@@ -23,25 +20,36 @@ class Claims:
     Where there are no such locks, the store still keeps one reply a trial.
     """
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ".claims"
+        self._file: IO[bytes] | None = (
+            None  # opened by the first claim, so that reading a store writes nothing
+        )
+        self._opening = threading.Lock()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
     @contextmanager
-    def hold(self, name: str, sleep: Callable[[float], None]) -> Iterator[None]:
+    def hold(self, name: str, sleep: Callable[[float], None] = time.sleep) -> Iterator[None]:
+        with self._opening:
+            file = self._file = self._file or self._path.open("ab")
         byte = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-        while not self._take(byte):
+        while not _take(file, byte):
             sleep(0.05)
         try:
             yield
         finally:
             if sys.platform != "win32":
-                with suppress(OSError):
-                    fcntl.lockf(self._descriptor, fcntl.LOCK_UN, 1, byte)
+                with suppress(OSError, ValueError):
+                    fcntl.lockf(file, fcntl.LOCK_UN, 1, byte)
 
-    def _take(self, byte: int) -> bool:
-        try:
-            if sys.platform != "win32":
-                fcntl.lockf(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
-        except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
-        return True
+
+def _take(file: IO[bytes], byte: int) -> bool:
+    try:
+        if sys.platform != "win32":
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EAGAIN)
+    return True

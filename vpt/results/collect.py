@@ -71,7 +71,7 @@ def run(
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
     asked = open_model(model, Options(**options), wording)
     plan = Plan(asked, shard_of(items, shard) if shard else items, wording, stimuli_name, preset == "screen")
-    _check_money(plan, max_cost, batch or bool(write_requests))
+    _check_money(plan, max_cost, batch or bool(write_requests), options.get("extra_body") or {})
     if batch and asked.price:
         asked.price = asked.price.halved()
     folder = Path(results)
@@ -89,7 +89,9 @@ def run(
             elif batch:
                 run_batches(plan, store, max_cost)
             else:
-                _ask_now(plan, store, progress, concurrency, max_cost)
+                # Two runs at once would each spend the whole cap, so capped runs of one model take turns.
+                with nullcontext() if max_cost is None else store.claims.hold(f"cap on {model} {shard}"):
+                    _ask_now(plan, store, progress, concurrency, max_cost)
         except (VptError, KeyboardInterrupt) as stop:
             if plan.summary.replies:
                 stop.add_note(str(plan.summary))
@@ -134,7 +136,12 @@ def _ask_now(
             live.ask_in_process(plan, missing, store, bar)
 
 
-def _check_money(plan: Plan, max_cost: float | None, batched: bool) -> None:
+def _check_money(plan: Plan, max_cost: float | None, batched: bool, extra_body: dict[str, Any]) -> None:
+    unbounded = {"max_tokens", "max_completion_tokens", "max_output_tokens", "n"} & set(extra_body)
+    if max_cost is not None and unbounded:
+        raise VptError(
+            f"--max-cost cannot hold if --extra-body sets {min(unbounded)}. Use --max-tokens instead."
+        )
     if batched and not isinstance(plan.model, Hosted):
         raise VptError(f"{plan.model.name} runs in this process, so it takes no batches. Run it without.")
     if max_cost is not None and plan.model.price is None:

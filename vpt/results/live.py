@@ -11,7 +11,6 @@ from vpt.errors import VptError
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
 from vpt.query.pace import Pace
-from vpt.results.claims import claims_in
 from vpt.results.plan import Item, Plan
 from vpt.results.store import Store
 
@@ -53,7 +52,7 @@ def ask_hosted(
         if item is None:
             return False
         name = f"{plan.run_of(item).id} {getattr(item, 'trial_id', item)}"
-        with claims.hold(name, pace.sleep):
+        with store.claims.hold(name, pace.sleep):
             pending = plan.visit(item, store)
             reply = None
             if pending and not pending.batch:
@@ -76,10 +75,15 @@ def ask_hosted(
                     )
         return True
 
-    with claims_in(store.file.parent) as claims:
+    try:
         _in_threads(ask_next, min(concurrency, len(missing)), pace, progress)
-    if in_batches:
-        plan.summary.notes.append(f"{in_batches:,} trials are in a batch. Run with --batch to collect them.")
+    finally:
+        if pace.lost:
+            plan.summary.notes.append(f"Calls whose answers were lost may have cost ${pace.lost:,.4f} more.")
+        if in_batches:
+            plan.summary.notes.append(
+                f"{in_batches:,} trials are in a batch. Run with --batch to collect them."
+            )
 
 
 def _in_threads(step: Callable[[], bool], count: int, pace: Pace, progress: tqdm) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from vpt import tasks
@@ -50,6 +51,7 @@ class Plan:
         runs = {run.id: run for run in self._runs.values()}
         stored = {key: store.screen_flags(run) for key, run in runs.items()}
         started = {key: store.pending_costs(run) for key, run in runs.items()}
+        aside = {key: store.set_aside_costs(run) for key, run in runs.items()}
         missing, failed = [], []
         for item in self.items:
             run, trial_id = self.run_of(item), item.trial_id if isinstance(item, Trial) else str(item)
@@ -60,13 +62,23 @@ class Plan:
                 if reply is None or reply.text is None:
                     failed.append(item)
                     continue
+                reply, again = self._priced(reply), worth_asking(reply, self.model.max_tokens)
                 self.costs.append(reply.cost or 0)
+                if wasted := aside[run.id].get(trial_id, 0) + again * (reply.cost or 0):
+                    self.costs.append(aside[run.id].get(trial_id, 0))
+                    self.summary.cost = (self.summary.cost or 0) + wasted
                 # What only `screen` has asked is visited in its turn, so that a run cut short stays balanced.
                 in_turn = stored[run.id][trial_id] and not self.screen
-                if not in_turn and not worth_asking(reply, self.model.max_tokens):
+                if not in_turn and not again:
                     self._count(trial, reply, stored=True)
                     continue
             missing.append(item)
+        named = {item.trial_id for item in self.items if isinstance(item, Trial)}
+        if any(named.isdisjoint(stored[run.id]) and stored[run.id] for run in self._outside_runs()):
+            self.summary.notes.append(
+                "Other trials are stored under this stimulus folder's name, and will be pooled with these. "
+                "If they are a different set, rename this folder or use another results folder."
+            )
         if not any(stored.values()):
             self._mention_other_settings(store)
         return missing + failed  # last, so that trials which can never succeed hold up no others
@@ -102,6 +114,16 @@ class Plan:
     def finish(self, pending: Pending, reply: Reply, store: Store) -> None:
         store.add([Result(pending.run, pending.trial, reply, pending.screen)])
         self._count(pending.trial, reply, stored=False)
+
+    def _outside_runs(self) -> list[Run]:
+        return [run for (_, outside), run in self._runs.items() if outside]
+
+    def _priced(self, reply: Reply) -> Reply:
+        """A reply that was stored before its price was given still cost something."""
+        if reply.cost is not None or not self.model.price or reply.input_tokens is None:
+            return reply
+        tokens = reply.input_tokens, reply.output_tokens or 0, reply.cached_tokens or 0
+        return replace(reply, cost=self.model.price.of(*tokens))
 
     def _count(self, trial: Trial, reply: Reply, stored: bool) -> None:
         with self._lock:

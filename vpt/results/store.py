@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, Self
 
 from vpt.errors import VptError
 from vpt.query.reply import Reply
+from vpt.results.claims import Claims
 from vpt.tasks.trial import Trial
 
 FILE_NAME = "results.sqlite"
@@ -90,6 +91,7 @@ class Store:
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         path = Path(folder)
         self.file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
+        self.claims = Claims(self.file.parent)
         self._lock = threading.RLock()
         if path.exists() and not path.is_dir() and path != self.file:
             raise VptError(f"{path} is a file, not a results folder. Give a folder.")
@@ -113,6 +115,7 @@ class Store:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._db.close()
+            self.claims.close()
 
     def add(self, results: Iterable[Result]) -> Counter[str]:
         """Adds all of them or none, and counts them as `added`, `unchanged` or `differing`.
@@ -163,6 +166,11 @@ class Store:
         query = """SELECT trial_id, total(json_extract(turn.value, '$.cost'))
             FROM pending, json_each(turns) AS turn WHERE run = ? GROUP BY trial_id"""
         return dict(self.execute(query, run.id))
+
+    def set_aside_costs(self, run: Run) -> dict[str, float]:
+        return dict(
+            self.execute("SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY 1", run.id)
+        )
 
     def count_as_balanced(self, run: Run, trial: Trial) -> None:
         """A balanced preset has reached a trial that `screen` asked first."""
@@ -294,7 +302,8 @@ def _improves_on(old: Reply, new: Reply) -> bool:
 def _unpack(packed: str) -> Trial:
     row = json.loads(packed)
     own = {field.name: row.pop(field.name) for field in fields(Trial) if field.name in row}
-    return Trial(**own | {"options": tuple(own["options"].split("|"))}, conditions=row)
+    own["options"] = tuple(own["options"].split("|"))
+    return Trial(**own, conditions=row)
 
 
 def _storable(value: Any) -> Any:

@@ -18,7 +18,7 @@ from tqdm.auto import tqdm
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.tasks import leonard
-from vpt.tasks.prompts import Prompts
+from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import Trial, TrialId, angle_columns
 from vpt.textfiles import line_error, read_table
 
@@ -67,11 +67,12 @@ def read_folder(
     limit: int | None = None,
 ) -> Stimuli:
     """Checks the whole folder before any of it is asked."""
+    found: Iterator[Trial]
     if leonard.is_leonard_folder(folder):
-        name, found = "leonard-2024", map(_fingerprinted, leonard.read_leonard(folder, prompts, sets))
+        name, found = leonard.STIMULI, map(_fingerprinted, leonard.read_leonard(folder, prompts, sets))
     elif (folder / METADATA).is_file():
         name = folder.resolve().name
-        found = _read_rows(folder, name)  # type: ignore[assignment]
+        found = _read_rows(folder, name)
     else:
         raise VptError(f"{folder} is not a stimulus folder: it has no {METADATA}. See `vpt stimuli`.")
     kept = [
@@ -81,6 +82,11 @@ def read_folder(
     ]
     if not kept:
         raise VptError(f"{folder} has no trials{' of that task or set' if task or sets else ''}.")
+    if name != leonard.STIMULI and changed(prompts, *tasks.TASKS) and any(isinstance(t, Trial) for t in kept):
+        raise VptError(
+            f"{folder} holds its own prompts, which --prompts cannot replace. Edit its {METADATA}, or write "
+            "it again with `vpt stimuli --prompts`."
+        )
     by_condition = defaultdict(list)
     for trial in kept:
         by_condition[trial.task, trial.set, trial.question].append(trial)

@@ -105,7 +105,7 @@ def turn_figure(trial: Trial, heading: float) -> Trial:
         bearing = math.degrees(math.atan2(x, y)) + turn
         symbols.append(_symbol(symbol["glyph"], bearing, math.hypot(x, y), symbol["rotation"] + turn))
     scene = trial.scene | {"heading": heading % 360, "symbols": symbols}
-    target = _answers(trial.set, trial.question, scene, scene["heading"])[0]
+    target = _answers(trial.set, trial.question, scene, heading)[0]
     return replace(trial, scene=scene, target=target, conditions=angle_columns(heading))
 
 
