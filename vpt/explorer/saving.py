@@ -36,6 +36,8 @@ def contact_sheet(
     sheet = Image.new("RGB", (columns * across + GAP, -(-count // columns) * down + 3 * GAP), "white")
     title = f"{count} of {len(trials):,} trials, evenly spaced. " if count < len(trials) else ""
     title += "Left: the stimulus. Right: the other person's view."
+    if (trials["task"] == "director").any():
+        title += " Box: the right answer. Ring: the one chosen."
     _write(sheet, (GAP, GAP // 2), title, sheet.width - 2 * GAP, 2, style.GREY)
     for place, number in enumerate(np.linspace(0, len(trials) - 1, count).round().astype(int)):
         line, column = divmod(place, columns)
@@ -73,12 +75,13 @@ def _tile(row: Row, stimuli: str | Path | None) -> Image.Image:
         row["status"], f"Answered {row['answer']}"
     )
     kind = f" ({error_name(row['error_kind'])})" if row.get("error_kind") else ""
+    request, more, _ = row["prompt"].partition("\n\n")  # a shelf as text would fill the space
     top = SIDE + 6
     for text, lines, colour, bold in (
         (style.name(row["model"]), 1, style.INK, True),
         (f"{', '.join(marks(row))} · {row['trial_id']}", 1, style.GREY, False),
         (conditions(row), 1, style.GREY, False),
-        (row["prompt"], 4, style.INK, False),
+        (request + " […]" * bool(more), 4, style.INK, False),
         (f"Reply: {row['reply']}" if row["reply"] is not None else row["error"], 2, style.INK, False),
         (
             f"{said}{kind}. Right answer: {row['target']}",
