@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,13 @@ from vpt.analysis.diagnosis_published import BINS, strategy_accuracies
 
 TASK_NAMES = {"rotating": "Rotating Figure", "director": "Director", "avatar": "Avatar"}
 DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")
-_OBSERVED = {"color": style.INK, "marker": "o", "markersize": 2.4, "linestyle": "none", "zorder": 3}
+_OBSERVED: dict[str, Any] = {
+    "color": style.INK,
+    "marker": "o",
+    "markersize": 2.4,
+    "linestyle": "none",
+    "zorder": 3,
+}
 _FADED = 0.4
 
 
@@ -104,7 +111,11 @@ def plot_published(cells: pd.DataFrame) -> Figure:
     (test,), models = cells["test"].unique(), style.ordered(cells["model"])
     questions = sorted(cells["question"].unique())
     figure, axes = style.panels(len(questions), len(models), sharex=True, sharey=True)
-    mirror = {"color": style.GREY, "linewidth": 0.9, "linestyle": style.look("strategy:mirror")["linestyle"]}
+    mirror: dict[str, Any] = {
+        "color": style.GREY,
+        "linewidth": 0.9,
+        "linestyle": style.look("strategy:mirror")["linestyle"],
+    }
     for row, question in zip(axes, questions, strict=True):
         for ax, model in zip(row, models, strict=True):
             own = cells[(cells["model"] == model) & (cells["question"] == question)]
@@ -121,7 +132,7 @@ def plot_published(cells: pd.DataFrame) -> Figure:
 
 
 def _draw(ax: Axes, x: pd.Series, cells: pd.DataFrame, model: str, joined: bool = True) -> None:
-    dashes = {"linestyle": "none", "marker": "_", "markersize": 22, "markeredgewidth": 1.5}
+    dashes: dict[str, Any] = {"linestyle": "none", "marker": "_", "markersize": 22, "markeredgewidth": 1.5}
     ax.plot(x, cells["expected"], color=style.colour(model), **({"linewidth": 1.5} if joined else dashes))
     ax.vlines(x, cells["lower"], cells["upper"], color=style.INK, linewidth=0.6, zorder=3)
     ax.plot(x, cells["accuracy"], **_OBSERVED)
