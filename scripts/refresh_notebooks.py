@@ -15,7 +15,9 @@ from vpt.paths import NOTEBOOKS
 for path in [Path(name) for name in sys.argv[1:]] or sorted(NOTEBOOKS.glob("*.ipynb")):
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(notebook, record_timing=False, store_widget_state=False, coalesce_streams=True)
+        client = NotebookClient(
+            notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
+        )
         client.execute(cwd=folder)
     nbformat.write(notebook, path)
     print(path.name)

@@ -9,6 +9,7 @@ import pandas as pd
 from vpt import tasks
 from vpt.paths import DATA
 from vpt.query.simulated import Strategy
+from vpt.results.importers import read_results
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 
@@ -27,20 +28,35 @@ def gather(
     Failed calls are left out. So are trials that only the `screen` preset asked, unless `screen` is set:
     they were chosen for being hard, so their accuracy compares with nothing else.
     """
-    found = [*recorded(task), *(stored(results, task) if results else [])]
-    table = results_table([*found, *(_simulated(task, found) if simulated else [])], scoring)
+    table = everything(task, results, scoring, simulated)
     table = table[(table.status != "failed") & (screen | ~table.screen)].reset_index(drop=True)
+    return table.astype({"correct": bool})
+
+
+def everything(
+    task: str | None = None,
+    results: str | Path | None = None,
+    scoring: str = "careful",
+    simulated: bool = True,
+) -> pd.DataFrame:
+    """The same, for one task or all, with failed calls and screen-only trials kept."""
+    names = [task] if task else tasks.TASKS
+    found = [result for name in names for result in recorded(name)]
+    if results:
+        with Store(results) as store:
+            found += store.results(task)
+    references = [result for name in names for result in _simulated(name, found)] if simulated else []
+    table = results_table([*found, *references], scoring)
+    # Curves on different stimuli share axes, so a legend has to tell them apart.
     unmarked = (table.stimuli != "vpt") & (table.model == table.model_name)
     if unmarked.any():
         table.loc[unmarked, "model"] = table.model[unmarked] + " (stimuli=" + table.stimuli[unmarked] + ")"
-    return table.astype({"correct": bool})
+    return table
 
 
 def recorded(task: str) -> Iterator[Result]:
     """The real replies in data/recorded, named so that a user's run of the same model stays apart."""
     for file in sorted(DATA.glob(f"recorded/{task}.csv*")):
-        from vpt.results.importers import read_results
-
         renamed: dict[str, Run] = {}
         for result in read_results(file):
             if result.run.id not in renamed:
@@ -51,11 +67,6 @@ def recorded(task: str) -> Iterator[Result]:
 def recorded_model(name: str) -> str:
     """The model to ask again, for a name in the results table."""
     return {label: model for model, label in RECORDED.items()}.get(name, name)
-
-
-def stored(folder: str | Path, task: str) -> list[Result]:
-    with Store(folder) as store:
-        return list(store.results(task))
 
 
 def _simulated(task: str, found: list[Result]) -> Iterator[Result]:

@@ -11,8 +11,6 @@ from vpt import tasks
 from vpt.analysis import data, style
 from vpt.analysis.diagnosis import error_kinds
 from vpt.errors import VptError, require_choice
-from vpt.results.store import Store
-from vpt.results.table import results_table
 
 CONDITIONS = ("set", "question", "adjective", "visual", "view")
 FACETS = ("task", "model", *CONDITIONS, "angle", "outcome", "error", "preset")
@@ -26,17 +24,7 @@ Filters = Mapping[str, str | None]  # by facet; None lets every value through
 
 def load(results: str | Path | None = None, scoring: str = "careful") -> pd.DataFrame:
     """The recordings, the folder `results` and the strategies, with failed and screen-only trials kept."""
-    found = [result for task in tasks.TASKS for result in data.recorded(task)]
-    if results:
-        with Store(results) as store:
-            found += store.results()
-    simulated = [result for task in tasks.TASKS for result in data._simulated(task, found)]
-    table = results_table([*found, *simulated], scoring)
-    # Curves on different stimuli share the axes, so the legend has to tell them apart.
-    unmarked = (table["stimuli"] != "vpt") & (table["model"] == table["model_name"])
-    return table.assign(
-        model=table["model"].mask(unmarked, table["model"] + " (stimuli=" + table["stimuli"] + ")")
-    )
+    return data.everything(None, results, scoring)
 
 
 class Catalogue:
