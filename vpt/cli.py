@@ -1,6 +1,7 @@
 """The `vpt` command. Each command imports what it needs when it runs, so that the others start quickly."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -18,6 +19,8 @@ LOCAL_SAMPLE = {"rotating": 72, "director": 8, "avatar": 7}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no fault
     args = _parser().parse_args(argv)
     try:
         return args.command(args) or 0

@@ -1,5 +1,7 @@
+import shutil
 import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +73,12 @@ def test_someone_elses_database_is_refused_untouched(tmp_path):
     with pytest.raises(vpt.VptError, match="not a vpt store"):
         add(tmp_path, Reply("LEFT"))
     assert file.read_bytes() == before
+
+
+def test_a_store_of_format_1_opens_whole_and_is_not_asked_again(tmp_path):
+    """Never make this file again: it stands for what users have stored."""
+    shutil.copytree(Path(__file__).with_name("format_1"), tmp_path, dirs_exist_ok=True)
+    table = vpt.load_results(tmp_path)
+    assert table.task.value_counts().to_dict() == {"rotating": 4, "director": 4, "avatar": 4}
+    assert (set(table.status), table.scene.str.len().min() > 50) == ({"answered"}, True)
+    assert vpt.run("strategy:egocentric", preset="smoke", limit=12, results=tmp_path).already_stored == 12

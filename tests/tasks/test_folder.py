@@ -120,3 +120,10 @@ def test_another_folder_of_the_same_name_is_pointed_out(theirs, tmp_path):
     vpt.run("strategy:guess", stimuli=theirs, results=tmp_path)
     Image.new("RGB", (9, 9)).save(theirs / "a.jpg")
     assert "will be pooled" in str(vpt.run("strategy:guess", stimuli=theirs, results=tmp_path))
+
+
+def test_angles_are_read_as_spreadsheets_write_them(theirs, tmp_path):
+    rows = [f"a.jpg;Red?;Yes|No;Yes;{angle}\n" for angle in ("22,5", "-90", "NA")]
+    (theirs / "metadata.csv").write_text("File name;Prompt;Options;Target;Angle\n" + "".join(rows))
+    vpt.run("strategy:guess", stimuli=theirs, results=tmp_path)
+    assert list(vpt.load_results(tmp_path).angle.fillna(-1)) == [22.5, 270, -1]

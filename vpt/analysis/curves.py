@@ -8,17 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from vpt.analysis import style
+from vpt.results.intervals import wilson
 
-Z = 1.959963984540054  # two-sided 95%
 FEWEST_PER_BIN = 4
-
-
-def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
-    """Wilson's 95% interval. Written out because importing statsmodels costs each notebook a second."""
-    share = correct / total
-    centre = (correct + Z**2 / 2) / (total + Z**2)
-    reach = Z * np.sqrt(total * share * (1 - share) + Z**2 / 4) / (total + Z**2)
-    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
 
 
 def accuracy(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from vpt.analysis.curves import wilson
+from vpt.results.intervals import wilson
 
 FEWEST = 8
 SKILLS = {  # by task, then by set and question

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from vpt.analysis import published
-from vpt.analysis.curves import wilson
 from vpt.analysis.diagnosis_check import ALPHA, TOLERANCE
 from vpt.analysis.diagnosis_fit import weight_of
 from vpt.analysis.mixture import Mixture
+from vpt.results.intervals import wilson
 from vpt.tasks import rotating
 from vpt.tasks.trial import Trial
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 from scipy.special import bdtr
 
-from vpt.analysis.curves import Z
 from vpt.errors import VptError, require_choice
+from vpt.results.intervals import Z
 
 _SAME_TRIAL = ["task", "stimuli", "trial_id", "target"]
 

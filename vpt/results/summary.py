@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from vpt.query.reply import Reply
+from vpt.results.intervals import wilson
 from vpt.results.scoring import score
 from vpt.tasks.trial import Trial
 
@@ -88,9 +89,5 @@ class Summary:
 
 
 def _proportion(correct: int, total: int) -> str:
-    """With Wilson's interval. statsmodels has it, but importing that would double a run's memory."""
-    z = 1.959964
-    centre = (correct + z**2 / 2) / (total + z**2)
-    half = z * math.sqrt(correct * (total - correct) / total + z**2 / 4) / (total + z**2)
-    interval = f"{max(0, centre - half):.3f} to {centre + half:.3f}"
-    return f"{correct / total:.3f} (95% interval {interval}, n = {total:,})"
+    lower, upper = wilson(correct, total)
+    return f"{correct / total:.3f} (95% interval {lower:.3f} to {upper:.3f}, n = {total:,})"

@@ -124,7 +124,8 @@ def _trial(folder: Path, name: str, row: dict[str, str]) -> Trial:
         raise VptError(f"{file_name} lies outside the folder. Copy the picture in, and name it from there.")
     conditions: dict[str, Any] = {k: v for k, v in row.items() if v and k not in _OWN_COLUMNS | _RESERVED}
     for column in {"disparity", "angle"} & set(conditions):
-        conditions[column] = _degrees(column, row[column])
+        if conditions.pop(column).lower() not in ("na", "n/a", "nan"):  # as R and pandas write a missing one
+            conditions[column] = _degrees(column, row[column])
     if "angle" in conditions:
         conditions |= angle_columns(conditions["angle"])
     return Trial(
