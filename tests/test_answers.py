@@ -714,3 +714,14 @@ def test_an_answer_after_a_huge_reply_is_found(unit):
 @given(st.text(), st.lists(st.text(max_size=6), max_size=4))
 def test_any_reply_gives_an_option_or_nothing(reply, options):
     assert parse_answer(reply + " ".join(options[:1]), options) in [*options, None]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Step 3: If the cube is on their left, say "left". If the cube is on their right, say "right".',
+        "On the left, the person is looking at the blue sphere.",
+    ],
+)
+def test_a_repeated_instruction_or_the_persons_own_place_is_no_answer(reply):
+    assert parse_answer(reply, ["LEFT", "RIGHT"]) is None

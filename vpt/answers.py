@@ -265,7 +265,7 @@ _LIST = re.compile(
 _UNDECIDED = "\uf8ff"  # stands for a list of different options
 
 # Cues in a clause.
-_CONDITION = re.compile(r" ?(?:if|unless) (?!i |we |you )")
+_CONDITION = re.compile(r" ?(?:step \d+ ?: ?)?(?:if|unless) (?!i |we |you )")
 _SUBORDINATE = re.compile(
     r" ?(?:because|since|while|whereas|although|though|given|as (?!a result|such|seen))\b"
 )
@@ -308,6 +308,7 @@ _GAZE = re.compile(
     r"(?: (?:to|towards?|the|\w+ly|straight|off|up|down|our|my|\w+'s)){0,4} $"
     rf"|^ ?(?:and )?the {_WHO} (?:is|stands|is standing) (?:on|at|to) the $"
 )
+_GAZE_FOLLOWS = re.compile(rf" the {_WHO} (?:is )?(?:fac(?:es|ing)|look(?:s|ing)|stand(?:s|ing))\b")
 _PASSING = _any(
     r"at first|initially|originally|thought|(?:might|may|could) (?:think|seem)|alternative",
     r"other(?! side| hand| way)|another|sphere|ball|arrow is(?= $)",
@@ -397,6 +398,8 @@ def _remarks(clause: str, context: _Context, opening: bool) -> Iterator[_Stateme
 
 
 def _mentions(clause: str, following: str, context: _Context, words: _Vocabulary) -> Iterator[_Statement]:
+    if re.fullmatch(rf"on the {_MARK}", clause) and _GAZE_FOLLOWS.match(following) and not words.asks_gaze:
+        return  # "On the left, the person is looking at ..." places the person
     aside = bool(context.supposed or _SUBORDINATE.match(clause) or _CONDITION.match(following))
     following = "" if _MARKS.search(following) else following
     parts = _MARKS.split(clause)
