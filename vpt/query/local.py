@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import sys
 import time
 import zlib
 from functools import cached_property
@@ -130,6 +131,8 @@ class LocalModel:
     def _loaded(self) -> tuple[Any, Any]:
         """Loaded at the first question, so that a finished run or a dry run downloads no weights."""
         transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
         revision = {} if Path(self._location).is_dir() else {"revision": self._revision}
         try:
             processor = transformers.AutoProcessor.from_pretrained(self._location, **revision)
