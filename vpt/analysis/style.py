@@ -21,7 +21,7 @@ from matplotlib.textpath import text_to_path
 COLUMN, PAGE = 85 / 25.4, 175 / 25.4  # a journal's two figure widths, in inches
 INK, GREY, RULE = "#1a1a1a", "#6b6b6b", "#e6e6e6"
 PAPER_MODELS = ("gpt-4o-mini", "gpt-4o", "o4-mini", "o3")  # the first is the regressions' reference level
-LONGEST_LABEL = 36
+LONGEST_LABEL = 38
 
 # Okabe and Ito's colours for the models that always appear; darker ones for the user's.
 _KNOWN = {
@@ -147,6 +147,7 @@ def label(model: str) -> str:
     text = "".join(c if c.isprintable() and ord(c) in _drawable() else "?" for c in name(model))
     if len(text) > LONGEST_LABEL:
         text = re.sub(r"[^\s:]*/(?=\S)", "", text)  # a hub owner, or folders
+        text = text.replace(") (stimuli=", ", ")
     if len(text) > LONGEST_LABEL:
         text = f"{text[: LONGEST_LABEL - 17]}…{text[-16:]}"
     if text != name(model) and _shortened.setdefault(text, model) != model:

@@ -34,20 +34,25 @@ _SKIN, _HAIR, _JACKET, _TROUSERS = "#e8b48c", "#4a2f1b", "#3aa6a6", "#2f8f9d"  #
 _GLASS = 0.78  # how far a clear back fades what is behind it, so that items stand out from the director
 _FINE = 3  # parts are drawn this many times too large, then reduced, to smooth their edges
 _DARK_INDEX = 0  # in the palette
-_QUANTIZING = Lock()  # Pillow fills a palette's look-up table as it goes, with the interpreter unlocked
+# Without it each of a run's threads would draw the 60 MB oversized room before any had cached it, and
+# would share a palette whose look-up table Pillow fills as it goes.
+_DRAWING = Lock()
 
 Box = tuple[int, int, int, int]
 
 
 def picture(scene: Scene) -> bytes:
     file = io.BytesIO()
-    _paste_up(scene, from_behind=False).save(file, "PNG", compress_level=1)
+    with _DRAWING:
+        image = _paste_up(scene, from_behind=False)
+    image.save(file, "PNG", compress_level=1)
     return file.getvalue()
 
 
 def draw(scene: Scene, *, from_behind: bool = False) -> Image.Image:
     """The stimulus. For readers, never for models: `from_behind` is what the director sees."""
-    return _paste_up(scene, from_behind).convert("RGB")
+    with _DRAWING:
+        return _paste_up(scene, from_behind).convert("RGB")
 
 
 def cell_box(cell: str, *, from_behind: bool = False) -> Box:
@@ -196,8 +201,7 @@ def _fine(*values: float) -> Any:
 
 
 def _quantize(image: Image.Image) -> Image.Image:
-    with _QUANTIZING:
-        return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
+    return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
 
 
 @cache
