@@ -25,7 +25,7 @@ class Plan:
     ) -> None:
         self.model, self.items, self.screen = model, items, screen
         self._prompts, self._lock = prompts, threading.Lock()
-        kinds = {(item.task, isinstance(item, Trial)) for item in items}
+        kinds = dict.fromkeys((item.task, isinstance(item, Trial)) for item in items)
         self._runs = {(task, outside): self._run(task, stimuli if outside else "") for task, outside in kinds}
         self._start_counting()
 
