@@ -3,7 +3,6 @@
 The prompts, the end of the loop and the scoring are those of `vpt run`. `vpt import` reads the logs.
 """
 
-import base64
 import json
 from typing import Any
 
@@ -30,7 +29,7 @@ from vpt.errors import require_choice
 from vpt.query.loop import conclude
 from vpt.query.options import PROTOCOLS
 from vpt.query.reply import Reply
-from vpt.query.wire import Turn
+from vpt.query.wire import Turn, data_url
 from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY
 from vpt.results.importers.stored import trial_in
 from vpt.results.scoring import score
@@ -156,8 +155,7 @@ def careful() -> Scorer:
 def _opening(trial: Trial, loop_system: str) -> list[ChatMessage]:
     content: list[Any] = [ContentText(text=trial.prompt)]
     if picture := tasks.picture(trial):
-        kind = "png" if picture.startswith(b"\x89PNG") else "jpeg"
-        content.append(ContentImage(image=f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"))
+        content.append(ContentImage(image=data_url(picture)))
     system = "\n\n".join(filter(None, [trial.system, loop_system]))
     return [*([ChatMessageSystem(content=system)] if system else []), ChatMessageUser(content=content)]
 

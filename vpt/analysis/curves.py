@@ -40,6 +40,12 @@ def accuracy(
     return table.assign(accuracy=share, lower=lower, upper=upper).reset_index()
 
 
+def with_invalid(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """`accuracy`, clustered by the column `unit`, and the share of replies that are `invalid`."""
+    invalid = (trials["status"] == "invalid").groupby([trials[key] for key in by], observed=True).mean()
+    return accuracy(trials, by, "unit").join(invalid.rename("invalid"), on=list(by))
+
+
 def by_angle(
     trials: pd.DataFrame,
     bins: int | None = 12,

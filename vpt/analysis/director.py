@@ -52,8 +52,7 @@ def prepare(trials: pd.DataFrame) -> pd.DataFrame:
 
 def scores(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Observed accuracy with its interval, and the share of invalid replies."""
-    invalid = (trials["status"] == "invalid").groupby([trials[key] for key in by], observed=True).mean()
-    return curves.accuracy(trials, by, "unit").join(invalid.rename("invalid"), on=list(by))
+    return curves.with_invalid(trials, by)
 
 
 def fitted_cells(number: int) -> pd.DataFrame:

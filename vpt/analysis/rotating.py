@@ -60,9 +60,7 @@ def recovered_counts() -> pd.DataFrame:
 
 def scores(trials: pd.DataFrame) -> pd.DataFrame:
     """Each model's accuracy in each condition, beside chance and its share of invalid replies."""
-    keys = ["model", "set", "question"]
-    invalid = (trials["status"] == "invalid").groupby([trials[key] for key in keys], observed=True).mean()
-    table = curves.accuracy(trials, keys, "unit").join(invalid.rename("invalid"), on=keys)
+    table = curves.with_invalid(trials, ["model", "set", "question"])
     return table.assign(chance=table["set"].map(CHANCE))
 
 

@@ -1,6 +1,5 @@
 """One result as HTML. The template escapes everything, so a reply or a name is only ever text."""
 
-import base64
 import json
 from collections.abc import Sequence
 from functools import cache
@@ -10,7 +9,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from vpt.analysis import style
-from vpt.explorer.pictures import Row, View, views
+from vpt.explorer.pictures import Row, views
+from vpt.query.wire import data_url
 from vpt.tasks.prompts import Prompts, default_prompts
 
 HERE = Path(__file__).parent
@@ -79,12 +79,6 @@ def system_prompt(row: Row) -> str:
     return "\n\n".join(filter(None, [row["system"], prompts_of(row)["loop.system"] if looped else ""]))
 
 
-def _data_url(view: View) -> str:
-    file = view.file or b""
-    kind = "png" if file.startswith(b"\x89PNG") else "jpeg"
-    return f"data:image/{kind};base64,{base64.b64encode(file).decode()}"
-
-
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -95,5 +89,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {"data_url": _data_url, "outcome": outcome, "name": style.name, "kind": error_name}
+    templates.filters |= {"data_url": data_url, "outcome": outcome, "name": style.name, "kind": error_name}
     return templates

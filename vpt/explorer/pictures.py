@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.tasks import avatar_plan, director, rotating_picture
+from vpt.tasks import avatar_plan, director, png, rotating_picture
 from vpt.tasks.trial import Trial, TrialId
 
 RIGHT, WRONG = "#00805a", "#c8401a"
@@ -49,7 +49,7 @@ def views(row: Row, stimuli: str | Path | None = None) -> list[View]:
     if file:
         shown = View(file, "The picture that was shown")
     else:
-        shown = View(_png(director.draw(trial.scene)), "Not shown: the model had this shelf as text")
+        shown = View(png.encode(director.draw(trial.scene)), "Not shown: the model had this shelf as text")
     return [shown, _other_side(trial, row["answer"])]
 
 
@@ -60,9 +60,9 @@ def _is_outside(row: Row) -> bool:
 def _other_side(trial: Trial, answer: str | None) -> View:
     if trial.task == "rotating":
         room = rotating_picture.draw(trial.scene, cone=True, own_view=True)
-        return View(_png(room), "As the figure sees it, with its field of view")
+        return View(png.encode(room), "As the figure sees it, with its field of view")
     if trial.task == "avatar":
-        return View(_png(avatar_plan.draw(trial.scene)), "From above, turned to the figure's heading")
+        return View(png.encode(avatar_plan.draw(trial.scene)), "From above, turned to the figure's heading")
     if not director.has_director(trial.scene):
         return View(None, "This set has no director, so there is no other view.")
     shelf = director.draw(trial.scene, from_behind=True)
@@ -71,7 +71,7 @@ def _other_side(trial: Trial, answer: str | None) -> View:
     if answer and answer != trial.target:
         pen.ellipse(director.cell_box(answer, from_behind=True), outline="#ff6a3d", width=9)
         caption += "; ring: chosen"
-    return View(_png(shelf), caption)
+    return View(png.encode(shelf), caption)
 
 
 def _outside(row: Row, folder: str | Path | None) -> View:
@@ -92,10 +92,6 @@ def _outside(row: Row, folder: str | Path | None) -> View:
     if known and not hashlib.sha256(file).hexdigest().startswith(known):
         return View(None, f"{absent}: the file of that name is not the one that was shown.")
     picture.thumbnail((768, 768))
-    return View(_png(picture), "The picture that was shown" if known else "The file of this trial's name")
-
-
-def _png(picture: Image.Image) -> bytes:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    return View(
+        png.encode(picture), "The picture that was shown" if known else "The file of this trial's name"
+    )

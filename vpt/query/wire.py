@@ -42,7 +42,7 @@ def conversation(
     system = "\n\n".join(filter(None, [trial.system, prompts["loop.system"] if tools else ""]))
     content: list[Json] = [{"type": "text" if chat else "input_text", "text": trial.prompt}]
     if picture:
-        url = f"data:image/{_MEDIA[picture[:2]]};base64,{base64.b64encode(picture).decode()}"
+        url = data_url(picture)
         image = {"type": "input_image", "image_url": url, "detail": "auto"}
         content.append({"type": "image_url", "image_url": {"url": url}} if chat else image)
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
@@ -59,6 +59,10 @@ def conversation(
     if tools:
         body["tools"] = [_tool(name, prompts[f"loop.{name}"], chat) for name in _TOOL_ARGUMENTS]
     return body
+
+
+def data_url(picture: bytes) -> str:
+    return f"data:image/{_MEDIA[picture[:2]]};base64,{base64.b64encode(picture).decode()}"
 
 
 def read_turn(api: str, body: Any) -> Turn:

@@ -76,7 +76,7 @@ def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
             return json.loads(member.read(MAX_SAMPLE_BYTES))
     except NotImplementedError:
         raise VptError(
-            f"{path} is packed with Zstandard. Run `pip install 'vpt[inspect]'` to read it."
+            f"{path} is packed with Zstandard. Run `make setup EXTRAS=inspect`, or install that extra."
         ) from None
     except Exception as error:  # each decompressor raises its own
         raise VptError(f"{path}: {name} is damaged ({error}). Copy the log again.") from None
