@@ -33,7 +33,7 @@ from vpt.query.wire import Turn, data_url
 from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY
 from vpt.results.importers.stored import trial_in
 from vpt.results.scoring import score
-from vpt.tasks.prompts import changed, load_prompts
+from vpt.tasks.prompts import changed_in_use, load_prompts
 from vpt.tasks.trial import Trial
 
 
@@ -81,7 +81,7 @@ def _task(
     require_choice("protocol", protocol, PROTOCOLS)
     trials = (tasks.make_trial(key, prompts) for key in tasks.select(name, preset, seed, limit))
     loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "noted", "proceed")}
-    own_prompts = changed(prompts, name, *(["loop"] if protocol == "tools" else []))
+    own_prompts = changed_in_use(prompts, name, protocol)
     return Task(
         dataset=MemoryDataset([_sample(trial) for trial in trials], name=f"{name}-{preset}"),
         solver=ask(protocol, loop),

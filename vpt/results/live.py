@@ -11,7 +11,7 @@ from vpt.errors import VptError
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
 from vpt.query.pace import Pace
-from vpt.results.plan import Item, Plan
+from vpt.results.plan import Item, Plan, id_of
 from vpt.results.store import Store
 
 GRACE = 8  # seconds that Ctrl-C waits for calls in flight, which are paid for already
@@ -51,7 +51,7 @@ def ask_hosted(
             item = next(queue, None)
         if item is None:
             return False
-        name = f"{plan.run_of(item).id} {getattr(item, 'trial_id', item)}"
+        name = f"{plan.run_of(item).id} {id_of(item)}"
         with store.claims.hold(name, pace.sleep):
             pending = plan.visit(item, store)
             reply = None
@@ -68,7 +68,7 @@ def ask_hosted(
             in_batches += bool(pending and pending.batch)
             if reply:
                 failures = failures + 1 if reply.text is None else 0
-                if failures >= _FAILURES_IN_A_ROW and reply.text is None:
+                if failures >= _FAILURES_IN_A_ROW:
                     raise VptError(
                         f"Stopped after {failures} trials in a row failed, the last with: {reply.error}. "
                         "Run again when the service is well."

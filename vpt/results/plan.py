@@ -13,10 +13,14 @@ from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.results.summary import Summary
-from vpt.tasks.prompts import Prompts, changed
+from vpt.tasks.prompts import Prompts, changed_in_use
 from vpt.tasks.trial import Trial, TrialId
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
+
+
+def id_of(item: Item) -> str:
+    return item.trial_id if isinstance(item, Trial) else str(item)
 
 
 class Plan:
@@ -54,7 +58,7 @@ class Plan:
         aside = {key: store.set_aside_costs(run) for key, run in runs.items()}
         missing, failed = [], []
         for item in self.items:
-            run, trial_id = self.run_of(item), item.trial_id if isinstance(item, Trial) else str(item)
+            run, trial_id = self.run_of(item), id_of(item)
             if trial_id in started[run.id]:
                 self.costs.append(started[run.id][trial_id])
             if trial_id in stored[run.id]:
@@ -73,12 +77,7 @@ class Plan:
                     self._count(trial, reply, stored=True)
                     continue
             missing.append(item)
-        named = {item.trial_id for item in self.items if isinstance(item, Trial)}
-        if any(named.isdisjoint(stored[run.id]) and stored[run.id] for run in self._outside_runs()):
-            self.summary.notes.append(
-                "Other trials are stored under this stimulus folder's name, and will be pooled with these. "
-                "If they are a different set, rename this folder or use another results folder."
-            )
+        self._mention_namesake_stimuli(stored)
         if not any(stored.values()):
             self._mention_other_settings(store)
         return missing + failed  # last, so that trials which can never succeed hold up no others
@@ -115,9 +114,6 @@ class Plan:
         store.add([Result(pending.run, pending.trial, reply, pending.screen)])
         self._count(pending.trial, reply, stored=False)
 
-    def _outside_runs(self) -> list[Run]:
-        return [run for (_, outside), run in self._runs.items() if outside]
-
     def _priced(self, reply: Reply) -> Reply:
         """A reply that was stored before its price was given still cost something."""
         if reply.cost is not None or not self.model.price or reply.input_tokens is None:
@@ -132,9 +128,18 @@ class Plan:
 
     def _run(self, task: str, stimuli: str) -> Run:
         settings: dict[str, Any] = self.model.settings(task)
-        sections = (task, "loop") if settings.get("protocol") == "tools" else (task,)
-        further = {"prompts": changed(self._prompts, *sections), "stimuli": stimuli}
+        wording = changed_in_use(self._prompts, task, settings.get("protocol"))
+        further = {"prompts": wording, "stimuli": stimuli}
         return Run(self.model.name, self.model.source, settings | {k: v for k, v in further.items() if v})
+
+    def _mention_namesake_stimuli(self, stored: dict[str, dict[str, int]]) -> None:
+        named = {item.trial_id for item in self.items if isinstance(item, Trial)}
+        outside = [run for (_, is_outside), run in self._runs.items() if is_outside]
+        if any(named.isdisjoint(stored[run.id]) and stored[run.id] for run in outside):
+            self.summary.notes.append(
+                "Other trials are stored under this stimulus folder's name, and will be pooled with these. "
+                "If they are a different set, rename this folder or use another results folder."
+            )
 
     def _mention_other_settings(self, store: Store) -> None:
         for (task, _), run in sorted(self._runs.items()):

@@ -52,6 +52,11 @@ def changed(prompts: Prompts, *sections: str) -> dict[str, str]:
     }
 
 
+def changed_in_use(prompts: Prompts, task: str, protocol: str | None) -> dict[str, str]:
+    """Those that a run of this task sends, and so that are among its settings."""
+    return changed(prompts, task, "loop") if protocol == "tools" else changed(prompts, task)
+
+
 def fill(wording: str, **values: str) -> str:
     """Unlike str.format, this leaves any other braces alone: a prompt may show JSON."""
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), wording)
