@@ -6,8 +6,8 @@ import nbformat
 import pytest
 
 from vpt import VptError
-from vpt import reproduce as module
-from vpt.reproduce import reproduce
+from vpt.report import notebooks as module
+from vpt.report.notebooks import reproduce
 from vpt.results.store import Store
 
 SCRIPT = "<script>document.title = 'ran'</script>"
@@ -15,7 +15,7 @@ ANALYSIS = f"""
 import sys
 import pandas as pd
 from vpt.analysis import style
-from vpt.analysis.outputs import Outputs
+from vpt.report.outputs import Outputs
 outputs = Outputs(out, "A section")
 outputs.figure(style.panels()[0], "prunty_fig02", "Caption.", "simulated")
 wide = {{f"column {{i}}": [0.5] for i in range(30)}}

@@ -47,9 +47,9 @@ def _stop(error: BaseException, message: str, status: int = 1) -> int:
 
 def _reproduce(args: argparse.Namespace) -> int:
     from vpt.analysis.data import RECORDED
+    from vpt.collect.running import run
     from vpt.query.models import DEFAULT_LOCAL
-    from vpt.reproduce import reproduce
-    from vpt.results.collect import run
+    from vpt.report.notebooks import reproduce
     from vpt.results.store import FILE_NAME
 
     require_choice("preset", args.preset or "smoke", tasks.PRESETS)
@@ -73,7 +73,7 @@ def _reproduce(args: argparse.Namespace) -> int:
 
 
 def _stimuli(args: argparse.Namespace) -> None:
-    from vpt.tasks.folder import METADATA, write_folder
+    from vpt.formats.folder import METADATA, write_folder
     from vpt.tasks.prompts import load_prompts
 
     keys = tasks.select(args.task, args.preset, args.seed, args.limit, args.sets)
@@ -82,7 +82,7 @@ def _stimuli(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from vpt.results.collect import run
+    from vpt.collect.running import run
 
     summary = run(**{name: value for name, value in vars(args).items() if name != "command"})
     print(summary)
@@ -90,21 +90,21 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from vpt.results.export import export
+    from vpt.formats.export import export
 
     export(args.results, sys.stdout)
     sys.stdout.flush()
 
 
 def _import(args: argparse.Namespace) -> None:
-    from vpt.results.importers import import_files
+    from vpt.formats.importers import import_files
 
     print(import_files(args.files, args.results, args.model))
 
 
 def _diagnose(args: argparse.Namespace) -> None:
     from vpt.analysis.diagnosis import diagnose, verdicts, weights_table
-    from vpt.results.table import load_results
+    from vpt.formats.loading import load_results
     from vpt.textfiles import defuse
 
     diagnoses = diagnose(load_results(args.results))

@@ -26,12 +26,12 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
 from vpt import tasks
 from vpt.errors import require_choice
+from vpt.formats.importers.inspect_logs import ENDINGS, KEPT_REPLY
+from vpt.formats.importers.stored import trial_in
 from vpt.query.loop import conclude
 from vpt.query.options import PROTOCOLS
 from vpt.query.reply import Reply
 from vpt.query.wire import Turn, data_url
-from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY
-from vpt.results.importers.stored import trial_in
 from vpt.results.scoring import score
 from vpt.tasks.prompts import changed_in_use, load_prompts
 from vpt.tasks.trial import Trial

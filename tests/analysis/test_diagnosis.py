@@ -16,7 +16,7 @@ from benchmarks.diagnosis_recovery import (
 from vpt import tasks
 from vpt.analysis import diagnosis_figures
 from vpt.analysis.diagnosis import diagnose, error_kinds, verdict, verdicts, weights_table
-from vpt.analysis.diagnosis_published import dip, fit_published, strategy_accuracies
+from vpt.analysis.diagnosis.published import dip, fit_published, strategy_accuracies
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

@@ -7,8 +7,10 @@ import pytest
 from PIL import Image
 
 from vpt import VptError
-from vpt.analysis import outputs, report, style
-from vpt.analysis.outputs import Outputs
+from vpt.analysis import style
+from vpt.report import outputs
+from vpt.report import page as report
+from vpt.report.outputs import Outputs
 
 pytestmark = pytest.mark.filterwarnings("error")
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"

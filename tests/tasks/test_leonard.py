@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from vpt.errors import VptError
+from vpt.formats.leonard import is_leonard_folder, read_leonard
 from vpt.tasks import picture, predict
-from vpt.tasks.leonard import is_leonard_folder, read_leonard
 from vpt.tasks.prompts import default_prompts
 
 HEADER = "file_name,group,answer\n"

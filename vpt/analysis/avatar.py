@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from vpt.analysis import curves, published, style
+from vpt.formats.leonard import STIMULI
 from vpt.tasks import avatar
-from vpt.tasks.leonard import STIMULI
 
 ANGLES = sorted(avatar.ANGLES)
 ARTEFACT_ANGLES = (90, 270)  # of the paper's Figure 4, where GPT-4o chose neither side and was scored anyway

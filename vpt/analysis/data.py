@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from vpt import tasks
+from vpt.formats.importers import read_results
 from vpt.paths import DATA
 from vpt.query.simulated import Strategy
-from vpt.results.importers import read_results
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vpt.analysis import curves, style
-from vpt.analysis.diagnosis_design import question_names
-from vpt.analysis.diagnosis_fit import Diagnosis
-from vpt.analysis.diagnosis_published import BINS, strategy_accuracies
+from vpt.analysis.diagnosis.design import question_names
+from vpt.analysis.diagnosis.fit import Diagnosis
+from vpt.analysis.diagnosis.published import BINS, strategy_accuracies
 
 TASK_NAMES = {"rotating": "Rotating Figure", "director": "Director", "avatar": "Avatar"}
 DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")

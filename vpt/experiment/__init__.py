@@ -1,17 +1,7 @@
-"""The same trials for people: a jsPsych site that asks them, and a reader of the files that it saves."""
+"""The same trials for people: a jsPsych site that asks them."""
 
-from typing import TYPE_CHECKING, Any
+from vpt.lazy import on_first_use
 
-if TYPE_CHECKING:
-    from vpt.experiment.site import build_site
-
-__all__ = ["build_site"]
-
-
-def __getattr__(name: str) -> Any:
-    """Imported on first use, so that the command line starts without the drawing libraries."""
-    if name != "build_site":
-        raise AttributeError(f"module 'vpt.experiment' has no attribute {name!r}")
-    from vpt.experiment.site import build_site
-
-    return build_site
+_HOMES = {"build_site": "vpt.experiment.site"}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

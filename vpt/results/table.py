@@ -5,7 +5,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ import pandas as pd
 from vpt.errors import require_choice
 from vpt.query.reply import Reply
 from vpt.results.scoring import SCORINGS, score
-from vpt.results.store import Result, Run, Store
+from vpt.results.store import Result, Run
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
@@ -28,22 +27,6 @@ _TYPES = {
     "correct": "boolean",
     "screen": "bool",
 }
-
-
-def load_results(path: str | Path, scoring: str = "careful") -> pd.DataFrame:
-    """Every result in a results folder, or in a file that `vpt export` wrote, scored afresh.
-
-    `scoring` is "careful" (`parse_answer`) or "exact" (the paper's). `correct` is missing where a call
-    failed. `model` also names any setting in which two runs of one model differ, so grouping by it never
-    mixes them.
-    """
-    path = Path(path)
-    if path.name.lower().endswith((".csv", ".csv.gz")) and path.is_file():
-        from vpt.results.importers import read_results
-
-        return results_table(read_results(path), scoring)
-    with Store(path) as store:
-        return results_table(store.results(), scoring)
 
 
 def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.DataFrame:

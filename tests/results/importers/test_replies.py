@@ -5,7 +5,7 @@ import pytest
 
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.results.importers import import_files, read_results
+from vpt.formats.importers import import_files, read_results
 
 TRIALS = [tasks.make_trial(key) for key in tasks.select(preset="smoke", limit=4)]
 IDS = [trial.trial_id for trial in TRIALS]

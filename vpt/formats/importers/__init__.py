@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.results.importers import cells, inspect_logs, prunty, replies, stored
+from vpt.formats.importers import cells, inspect_logs, prunty, replies, stored
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.textfiles import column_name, line_error, open_table, open_text, read_text
 
@@ -50,7 +50,7 @@ def read_results(path: str | Path, model: str | None = None) -> Iterator[Result]
 
 def _import(path: Path, kind: str, store: Store, model: str | None) -> str:
     if kind == "batch":
-        from vpt.results.batch import import_output
+        from vpt.collect.batch import import_output
 
         return import_output(path, store)
     if kind == "store" and path.samefile(store.file):

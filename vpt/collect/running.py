@@ -10,19 +10,19 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from vpt import tasks
+from vpt.collect import live
+from vpt.collect.batch import write_request_files
+from vpt.collect.batch_api import run_batches
+from vpt.collect.estimate import estimate
+from vpt.collect.plan import Item, Plan, shard_of
+from vpt.collect.summary import Summary
 from vpt.errors import VptError
+from vpt.formats.folder import read_folder
 from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options, require_number
 from vpt.query.reply import Reply
-from vpt.results import live
-from vpt.results.batch import write_request_files
-from vpt.results.batch_api import run_batches
-from vpt.results.estimate import estimate
-from vpt.results.plan import Item, Plan, shard_of
 from vpt.results.store import FILE_NAME, Store
-from vpt.results.summary import Summary
-from vpt.tasks.folder import read_folder
 from vpt.tasks.prompts import default_prompts, load_prompts
 from vpt.tasks.trial import Trial
 

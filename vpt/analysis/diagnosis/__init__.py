@@ -3,9 +3,9 @@
 >>> print(verdicts(diagnose(vpt.load_results("results"))))
 """
 
-from vpt.analysis.diagnosis_fit import Diagnosis, diagnose, weights_table
-from vpt.analysis.diagnosis_predictions import error_kinds
-from vpt.analysis.diagnosis_verdict import headline, verdict, verdicts
+from vpt.analysis.diagnosis.fit import Diagnosis, diagnose, weights_table
+from vpt.analysis.diagnosis.predicted import error_kinds
+from vpt.analysis.diagnosis.wording import headline, verdict, verdicts
 from vpt.analysis.paired import compare
 
 __all__ = [

@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.tasks import leonard
+from vpt.formats import leonard
 from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import Trial, TrialId, angle_columns
 from vpt.textfiles import line_error, read_table

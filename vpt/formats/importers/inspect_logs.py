@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
+from vpt.formats.importers import cells, prunty
+from vpt.formats.importers.cells import Row
+from vpt.formats.importers.stored import trial_in
 from vpt.query.reply import Reply
-from vpt.results.importers import cells, prunty
-from vpt.results.importers.cells import Row
-from vpt.results.importers.stored import trial_in
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
 

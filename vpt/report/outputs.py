@@ -14,9 +14,10 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vpt.analysis import style, tables
-from vpt.analysis.report import MANIFESTS
+from vpt.analysis import style
 from vpt.errors import VptError
+from vpt.report import tables
+from vpt.report.page import MANIFESTS
 
 PRINT_DPI, SCREEN_DPI = 300, 130
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}

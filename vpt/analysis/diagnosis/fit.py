@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from vpt.analysis.diagnosis_check import Misfit, check_fit
-from vpt.analysis.diagnosis_controls import Control, controls, is_control_set, skills_tested
-from vpt.analysis.diagnosis_design import Design
-from vpt.analysis.diagnosis_predictions import predictions
-from vpt.analysis.mixture import Mixture
+from vpt.analysis.diagnosis.check import Misfit, check_fit
+from vpt.analysis.diagnosis.controls import Control, controls, is_control_set, skills_tested
+from vpt.analysis.diagnosis.design import Design
+from vpt.analysis.diagnosis.mixture import Mixture
+from vpt.analysis.diagnosis.predicted import predictions
 
 FEWEST = 20  # valid answers, below which no strategy is named
 

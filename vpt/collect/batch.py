@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from vpt import tasks
+from vpt.collect.plan import Item, Plan
 from vpt.errors import VptError
 from vpt.query import catalogue, loop, wire
 from vpt.query.catalogue import Price
 from vpt.query.faults import Passing, Refused, Rejected, classify
 from vpt.query.hosted import Hosted
 from vpt.query.reply import Reply
-from vpt.results.plan import Item, Plan
 from vpt.results.store import Pending, Result, Store
 from vpt.textfiles import line_error, open_text, read_lines
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from vpt import __version__
-from vpt.analysis.tables import as_html
+from vpt.report.tables import as_html
 
 MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
 PICTURE_WIDTH = 1500  # pixels: sharp on a laptop, and the page stays small enough to email
@@ -34,7 +34,7 @@ def render(folders: Iterable[Path], scoring: str = "careful") -> str:
                 sections.append(section)
     claims = [item for section in sections for item in section["items"] if item["kind"] == "claim"]
     pages = Environment(
-        loader=PackageLoader("vpt.analysis", "."),
+        loader=PackageLoader("vpt.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

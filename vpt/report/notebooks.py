@@ -40,7 +40,7 @@ def reproduce(results: Path | None, out: Path, scoring: str = "careful") -> Path
         with tempfile.TemporaryDirectory(prefix="vpt-") as scratch:
             folders = _run_all(notebooks, Path(scratch), results, scoring)
 
-            from vpt.analysis.report import render
+            from vpt.report.page import render
 
             _publish(folders, render(folders, scoring), out)
     except OSError as error:

@@ -7,11 +7,11 @@ from contextlib import nullcontext
 
 from tqdm.auto import tqdm
 
+from vpt.collect.plan import Item, Plan, id_of
 from vpt.errors import VptError
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
 from vpt.query.pace import Pace
-from vpt.results.plan import Item, Plan, id_of
 from vpt.results.store import Store
 
 GRACE = 8  # seconds that Ctrl-C waits for calls in flight, which are paid for already

@@ -8,10 +8,10 @@ from pathlib import Path
 from vpt import tasks
 from vpt.answers import exact_answer
 from vpt.errors import VptError
+from vpt.formats.importers import cells
+from vpt.formats.importers.cells import Row
+from vpt.formats.importers.stored import SOURCES
 from vpt.query.reply import Reply
-from vpt.results.importers import cells
-from vpt.results.importers.cells import Row
-from vpt.results.importers.stored import SOURCES
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from vpt.analysis.diagnosis_design import Design
+from vpt.analysis.diagnosis.design import Design
 
 ALPHA = 0.05
 TOLERANCE = 0.05  # a smaller misfit is reported, but does not reject the mixture

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from vpt.analysis import published
-from vpt.analysis.diagnosis_check import ALPHA, TOLERANCE
-from vpt.analysis.diagnosis_fit import weight_of
-from vpt.analysis.mixture import Mixture
+from vpt.analysis.diagnosis.check import ALPHA, TOLERANCE
+from vpt.analysis.diagnosis.fit import weight_of
+from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.results.intervals import wilson
 from vpt.tasks import rotating
 from vpt.tasks.trial import Trial

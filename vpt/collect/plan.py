@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from vpt import tasks
+from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
-from vpt.results.summary import Summary
 from vpt.tasks.prompts import Prompts, changed_in_use
 from vpt.tasks.trial import Trial, TrialId
 

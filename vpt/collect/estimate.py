@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vpt import tasks
+from vpt.collect.plan import Item, Plan
 from vpt.query import catalogue
 from vpt.query.hosted import Hosted
-from vpt.results.plan import Item, Plan
 from vpt.results.store import Store
 
 # Assumed output tokens: a bare answer, a spell of thinking aloud, and a reasoning model's hidden thoughts.

@@ -4,10 +4,10 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from vpt.analysis.diagnosis_check import ALPHA
-from vpt.analysis.diagnosis_controls import SKILLS, Control
-from vpt.analysis.diagnosis_design import FIXED
-from vpt.analysis.diagnosis_fit import FEWEST, Diagnosis, Fit, Weight
+from vpt.analysis.diagnosis.check import ALPHA
+from vpt.analysis.diagnosis.controls import SKILLS, Control
+from vpt.analysis.diagnosis.design import FIXED
+from vpt.analysis.diagnosis.fit import FEWEST, Diagnosis, Fit, Weight
 
 WIDTH = 100
 SLIVER = 0.05  # a weight that may be smaller than this is not worth a further sentence

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.diagnosis_predictions import Predicted
-from vpt.analysis.mixture import Mixture
+from vpt.analysis.diagnosis.mixture import Mixture
+from vpt.analysis.diagnosis.predicted import Predicted
 from vpt.tasks.trial import Trial
 
 FIXED = "fixed_answer"

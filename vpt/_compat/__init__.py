@@ -1,0 +1,51 @@
+"""Keeps earlier releases' import paths working. Nothing else in the package uses them."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+# A path leads to the module's new home or, if its names have changed too, to a wrapper in this folder.
+OLD_PATHS = {
+    "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
+    "vpt.analysis.diagnosis_controls": "vpt.analysis.diagnosis.controls",
+    "vpt.analysis.diagnosis_design": "vpt.analysis.diagnosis.design",
+    "vpt.analysis.diagnosis_fit": "vpt.analysis.diagnosis.fit",
+    "vpt.analysis.diagnosis_predictions": "vpt.analysis.diagnosis.predicted",
+    "vpt.analysis.diagnosis_published": "vpt.analysis.diagnosis.published",
+    "vpt.analysis.diagnosis_verdict": "vpt.analysis.diagnosis.wording",
+    "vpt.analysis.mixture": "vpt.analysis.diagnosis.mixture",
+    "vpt.analysis.outputs": "vpt.report.outputs",
+    "vpt.analysis.report": "vpt.report.page",
+    "vpt.analysis.tables": "vpt.report.tables",
+    "vpt.reproduce": "vpt.report.notebooks",
+    "vpt.results.batch": "vpt.collect.batch",
+    "vpt.results.batch_api": "vpt.collect.batch_api",
+    "vpt.results.collect": "vpt.collect.running",
+    "vpt.results.estimate": "vpt.collect.estimate",
+    "vpt.results.export": "vpt.formats.export",
+    "vpt.results.importers": "vpt.formats.importers",
+    "vpt.results.importers.cells": "vpt.formats.importers.cells",
+    "vpt.results.importers.inspect_logs": "vpt.formats.importers.inspect_logs",
+    "vpt.results.importers.prunty": "vpt.formats.importers.prunty",
+    "vpt.results.importers.replies": "vpt.formats.importers.replies",
+    "vpt.results.importers.stored": "vpt.formats.importers.stored",
+    "vpt.results.live": "vpt.collect.live",
+    "vpt.results.plan": "vpt.collect.plan",
+    "vpt.results.summary": "vpt.collect.summary",
+    "vpt.tasks.folder": "vpt.formats.folder",
+    "vpt.tasks.leonard": "vpt.formats.leonard",
+}
+
+
+class OldPaths(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in OLD_PATHS else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(OLD_PATHS[module.__name__])
+
+
+def install() -> None:
+    sys.meta_path.insert(0, OldPaths())
