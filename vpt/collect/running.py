@@ -1,9 +1,7 @@
 """`run`: put a model through trials, asking only what its results folder lacks."""
 
-import json
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +19,8 @@ from vpt.formats.folder import read_folder
 from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options, require_number
-from vpt.query.reply import Reply
 from vpt.results.store import FILE_NAME, Store
-from vpt.tasks.prompts import default_prompts, load_prompts
-from vpt.tasks.trial import Trial
+from vpt.tasks.prompts import load_prompts
 
 
 def run(
@@ -91,7 +87,7 @@ def run(
             else:
                 # Two runs at once would each spend the whole cap, so capped runs of one model take turns.
                 with nullcontext() if max_cost is None else store.claims.hold(f"cap on {model} {shard}"):
-                    _ask_now(plan, store, progress, concurrency, max_cost)
+                    ask_now(plan, store, progress, concurrency, max_cost)
         except (VptError, KeyboardInterrupt) as stop:
             if plan.summary.replies:
                 stop.add_note(str(plan.summary))
@@ -99,29 +95,7 @@ def run(
     return plan.summary
 
 
-def ask_again(trial: Trial, model: str, settings: dict[str, Any], folder: Path) -> Reply:
-    """Asks one changed trial with a stored run's settings, and keeps the reply in `folder`'s own store."""
-    if "server" in settings:
-        raise VptError(
-            f"{model} ran on the server named {settings['server']!r}, whose address was not stored."
-        )
-    names = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
-    options = Options(**{name: settings[name] for name in names if name in settings})
-    if model.startswith("local:") and ":" not in settings.get("revision", ":"):
-        model = f"{model}@{settings['revision']}"
-    wording = {**default_prompts(), **settings.get("prompts", {})}
-    # Named by its content, so that the same change is not paid for twice and another is not mistaken for it.
-    content = replace(trial, trial_id=json.dumps(trial.scene, sort_keys=True)).digest()
-    probe = replace(trial, trial_id=f"{trial.trial_id}-probe-{content[:10]}")
-    plan = Plan(open_model(model, options, wording), [probe], wording, "probes")
-    with Store(folder, create=True) as store:
-        _ask_now(plan, store, progress=False, concurrency=1, max_cost=None)
-        reply = store.reply(plan.run_of(probe), probe)
-    assert reply is not None
-    return reply
-
-
-def _ask_now(
+def ask_now(
     plan: Plan, store: Store, progress: bool | None, concurrency: int, max_cost: float | None
 ) -> None:
     missing = plan.missing(store)

@@ -35,7 +35,7 @@ class Probe:
 
     def ask(self, folder: str | Path) -> Reply:
         """May cost money, once: the reply is kept in `folder`, apart from the battery's results."""
-        from vpt.collect.running import ask_again  # the SDK takes a second to import
+        from vpt.collect.again import ask_again  # the SDK takes a second to import
 
         model, settings = recorded_model(self.original["model_name"]), json.loads(self.original["settings"])
         return ask_again(self.trial, model, settings, Path(folder))
