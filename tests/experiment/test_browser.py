@@ -14,8 +14,8 @@ import vpt
 from tests.experiment.player import LAPTOP, Player
 from vpt import tasks
 from vpt.experiment import build_site
-from vpt.experiment.participant import read_participant
 from vpt.formats.importers import import_files
+from vpt.formats.importers.participant import read_participant
 
 # Between the recorded time and the test's own clock. One trial may meet a busy processor; most must not.
 WORST_MS, TYPICAL_MS = 100, 10

@@ -6,9 +6,9 @@ import pytest
 
 import vpt
 from vpt.errors import VptError
-from vpt.experiment.participant import read_participant
-from vpt.experiment.study import Study
 from vpt.formats.importers import import_files
+from vpt.formats.importers.participant import read_participant
+from vpt.formats.study import Study
 from vpt.tasks import avatar
 
 STUDY = Study("avatar", avatar.VERSION, "quick", 0, 4, ["left_right"], {}, 500, 2000, 3000)

@@ -117,3 +117,11 @@ def test_an_empty_store_exports_its_header(tmp_path):
     with Store(tmp_path, create=True):
         export(tmp_path, written := io.StringIO())
     assert written.getvalue().startswith("trial_id,task,") and written.getvalue().count("\n") == 1
+
+
+@pytest.mark.parametrize("source", ["a", "a.csv"])
+def test_one_task_is_read_alone(results, tmp_path, source):
+    directors = [r.trial.trial_id for r in results if r.trial.task == "director"]
+    assert 0 < len(directors) < len(results)
+    assert load_results(tmp_path / source, task="director").trial_id.tolist() == directors
+    assert load_results(tmp_path / source, task="absent").empty

@@ -19,6 +19,8 @@ OLD_PATHS = {
     "vpt.analysis.outputs": "vpt.report.outputs",
     "vpt.analysis.report": "vpt.report.page",
     "vpt.analysis.tables": "vpt.report.tables",
+    "vpt.experiment.participant": "vpt.formats.importers.participant",
+    "vpt.experiment.study": "vpt.formats.study",
     "vpt.reproduce": "vpt.report.notebooks",
     "vpt.results.batch": "vpt.collect.batch",
     "vpt.results.batch_api": "vpt.collect.batch_api",

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, Any, TypeVar
 
-from vpt.collect.batch import MAX_REQUESTS, Request, absorb, in_files, requests_for
+from vpt.collect.batch import MAX_REQUESTS, Request, in_files, requests_for
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
+from vpt.formats.importers.batch_output import absorb
 from vpt.query import wire
 from vpt.query.faults import Passing, Refused, Rejected, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected

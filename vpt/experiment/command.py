@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 from vpt.errors import require_choice
-from vpt.experiment.study import PRESETS, sets_for_people
+from vpt.formats.study import PRESETS, sets_for_people
 from vpt.tasks import TASKS
 
 

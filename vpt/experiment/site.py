@@ -13,7 +13,7 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
-from vpt.experiment.study import DEFAULTS, FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
+from vpt.formats.study import DEFAULTS, FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.tasks import director, director_picture
 from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial

@@ -1,23 +1,29 @@
-"""The results table, from a results folder or an exported file."""
+"""Stored results and their table, from a results folder or an exported file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from vpt.formats.importers import read_results
-from vpt.results.store import Store
+from vpt.results.store import Result, Store
 from vpt.results.table import results_table
 
 
-def load_results(path: str | Path, scoring: str = "careful") -> pd.DataFrame:
-    """Every result in a results folder, or in a file that `vpt export` wrote, scored afresh.
+def load_results(path: str | Path, scoring: str = "careful", *, task: str | None = None) -> pd.DataFrame:
+    """The results in a results folder, or in a file that `vpt export` wrote, scored afresh.
 
-    `scoring` is "careful" (`parse_answer`) or "exact" (the paper's). `correct` is missing where a call
-    failed. `model` also names any setting in which two runs of one model differ, so grouping by it never
-    mixes them.
+    `scoring` is "careful" (`parse_answer`) or "exact" (the paper's). `task` keeps only that task's rows,
+    which is quicker than selecting them afterwards. `correct` is missing where a call failed. `model` also
+    names any setting in which two runs of one model differ, so grouping by it never mixes them.
     """
+    return results_table(stored_results(path, task), scoring)
+
+
+def stored_results(path: str | Path, task: str | None = None) -> Iterator[Result]:
+    """The results in a results folder or an exported file: all of them, or one task's."""
     path = Path(path)
     if path.name.lower().endswith((".csv", ".csv.gz")) and path.is_file():
-        return results_table(read_results(path), scoring)
+        return (result for result in read_results(path) if task in (None, result.trial.task))
     with Store(path) as store:
-        return results_table(store.results(), scoring)
+        return iter(list(store.results(task)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.formats.importers import cells, inspect_logs, prunty, replies, stored
+from vpt.formats.importers import batch_output, cells, inspect_logs, participant, prunty, replies, stored
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.textfiles import column_name, line_error, open_table, open_text, read_text
 
@@ -50,9 +50,7 @@ def read_results(path: str | Path, model: str | None = None) -> Iterator[Result]
 
 def _import(path: Path, kind: str, store: Store, model: str | None) -> str:
     if kind == "batch":
-        from vpt.collect.batch import import_output
-
-        return import_output(path, store)
+        return batch_output.import_output(path, store)
     if kind == "store" and path.samefile(store.file):
         return "this is the results folder itself, so there is nothing to add."
     counts, models = Counter[str](), set()
@@ -139,9 +137,7 @@ def _read(path: Path, kind: str, model: str | None) -> Iterator[Result]:
                 raise line_error(path, line, "its samples are not a list, so it is not an Inspect log.")
             yield from inspect_logs.read_log(path, log, samples)
     elif kind == "participant":
-        from vpt.experiment.participant import read_participant
-
-        yield from read_participant(path)
+        yield from participant.read_participant(path)
     else:
         raise VptError(f"{path} is a batch's output. Import it into the folder that wrote its requests.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.experiment.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
+from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
