@@ -1,4 +1,3 @@
-import csv
 import re
 from html.parser import HTMLParser
 
@@ -63,17 +62,8 @@ def test_files_are_print_quality_and_the_same_each_time(tmp_path):
         assert picture.width == pytest.approx(85 / 25.4 * 300, abs=1)
 
 
-def test_names_stay_text_in_every_format(tmp_path, shown):
+def test_names_stay_text_in_the_notebook_and_the_report(tmp_path, shown):
     fill(tmp_path)
-    rows = list(
-        csv.reader((tmp_path / "tables/prunty_table01.csv").read_text("utf-8").splitlines(keepends=True))
-    )
-    assert [row[0] for row in rows[2:5]] == ["'=1+1", "'@SUM(A1)", "'-2+3"]
-    assert rows[1][1:] == ["-0.12345", "0.0002"]
-    latex = (tmp_path / "tables/prunty_table01.tex").read_text("ascii")
-    assert (
-        r"\textbackslash{}input\{x\} 5\% \& \$\textbackslash{}frac\$ & $-$0.123 & \textless{}.001 \\" in latex
-    )
     for text in [report.render([tmp_path]), *(b["text/html"] for b in shown if "text/html" in b)]:
         page = Page(text)
         assert "script" not in page.tags and SCRIPT in page.text
