@@ -76,8 +76,8 @@ def avatar(
 def _task(
     name: str, preset: str, seed: int, limit: int | None, protocol: str | None, file: str | None
 ) -> Task:
-    module, prompts = tasks.task_module(name), load_prompts(file)
-    protocol = protocol or module.PROTOCOL
+    declared, prompts = tasks.get(name), load_prompts(file)
+    protocol = protocol or declared.protocol
     require_choice("protocol", protocol, PROTOCOLS)
     trials = (tasks.make_trial(key, prompts) for key in tasks.select(name, preset, seed, limit))
     loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "noted", "proceed")}
@@ -86,8 +86,8 @@ def _task(
         dataset=MemoryDataset([_sample(trial) for trial in trials], name=f"{name}-{preset}"),
         solver=ask(protocol, loop),
         scorer=careful(),
-        config=GenerateConfig.model_validate(module.SAMPLING),
-        version=module.VERSION,
+        config=GenerateConfig.model_validate(declared.sampling),
+        version=declared.version,
         metadata={"vpt": {"protocol": protocol} | ({"prompts": own_prompts} if own_prompts else {})},
     )
 

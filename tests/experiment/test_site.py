@@ -117,7 +117,7 @@ def test_a_rebuild_replaces_only_its_own_files(jspsych, tmp_path):
         ("rotating", {"preset": "screen"}, "Unknown preset for people"),
         ("rotating", {"consent": "no such file.txt"}, "Cannot read"),
         ("avatar", {"deadline_ms": 1000}, "outlast the deadline"),
-        ("director", {"sets": ["explained", "inferred"]}, "share their shelves"),
+        ("director", {"sets": ["explained", "inferred"]}, "share their scenes"),
     ],
 )
 def test_bad_options_are_explained_and_write_nothing(task, options, message, tmp_path):

@@ -36,8 +36,13 @@ OLD_PATHS = {
     "vpt.results.live": "vpt.collect.live",
     "vpt.results.plan": "vpt.collect.plan",
     "vpt.results.summary": "vpt.collect.summary",
+    "vpt.tasks.avatar_plan": "vpt.tasks.avatar.plan",
+    "vpt.tasks.director_items": "vpt.tasks.director.items",
+    "vpt.tasks.director_picture": "vpt.tasks.director.drawing",
+    "vpt.tasks.director_shelf": "vpt.tasks.director.shelf",
     "vpt.tasks.folder": "vpt.formats.folder",
     "vpt.tasks.leonard": "vpt.formats.leonard",
+    "vpt.tasks.rotating_picture": "vpt.tasks.rotating.drawing",
 }
 
 

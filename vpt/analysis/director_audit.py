@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from vpt.tasks.director import CELLS, matches
-from vpt.tasks.director_shelf import rank
+from vpt.tasks.director.shelf import rank
 from vpt.tasks.trial import Scene, Trial
 
 BLIND, SIDELESS, FIXED = "Never reads the instruction", "Ignores left and right", "Always one cell"

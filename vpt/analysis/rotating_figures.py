@@ -15,7 +15,7 @@ from PIL import ImageColor
 
 from vpt.analysis import curves, style
 from vpt.analysis.rotating import BINS, CHANCE, CORNER
-from vpt.tasks import rotating_picture
+from vpt.tasks.rotating import drawing as rotating_picture
 from vpt.tasks.trial import Trial
 
 ANGLE_LABEL = "Direction that the figure faces (0° shares the viewer's perspective, 180° is opposite)"

@@ -1,5 +1,6 @@
 """Writes the experiment as a static site, which runs from a file or any web host."""
 
+import io
 import json
 import re
 import warnings
@@ -9,12 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from PIL import Image
+
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
-from vpt.formats.study import DEFAULTS, FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
-from vpt.tasks import director, director_picture
+from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
 from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial
 from vpt.textfiles import read_text
@@ -53,20 +55,22 @@ def build_site(
 
     `prompts`, `consent` and `debrief` are files, and `jspsych` is a folder.
     """
-    module, defaults, out = tasks.task_module(task), DEFAULTS[task], Path(out)
+    declared, out = tasks.get(task), Path(out)
+    people, task = declared.people, declared.name
+    usual = [name for name in sets_for_people(task) if declared.sets[name].by_default]
     study = Study(
         task=task,
-        version=module.VERSION,
+        version=declared.version,
         preset=preset,
         seed=seed,
-        limit=defaults.limit if limit is None else limit,
-        sets=sorted(set(tasks.as_list(sets) or defaults.sets)),
+        limit=people.limit if limit is None else limit,
+        sets=sorted(set(tasks.as_list(sets) or usual)),
         prompts=changed(load_prompts(prompts), task),
-        fixation_ms=defaults.fixation_ms if fixation_ms is None else fixation_ms,
-        picture_ms=defaults.picture_ms if picture_ms is None else picture_ms,
-        deadline_ms=defaults.deadline_ms if deadline_ms is None else deadline_ms,
+        fixation_ms=people.fixation_ms if fixation_ms is None else fixation_ms,
+        picture_ms=people.picture_ms if picture_ms is None else picture_ms,
+        deadline_ms=people.deadline_ms if deadline_ms is None else deadline_ms,
     )
-    practice = defaults.practice if practice is None else practice
+    practice = people.practice if practice is None else practice
     require_count("practice", practice, 0, 100)
     require_count("break_every", break_every, 1, 10**6)
     _require_free(out)
@@ -77,14 +81,17 @@ def build_site(
     by_question: dict[tuple[str, str], dict[str, Trial]] = defaultdict(dict)
     for name, trial in trials.items():
         by_question[trial.set, trial.question][name] = trial
+    first = next(iter(trials.values()))
+    size = Image.open(io.BytesIO(tasks.picture(first) or b"")).size
     page = {
         "header": {"format": FORMAT, "format_version": FORMAT_VERSION, "study": asdict(study)},
         "id": study.id,
         **texts,
-        "instructions": _instructions(next(iter(trials.values())).system),
+        "instructions": people.instructions(first),
+        "howToAnswer": people.how_to_answer(first) if people.how_to_answer else None,
         "breakEvery": break_every,
-        "cells": _cells() if task == "director" else None,
-        "aspect": director_picture.WIDTH / director_picture.HEIGHT if task == "director" else 1,
+        "cells": {option: _shares(box, size) for option, box in people.regions.items()} or None,
+        "aspect": size[0] / size[1],
         "blocks": [_block(block, study, practice, files) for block in by_question.values()],
     }
     # A script, not JSON: a page that is opened from a file may not fetch. Written first, it marks our folder.
@@ -96,17 +103,18 @@ def build_site(
 
 def _block(trials: dict[str, Trial], study: Study, practice: int, files: dict[str, bytes]) -> dict[str, Any]:
     """The trials of one question, in rounds. Within a round, only a hash orders them."""
+    people = tasks.get(study.task).people
 
     def screen(prompt: str, options: Sequence[str], picture: bytes) -> dict[str, Any]:
         name = f"pictures/{fingerprint(picture)}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
         files[name] = picture
-        keys = None if study.task == "director" else _keys(options)
-        return {"question": _wording(prompt, study.task)[1], "keys": keys, "picture": name}
+        keys = None if people.regions else _keys(options)
+        return {"question": people.wording(prompt)[1], "keys": keys, "picture": name}
 
     names, first = list(trials), next(iter(trials.values()))
     scored = {name: screen(t.prompt, t.options, tasks.picture(t) or b"") for name, t in trials.items()}
     return {
-        "context": _wording(first.prompt, study.task)[0],
+        "context": people.wording(first.prompt)[0],
         "practice": [
             screen(trial.prompt, trial.options, trial.picture) | {"answer": trial.answer}
             for trial in practice_for(first, practice, study.wording)
@@ -130,27 +138,9 @@ def _keys(options: Sequence[str]) -> dict[str, str]:
     return dict(zip(("ArrowLeft", "ArrowRight") if len(options) == 2 else "fghj", ordered, strict=True))
 
 
-def _wording(prompt: str, task: str) -> tuple[str, str]:
-    """A prompt's context and its question. What follows the question tells a model how to write its reply."""
-    found = task != "director" and re.match(r"(?s)((?:[^?]*[.!]\s+)?)([^?]*\?)", prompt)
-    if not found:
-        return "", prompt
-    # Without its context, the avatar's question would not say whose view to take.
-    return ("", found[0]) if task == "avatar" else (found[1].strip(), found[2])
-
-
-def _instructions(system: str) -> str:
-    """What a model is told, less how to write its reply."""
-    return re.sub(r"(?s)\s*Give your answer\b.*", "", system)
-
-
-def _cells() -> dict[str, list[float]]:
-    """Each cell's left, top, right and bottom, as shares of the picture."""
-    size = (director_picture.WIDTH, director_picture.HEIGHT) * 2
-    return {
-        cell: [round(edge / whole, 4) for edge, whole in zip(director.cell_box(cell), size, strict=True)]
-        for cell in director.CELLS
-    }
+def _shares(box: Sequence[int], size: tuple[int, int]) -> list[float]:
+    """Left, top, right and bottom, as shares of the picture."""
+    return [round(edge / whole, 4) for edge, whole in zip(box, size * 2, strict=True)]
 
 
 def _paragraphs(file: str | Path | None) -> list[str]:

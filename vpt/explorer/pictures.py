@@ -10,7 +10,9 @@ from PIL import Image, ImageDraw
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.tasks import avatar_plan, director, png, rotating_picture
+from vpt.tasks import director, png
+from vpt.tasks.avatar import plan as avatar_plan
+from vpt.tasks.rotating import drawing as rotating_picture
 from vpt.tasks.trial import Trial, TrialId
 
 RIGHT, WRONG = "#00805a", "#c8401a"

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from vpt import tasks
 from vpt.errors import VptError, require_choice
@@ -14,23 +14,6 @@ from vpt.tasks.trial import Trial
 FORMAT, FORMAT_VERSION = "vpt-experiment", 1
 PRESETS = ("smoke", "quick", "paper")  # `screen` is chosen to be hard for models, and is not balanced
 LONGEST_MS = 3_600_000
-
-
-class Defaults(NamedTuple):
-    sets: tuple[str, ...]
-    limit: int  # ten to fifteen minutes
-    practice: int  # for each block
-    fixation_ms: int
-    picture_ms: int  # 0: until the answer
-    deadline_ms: int  # 0: none
-
-
-AVATAR_SETS = ("front_behind", "left_right", "six_nine", "m_w")  # the others differ only in a model's prompt
-DEFAULTS = {
-    "rotating": Defaults(("control_1", "control_2", "test_1", "test_2", "test_3"), 288, 4, 1000, 0, 10_000),
-    "director": Defaults(("explained",), 64, 8, 1000, 0, 30_000),
-    "avatar": Defaults(AVATAR_SETS, 256, 4, 500, 2000, 3000),  # Leonard et al.: shown for 2 s of a 3 s trial
-}
 
 
 @dataclass(frozen=True)
@@ -50,8 +33,10 @@ class Study:
         require_choice("preset for people", self.preset, PRESETS)
         for name in self.sets:
             require_choice(f"{self.task} set for people", name, sets_for_people(self.task))
-        if self.task == "director" and len(self.sets) > 1:
-            raise VptError("The director's sets share their shelves, so a person can take one. Choose one.")
+        if tasks.get(self.task).people.one_set_each and len(self.sets) > 1:
+            raise VptError(
+                f"The {self.task} task's sets share their scenes, so a person can take one. Choose one."
+            )
         require_count("seed", self.seed, 0, 2**53)  # a browser would round a larger one
         require_count("limit", self.limit, 1, 10**6)
         for name, value in self.timing.items():
@@ -91,8 +76,9 @@ class Study:
         return {fingerprint([trial.digest(), self.id]): trial for trial in shown}
 
 
-def sets_for_people(task: str) -> tuple[str, ...]:
-    return AVATAR_SETS if task == "avatar" else tasks.task_module(task).SETS
+def sets_for_people(name: str) -> tuple[str, ...]:
+    task = tasks.get(name)
+    return task.people.sets or tuple(task.sets)
 
 
 def fingerprint(content: Any) -> str:

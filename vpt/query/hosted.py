@@ -47,14 +47,14 @@ class Hosted:
         chosen = {
             "checkpoint": known.get("checkpoint"),
             "api": self.api,
-            "protocol": options.protocol or tasks.protocol(task),
+            "protocol": options.protocol or tasks.declared(task).protocol,
             "server": options.server_name,
             "base_url": None if options.server_name else self.service.address,
             "temperature": None if options.temperature is None else float(options.temperature),
             "reasoning_effort": options.reasoning_effort,
             "extra_body": options.extra_body or None,
         }
-        paper = known.get("settings", {}) | ({} if thinking else tasks.sampling(task))
+        paper = known.get("settings", {}) | ({} if thinking else dict(tasks.declared(task).sampling))
         return paper | _given(chosen)
 
     def request(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn]) -> Json:

@@ -49,7 +49,7 @@ class LocalModel:
 
     def settings(self, task: str) -> dict[str, Any]:
         """Greedy, unless the task's paper samples or the user asks to."""
-        sampling = tasks.sampling(task)
+        sampling = dict(tasks.declared(task).sampling)
         temperature = float(bool(sampling)) if self._temperature is None else self._temperature
         return {
             "protocol": "direct",

@@ -9,10 +9,12 @@ from typing import Any
 
 import pandas as pd
 
+from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.reply import Reply
 from vpt.results.scoring import SCORINGS, score
 from vpt.results.store import Result, Run
+from vpt.tasks.trial import DECLARATION
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
@@ -20,12 +22,14 @@ TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", *_REPLY_DETAILS]
 RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
+# These are worked out on loading. A stimulus column of such a name is kept as `stimulus_chance`, and so on.
+DERIVED_COLUMNS = ["chance", "is_control", "level", "participant"]
 _TYPES = {
-    **dict.fromkeys(["angle", "disparity", "cost", "seconds"], "float64"),
+    **dict.fromkeys(["angle", "disparity", "chance", "cost", "seconds"], "float64"),
     **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
-    **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view"], "str"),
+    **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view", "participant"], "str"),
     "correct": "boolean",
-    "screen": "bool",
+    **dict.fromkeys(["screen", "is_control"], "bool"),
 }
 
 
@@ -35,8 +39,10 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
     labels = _labels(results)
     trials = {id(result.trial): result.trial for result in results}  # models share trials: make each row once
     trial_rows = pd.DataFrame([trial.row() for trial in trials.values()], index=list(trials))
+    trial_rows = trial_rows.rename(columns={name: f"stimulus_{name}" for name in DERIVED_COLUMNS})
     further = sorted(set(trial_rows) - {*LEADING_COLUMNS, *TRIAL_COLUMNS, *RESULT_COLUMNS})
     trial_rows = trial_rows.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
+    trial_rows = trial_rows.join(_design(trial_rows))
     rows = []
     for run, trial, reply, screen in results:
         answer, status = score(reply, trial.options, scoring)
@@ -46,7 +52,24 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
         origin = (run.model, run.settings_json, run.settings.get("stimuli", "vpt"), screen)
         rows.append((label, run.source, reply.text, answer, status, correct, *details, *origin))
     asked = trial_rows.loc[[id(result.trial) for result in results]].reset_index(drop=True)
-    return pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1).astype(_TYPES)
+    table = pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1)
+    people = table.loc[table["source"] == "human", "model_name"].astype("str")
+    return table.assign(participant=people.str.removeprefix("human:")).astype(_TYPES)
+
+
+def _design(trials: pd.DataFrame) -> pd.DataFrame:
+    """`chance`, `is_control` and `level`. A stimulus folder's own `level` stands."""
+    design = pd.DataFrame({"is_control": False, "level": pd.Series(index=trials.index, dtype="str")})
+    design.insert(0, "chance", 1 / (trials["options"].astype("str").str.count(r"\|") + 1))
+    for task, rows in trials.filter(["task", "set", DECLARATION]).groupby("task"):
+        sets = tasks.declared(str(task), rows).sets
+        for name, of_set in rows.groupby("set").groups.items():
+            if one := sets.get(str(name)):
+                design.loc[of_set, "is_control"] = one.is_control
+                design.loc[of_set, "level"] = one.level
+    if "stimulus_level" in trials:
+        design["level"] = trials["stimulus_level"].astype(object).fillna(design["level"]).infer_objects()
+    return design
 
 
 def _labels(results: list[Result]) -> dict[tuple[str, str, str], str]:

@@ -3,34 +3,52 @@
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import islice, zip_longest
-from typing import TypeVar, cast
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
 from vpt.errors import VptError, require_choice
+from vpt.lazy import on_first_use
+from vpt.tasks import png, stored
+from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, View
 from vpt.tasks.prompts import Prompts, default_prompts
-from vpt.tasks.trial import Task, Trial, TrialId
+from vpt.tasks.trial import DECLARATION, Trial, TrialId
 
-TASKS = ("rotating", "director", "avatar")
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
+__all__ += ["TASKS", "declared", "get", "make_trial", "picture", "predict", "select", "strategies"]
+__getattr__ = on_first_use(__name__, {})
+
+TASKS = ("rotating", "director", "avatar")  # those that are built in
 PRESETS = ("smoke", "quick", "screen", "paper")
 
 T = TypeVar("T")
 
 
-def task_module(name: str) -> Task:
+def get(name: str) -> Task:
+    """A task that can make and draw trials."""
+    return task_module(name).TASK
+
+
+def declared(name: str, table: "pd.DataFrame | None" = None) -> Task:
+    """Any task that results name. If it is not loaded, it has only the sets and strategies that its rows
+    in `table` tell of: none, for a folder of outside stimuli."""
+    if name in TASKS:
+        return get(name)
+    if table is None or DECLARATION not in table:
+        return stored.rebuilt(name)
+    return stored.rebuilt(name, table.loc[table["task"] == name, DECLARATION].dropna().unique())
+
+
+def task_module(name: str) -> ModuleType:
     require_choice("task", name, TASKS)
-    return cast(Task, import_module(f"vpt.tasks.{name}"))
+    return import_module(f"vpt.tasks.{name}")
 
 
-def strategies(task: str) -> tuple[str, ...]:
-    return (*(task_module(task).STRATEGIES if task in TASKS else ("perspective",)), "guess")
-
-
-def sampling(task: str) -> dict[str, float]:
-    """The paper's sampling settings. Other people's tasks have none."""
-    return task_module(task).SAMPLING if task in TASKS else {}
-
-
-def protocol(task: str) -> str:
-    return task_module(task).PROTOCOL if task in TASKS else "direct"
+def strategies(task: str, table: "pd.DataFrame | None" = None) -> tuple[str, ...]:
+    """`perspective`, the task's own, and `guess`. `table` is as for `declared`."""
+    return tuple(declared(task, table).all_strategies)
 
 
 def select(
@@ -46,19 +64,15 @@ def select(
         raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
-    modules = {name: task_module(name) for name in as_list(task) or TASKS}
+    chosen = {one.name: one for one in map(get, as_list(task) or TASKS)}.values()
     wanted = as_list(sets)
     for name in wanted:
-        require_choice("set", name, [known for module in modules.values() for known in module.SETS])
-    streams: list[Iterable[TrialId]] = []
-    for name, module in modules.items():
-        chosen = [known for known in module.SETS if known in (wanted or module.DEFAULT_SETS)]
-        if chosen and preset == "screen":
-            from vpt.tasks.screen import screen_ids
-
-            streams.append(screen_ids(name, seed, chosen))
-        elif chosen:
-            streams.append(module.trial_ids(preset, seed, chosen))
+        require_choice("set", name, [known for one in chosen for known in one.sets])
+    streams = []
+    for one in chosen:
+        asked = wanted or [name for name in one.sets if one.sets[name].by_default]
+        if names := [name for name in one.sets if name in asked]:
+            streams.append(one.trial_ids(preset, seed, names))
     keys = list(islice(take_turns(streams), limit))
     if not keys:
         raise VptError(f"The {preset} preset has no trials of that task or set. Choose another preset.")
@@ -67,33 +81,32 @@ def select(
 
 def make_trial(key: TrialId | str, prompts: Prompts | None = None) -> Trial:
     key = TrialId.parse(key) if isinstance(key, str) else key
-    module = task_module(key.task)
-    if key.version != module.VERSION:
+    task = get(key.task)
+    if key.version != task.version:
         raise VptError(
             f"{key} comes from version {key.version} of the task, and this release makes version "
-            f"{module.VERSION}. Use the release that made it."
+            f"{task.version}. Use the release that made it."
         )
-    require_choice(f"{key.task} set", key.set, module.SETS)
-    return module.make(key, prompts or default_prompts())
+    require_choice(f"{key.task} set", key.set, task.sets)
+    require_choice(f"{key.set} question", key.question, task.sets[key.set].questions)
+    return task.make(key, prompts or default_prompts())
 
 
 def picture(trial: Trial) -> bytes | None:
     """The PNG or JPEG that a model is shown, or None for a trial that is all text."""
     if trial.picture_file:
         return trial.picture_file.read_bytes()
-    return task_module(trial.task).picture(trial.scene) if trial.file_name else None
+    if not trial.file_name:
+        return None
+    drawn = declared(trial.task).picture(trial.scene)
+    return drawn if isinstance(drawn, bytes) else png.encode(drawn.convert("RGB"))
 
 
 def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
-    """The answers that a strategy gives, all equally likely."""
-    require_choice(f"{trial.task} strategy", strategy, strategies(trial.task))
-    if strategy == "guess":
-        return trial.options
-    if strategy == "perspective":
-        return (trial.target,)
-    if not trial.scene:
-        raise VptError(f"{trial.trial_id} has no scene, so only perspective and guess can answer it.")
-    return task_module(trial.task).predict(trial, strategy)
+    """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
+    if trial.task in TASKS:
+        return get(trial.task).predict(trial, strategy)
+    return stored.rebuilt(trial.task, [trial.conditions.get(DECLARATION)]).predict(trial, strategy)
 
 
 def take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:

@@ -48,10 +48,10 @@ function consentPage(code) {
 
 function instructionsPage(total) {
   const { picture_ms, deadline_ms } = DESIGN;
-  const speaker = DESIGN.sets[0] === "no_director" ? "" : "“The user” is the person in the picture, who is speaking. ";
-  const how = STUDY.cells
-    ? `${speaker}Each request appears above the picture. Click the cell that holds the item.`
+  const usual = STUDY.cells
+    ? "Each question appears above the picture. Click your answer in the picture."
     : "Each question appears above the picture, and its answer keys appear below. Press one of those keys.";
+  const how = text(STUDY.howToAnswer ?? usual);
   const pace = [
     "Look at the cross until the picture appears. Answer as quickly as you can without making mistakes.",
     picture_ms ? `The picture stays for ${seconds(picture_ms)}.` : "",

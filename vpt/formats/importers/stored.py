@@ -12,6 +12,7 @@ from vpt.formats.importers import cells
 from vpt.formats.importers.cells import Row
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run, Store
+from vpt.results.table import DERIVED_COLUMNS
 from vpt.tasks.trial import Trial
 from vpt.textfiles import restore
 
@@ -83,6 +84,9 @@ def _conditions_in_columns(row: Row) -> dict[str, Any]:
         except (KeyError, VptError):
             return row[name]
 
+    if all(name in row for name in DERIVED_COLUMNS):  # a table from before these has only a user's own
+        row = {**row, **{name: row.get(f"stimulus_{name}", "") for name in DERIVED_COLUMNS}}
+        row |= {f"stimulus_{name}": "" for name in DERIVED_COLUMNS}
     return {name: typed(name) for name in row if row[name] and name not in _NOT_CONDITIONS}
 
 

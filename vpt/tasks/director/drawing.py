@@ -15,8 +15,8 @@ from matplotlib import get_data_path
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont
 
 from vpt.errors import require_choice
-from vpt.tasks.director_items import COLOURS, KINDS
-from vpt.tasks.director_shelf import CELLS, COLUMNS, ROWS
+from vpt.tasks.director.items import COLOURS, KINDS
+from vpt.tasks.director.shelf import CELLS, COLUMNS, ROWS
 from vpt.tasks.trial import Scene
 
 WIDTH, HEIGHT = 640, 768

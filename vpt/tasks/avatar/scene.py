@@ -1,4 +1,4 @@
-"""The avatar task (Leonard et al. 2024, section 2): its 64 scenes and their answer keys.
+"""The avatar task's sets, its 64 scenes and their answer keys.
 
 Positions are metres from the middle of the floor: x to the picture's right, y away from the camera, z up.
 The pictures ship in data/avatar, rendered from these scenes by scripts/render_avatar.py.
@@ -6,38 +6,36 @@ The pictures ship in data/avatar, rendered from these scenes by scripts/render_a
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from vpt.errors import VptError, require_choice
+from vpt.errors import VptError
 from vpt.paths import DATA
+from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns, assumed_heading
+from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 
 class Condition(NamedTuple):
+    title: str
+    level: str
     question: str
     options: tuple[str, str]
 
 
 VERSION = 1
 CONDITIONS = {  # sets with the same options share their pictures, and differ in the prompt
-    "front_behind": Condition("spatial", ("FRONT", "BEHIND")),
-    "left_right": Condition("spatial", ("LEFT", "RIGHT")),
-    "six_nine": Condition("visual", ("6", "9")),
-    "m_w": Condition("visual", ("M", "W")),
-    "left_right_cot": Condition("spatial", ("LEFT", "RIGHT")),
-    "six_nine_open": Condition("visual", ("6", "9")),
-    "m_w_open": Condition("visual", ("M", "W")),
+    "front_behind": Condition("Front/behind", "Level 1", "spatial", ("FRONT", "BEHIND")),
+    "left_right": Condition("Left/right", "Level 2", "spatial", ("LEFT", "RIGHT")),
+    "six_nine": Condition("6/9", "Level 2", "visual", ("6", "9")),
+    "m_w": Condition("M/W", "Level 2", "visual", ("M", "W")),
+    "left_right_cot": Condition("Left/right in steps", "Level 2", "spatial", ("LEFT", "RIGHT")),
+    "six_nine_open": Condition("6/9, open", "Level 2", "visual", ("6", "9")),
+    "m_w_open": Condition("M/W, open", "Level 2", "visual", ("M", "W")),
 }
-SETS = DEFAULT_SETS = tuple(CONDITIONS)
-STRATEGIES = ("perspective", "egocentric", "mirror")
-PROTOCOL = "direct"
-SAMPLING = {"top_p": 0.5}
-TRIALS_PER_SET = {"smoke": 4, "quick": 160, "paper": 160}
+SETS = {name: Set(one.title, (one.question,), one.level) for name, one in CONDITIONS.items()}
 
 ANGLES = (0, 180, 90, 270, 45, 225, 135, 315)  # opposites adjoin, so any pair has a mean disparity of 90
 BEARINGS = {"FRONT": 0, "RIGHT": 90, "BEHIND": 180, "LEFT": 270}  # of the cube, clockwise from the heading
@@ -49,23 +47,18 @@ OBJECT_DISTANCE, READING_DISTANCE = 2.28, 2.0
 CAMERA = {"position": [0, -6.5, 7.3], "target": [0, 0.25, 0], "fov": 31}
 
 
-def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
-    for number, name in product(range(TRIALS_PER_SET[preset]), sets):
-        yield TrialId("avatar", VERSION, name, seed, number, CONDITIONS[name].question)
-
-
 def make(key: TrialId, prompts: Prompts) -> Trial:
     """Every 2 trials of a set have both answers, every 8 all the angles, and every 16 all its pictures."""
-    question, options = CONDITIONS[key.set]
-    require_choice(f"{key.set} question", key.question, [question])
+    options = CONDITIONS[key.set].options
     lap, place = divmod(key.number, 16)
-    place ^= SETS.index(key.set)  # each set starts at another angle, so that a handful of trials vary too
+    # Each set starts at another angle, so that a handful of trials vary too.
+    place ^= list(SETS).index(key.set)
     heading, target = ANGLES[place % 8], options[(place.bit_count() + key.seed) % 2]
     return Trial(
         trial_id=str(key),
         task=key.task,
         set=key.set,
-        question=question,
+        question=key.question,
         system="",
         prompt=prompts[f"avatar.{key.set}"],
         options=options,
@@ -81,12 +74,6 @@ def picture(scene: Scene) -> bytes:
         if known == scene:
             return (PICTURES / name).read_bytes()
     raise VptError("No avatar picture shows that scene. Use one of the 64 in vpt.tasks.avatar.scenes().")
-
-
-def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
-    headings = assumed_heading(trial.scene["heading"], strategy)
-    answers = {answer for heading in headings for answer in _answers(trial.scene, trial.options, heading)}
-    return tuple(option for option in trial.options if option in answers)
 
 
 def turn_figure(trial: Trial, heading: float) -> Trial:
@@ -131,8 +118,9 @@ def _file_name(answer: str, heading: float) -> str:
     return f"avatar-v{VERSION}-{hashlib.sha256(f'{answer} {heading:g}'.encode()).hexdigest()[:8]}.jpg"
 
 
-def _answers(scene: Scene, options: tuple[str, ...], heading: float) -> tuple[str, ...]:
+def answers(trial: Trial, heading: float) -> tuple[str, ...]:
     """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
+    scene, options = trial.scene, trial.options
     if "symbol" in scene:
         seen = scene["symbol"]["rotation"] - heading
         ideal = {option: SYMBOLS[option][1] for option in options}

@@ -1,27 +1,24 @@
-"""The Director Task (Prunty et al. 2026, section 2.2): its design, instructions and answer keys."""
+"""The Director Task's design, instructions and answer keys."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
-from vpt.errors import VptError, require_choice
-from vpt.tasks.director_items import PROPERTIES, describe
-from vpt.tasks.director_picture import cell_box, draw, picture
-from vpt.tasks.director_shelf import CELLS, COLUMNS, ITEM_COUNT, ROWS, Shelf, rank, stock
+from vpt.tasks.declaration import Set
+from vpt.tasks.director.items import PROPERTIES, describe
+from vpt.tasks.director.shelf import CELLS, COLUMNS, ITEM_COUNT, ROWS, Shelf, rank, stock
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.trial import Scene, Trial, TrialId
 
-__all__ = ["CELLS", "cell_box", "change", "draw", "make", "picture", "predict", "trial_ids"]
-
 VERSION = 1
-SETS = ("explained", "inferred", "no_director")  # three system prompts, over the same shelves
-DEFAULT_SETS = ("explained",)
 FORMATS = ("image", "ascii")
-STRATEGIES = ("perspective", "ignores_occlusion", "ignores_reversal", "egocentric")
-PROTOCOL = "tools"
-SAMPLING: dict[str, float] = {}
+_FINDING = {"image": "find the item in the picture", "ascii": "find the item in the table"}
+SETS = {  # three system prompts, over the same shelves
+    "explained": Set("Occlusion explained", FORMATS, checks=_FINDING),
+    "inferred": Set("Occlusion inferred", FORMATS, checks=_FINDING, by_default=False),
+    "no_director": Set("No director", FORMATS, is_control=True, checks=_FINDING, by_default=False),
+}
 SHELVES = {"smoke": 16, "quick": 512, "paper": 8000}
 
 ADJECTIVES = ("none", "size", "vertical", "horizontal")
@@ -47,15 +44,7 @@ class _Design(NamedTuple):
     high_end: bool
 
 
-def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
-    for number in range(SHELVES[preset]):
-        for name in sets:
-            for form in FORMATS:
-                yield TrialId("director", VERSION, name, seed, number, form)
-
-
 def make(key: TrialId, prompts: Prompts) -> Trial:
-    require_choice("director format", key.question, FORMATS)
     scene = _scene(key)
     return Trial(
         trial_id=str(key),
@@ -63,47 +52,13 @@ def make(key: TrialId, prompts: Prompts) -> Trial:
         set=key.set,
         question=key.question,
         system=prompts[f"director.{key.set}.{key.question}"],
-        prompt=_prompt(scene, key.question, prompts),
+        prompt=prompt_for(scene, key.question, prompts),
         options=CELLS,
         target=best_matches(scene)[0],
         file_name=f"{key.stimulus}.png" if key.question == "image" else "",
         scene=scene,
-        conditions=_conditions(scene, key.question, _design(key.seed, key.number).related),
+        conditions=conditions_of(scene, key.question, _design(key.seed, key.number).related),
     )
-
-
-def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
-    return best_matches(
-        trial.scene,
-        occlusion=strategy in ("perspective", "ignores_reversal"),
-        reversal=strategy in ("perspective", "ignores_occlusion"),
-    )
-
-
-def change(
-    trial: Trial, prompts: Prompts, *, toggle_back: str | None = None, swap_view: bool = False
-) -> Trial:
-    """The trial with one cell's back opened or closed, or with "my" and "your" exchanged."""
-    scene = dict(trial.scene)
-    if toggle_back is not None:
-        require_choice("cell", toggle_back, CELLS)
-        scene["occluded"] = sorted(set(scene["occluded"]) ^ {toggle_back})
-    if swap_view:
-        if not has_director(scene):
-            raise VptError("This trial has no director, so it has one point of view. Choose another set.")
-        view = "participant" if scene["request"]["view"] == "director" else "director"
-        scene["request"] = scene["request"] | {"view": view}
-    answers = best_matches(scene)
-    if len(answers) != 1:
-        found = (
-            f"{' and '.join(answers)} fit it equally well"
-            if answers
-            else "the director sees nothing that fits"
-        )
-        raise VptError(f"That leaves the request with no single answer: {found}. Change something else.")
-    conditions = _conditions(scene, trial.question, trial.conditions.get("related"))
-    prompt = _prompt(scene, trial.question, prompts)
-    return replace(trial, scene=scene, prompt=prompt, target=answers[0], conditions=conditions)
 
 
 def has_director(scene: Scene) -> bool:
@@ -154,11 +109,11 @@ def instruction(scene: Scene, prompts: Prompts) -> str:
     )
 
 
-def _prompt(scene: Scene, form: str, prompts: Prompts) -> str:
+def prompt_for(scene: Scene, form: str, prompts: Prompts) -> str:
     return instruction(scene, prompts) + (f"\n\n{as_text(scene)}" if form == "ascii" else "")
 
 
-def _conditions(scene: Scene, form: str, related: float | None) -> dict[str, Any]:
+def conditions_of(scene: Scene, form: str, related: float | None) -> dict[str, Any]:
     """All but `related` are read off the scene, so they stay true when it is changed."""
     request = scene["request"]
     best_of_all = best_matches(scene, occlusion=False)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from vpt.tasks.director_items import (
+from vpt.tasks.director.items import (
     ARGUABLE,
     CATEGORIES,
     COLOURS,

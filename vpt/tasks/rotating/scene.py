@@ -1,31 +1,35 @@
-"""The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6): its scenes and answer keys."""
+"""The Rotating Figure Task's sets, scenes and answer keys."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
-from vpt.errors import require_choice
+from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts, fill
-from vpt.tasks.rotating_picture import CENTRE, CONE, SYMBOL_RADIUS, picture
-from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns, assumed_heading
-
-__all__ = ["make", "picture", "predict", "trial_ids", "turn_figure"]
+from vpt.tasks.rotating.drawing import CENTRE, CONE, SYMBOL_RADIUS
+from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 VERSION = 1
-QUESTIONS = {
-    "control_1": ("visual", "spatial"),
-    "control_2": ("visual", "spatial"),
-    "test_1": ("visual", "spatial"),
-    "test_2": ("visual", "spatial"),
-    "test_3": ("visuospatial",),
+_BOTH = ("visual", "spatial")
+SETS = {
+    "control_1": Set(
+        "Control 1",
+        _BOTH,
+        is_control=True,
+        checks={"visual": "read the symbol", "spatial": "locate the symbol"},
+    ),
+    "control_2": Set(
+        "Control 2",
+        _BOTH,
+        is_control=True,
+        checks={"spatial": "read the arrow", "visual": "name the colour that the arrow points at"},
+    ),
+    "test_1": Set("Test 1", _BOTH, "Level 1"),
+    "test_2": Set("Test 2", _BOTH, "Level 2"),
+    "test_3": Set("Test 3", ("visuospatial",), "Level 2, two symbols"),  # much slower for people than Test 2
 }
-SETS = DEFAULT_SETS = tuple(QUESTIONS)
-STRATEGIES = ("perspective", "egocentric", "mirror")
-PROTOCOL = "tools"
-SAMPLING: dict[str, float] = {}
-SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
+QUESTIONS = {name: one.questions for name, one in SETS.items()}
 
 TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
 WALLS = ("top", "right", "bottom", "left")
@@ -54,15 +58,7 @@ class _Cell(NamedTuple):
     lap: int
 
 
-def trial_ids(preset: str, seed: int, sets: Sequence[str]) -> Iterator[TrialId]:
-    for number in range(SCENES_PER_SET[preset]):
-        for name in sets:
-            for question in QUESTIONS[name]:
-                yield TrialId("rotating", VERSION, name, seed, number, question)
-
-
 def make(key: TrialId, prompts: Prompts) -> Trial:
-    require_choice(f"{key.set} question", key.question, QUESTIONS[key.set])
     scene = _scene(key)
     options = WORDS.get((key.set, key.question)) or _symbol_options(key, scene)
     question = fill(
@@ -78,20 +74,11 @@ def make(key: TrialId, prompts: Prompts) -> Trial:
         system=prompts["rotating.system"],
         prompt=f"{prompts[f'rotating.{key.set}.context']} {question}".strip(),
         options=options,
-        target=_answers(key.set, key.question, scene, scene["heading"])[0],
+        target=answers(key.set, key.question, scene, scene["heading"])[0],
         file_name=f"{key.stimulus}.png",
         scene=scene,
         conditions=angle_columns(scene["heading"]),
     )
-
-
-def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
-    """Strategies differ in perspective taking, not in eyesight, so they all pass the controls."""
-    if trial.set.startswith("control"):
-        return (trial.target,)
-    headings = assumed_heading(trial.scene["heading"], strategy)
-    answers = (a for heading in headings for a in _answers(trial.set, trial.question, trial.scene, heading))
-    return tuple(dict.fromkeys(answers))
 
 
 def turn_figure(trial: Trial, heading: float) -> Trial:
@@ -105,7 +92,7 @@ def turn_figure(trial: Trial, heading: float) -> Trial:
         bearing = math.degrees(math.atan2(x, y)) + turn
         symbols.append(_symbol(symbol["glyph"], bearing, math.hypot(x, y), symbol["rotation"] + turn))
     scene = trial.scene | {"heading": heading % 360, "symbols": symbols}
-    target = _answers(trial.set, trial.question, scene, heading)[0]
+    target = answers(trial.set, trial.question, scene, heading)[0]
     return replace(trial, scene=scene, target=target, conditions=angle_columns(heading))
 
 
@@ -190,7 +177,7 @@ def _wall_faced(heading: float) -> int:
     return int((heading + 45) % 360 // 90)
 
 
-def _answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str, ...]:
+def answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str, ...]:
     """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
     if name == "control_2":
         wall = WALLS[_wall_faced(heading)]

@@ -1,0 +1,48 @@
+"""The avatar task (Leonard et al. 2024, section 2)."""
+
+from vpt.tasks.avatar import plan
+from vpt.tasks.avatar.people import PEOPLE
+from vpt.tasks.avatar.scene import (
+    ANGLES,
+    BEARINGS,
+    CAMERA,
+    CONDITIONS,
+    PICTURES,
+    SETS,
+    SYMBOLS,
+    VERSION,
+    answers,
+    arrange,
+    make,
+    picture,
+    scenes,
+    turn_figure,
+)
+from vpt.tasks.declaration import Breakdown, Task, View
+from vpt.tasks.headings import heading_strategies, turning
+from vpt.tasks.trial import Trial
+
+__all__ = ["ANGLES", "BEARINGS", "CAMERA", "CONDITIONS", "PICTURES", "SETS", "SYMBOLS", "TASK", "VERSION"]
+__all__ += ["arrange", "make", "picture", "predict", "scenes", "trial_ids", "turn_figure"]
+
+
+def other_view(trial: Trial, answer: str | None) -> View:
+    return View(plan.draw(trial.scene), "From above, turned to the figure's heading")
+
+
+TASK = Task(
+    name="avatar",
+    title="Avatar",
+    version=VERSION,
+    sets=SETS,
+    make=make,
+    picture=picture,
+    strategies=heading_strategies(answers),
+    scenes={"smoke": 4, "quick": 160, "paper": 160},
+    other_view=other_view,
+    probes=(turning(turn_figure, step=45),),
+    people=PEOPLE,
+    breakdown=Breakdown(exact_angles=True),
+    sampling={"top_p": 0.5},
+)
+predict, trial_ids = TASK.predict, TASK.trial_ids

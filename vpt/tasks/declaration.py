@@ -1,0 +1,172 @@
+"""What a task states about itself. Nothing outside a task's folder knows more of it. See docs/tasks.md."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vpt.errors import VptError, require_choice
+from vpt.tasks.prompts import Prompts
+from vpt.tasks.trial import Scene, Trial, TrialId
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from PIL import Image
+
+Answers = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Set:
+    """Trials of one kind. Each of its scenes is asked every one of its `questions`."""
+
+    title: str
+    questions: tuple[str, ...]
+    level: str | None = None  # such as "Level 1"
+    is_control: bool = False  # it needs no perspective taking, so no strategy is fitted to it
+    checks: Mapping[str, str] = field(default_factory=dict)  # by question: what ends "It can ..."
+    by_default: bool = True  # otherwise it is asked only when it is named
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """A way of answering. `predict` gives its answer, or those among which it can only toss a coin."""
+
+    meaning: str  # such as "it answers from its own point of view"
+    predict: Callable[[Trial], str | Answers]
+
+
+PERSPECTIVE = Strategy("it takes the other's point of view", lambda trial: trial.target)
+GUESS = Strategy("its answers follow no strategy", lambda trial: trial.options)
+
+
+class View(NamedTuple):
+    """A picture for readers, never for models."""
+
+    picture: "Image.Image | None"
+    caption: str  # without a picture, why there is none
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One thing that the explorer can change in a trial before it asks again."""
+
+    title: str
+    # A range is a slider, on which 0 changes nothing. A mapping is a menu of values, by their labels.
+    choices: Callable[[Trial], range | Mapping[str, Any]]
+    # The trial with that choice made and keyed again, and the change in words. It may raise VptError.
+    apply: Callable[[Trial, Any, Prompts], tuple[Trial, str]]
+
+
+class Practice(NamedTuple):
+    """A trial with feedback. The page holds its answer, so it must not be one that is scored."""
+
+    prompt: str
+    options: Answers
+    answer: str
+    picture: bytes
+
+
+@dataclass(frozen=True)
+class People:
+    """The version for people. docs/experiment.md explains the timing."""
+
+    sets: tuple[str, ...] = ()  # those that a person can take; all, if none is named
+    one_set_each: bool = False  # the sets share their scenes
+    limit: int = 96  # scored trials: ten to fifteen minutes at most
+    practice: int = 4  # trials before each block
+    fixation_ms: int = 1000
+    picture_ms: int = 0  # 0: until the answer
+    deadline_ms: int = 10_000  # 0: none
+    # From a model's prompt: what is said once before the block, and the question above each picture.
+    wording: Callable[[str], tuple[str, str]] = lambda prompt: ("", prompt)
+    instructions: Callable[[Trial], str] = lambda trial: trial.system  # the first screen
+    # Practice for the question that this scored trial asks. By default, trials past the end of every preset.
+    practice_trials: Callable[[Trial, Prompts], Iterator[Practice]] | None = None
+    # To answer by clicking and not by key: each option's left, top, right and bottom, in pixels.
+    regions: Mapping[str, tuple[int, int, int, int]] = field(default_factory=dict)
+    how_to_answer: Callable[[Trial], str] | None = None  # in place of the sentence about keys or clicks
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """How the explorer and the diagnosis divide a task's trials. Functions take rows of the results table."""
+
+    # Columns to filter by, besides set and question, each with its levels, the easiest first.
+    conditions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    axis: tuple[str, ...] = ()  # the conditions to plot accuracy by; if none, the angle, or else the set
+    exact_angles: bool = False  # there are only a few angles, so they are not binned
+    # What each trial demands, as ordered categories. Only the first, nothing, tests a set's `checks`.
+    demands: "Callable[[pd.DataFrame], pd.Series] | None" = None
+    # Groupings in which to look for misfit, coarsest first, in place of those by angle. A label ends the
+    # phrase "on trials ...". The second argument has the labels by question, such as "of test_2 visual".
+    splits: "Callable[[pd.DataFrame, pd.Series], list[pd.Series]] | None" = None
+    # Kinds of answer to count besides each strategy's, by words that end the phrase "it ...".
+    events: Mapping[str, Callable[[Trial], Sequence[str]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A trial is a pure function of its id, and its picture a pure function of its scene."""
+
+    name: str  # lower-case letters, digits and underscores: it begins each trial's id
+    title: str
+    version: int = 1  # raise it when a scene, picture, prompt or key changes: old results then stay apart
+    sets: Mapping[str, Set]
+    make: Callable[[TrialId, Prompts], Trial]
+    picture: "Callable[[Scene], bytes | Image.Image]"  # bytes are a PNG or a JPEG
+    strategies: Mapping[str, Strategy] = field(default_factory=dict)  # besides `perspective` and `guess`
+    # Scenes in each set, by preset.
+    scenes: Mapping[str, int] = field(default_factory=lambda: {"smoke": 8, "quick": 96, "paper": 960})
+    # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
+    screen: Callable[[int, Sequence[str]], Iterable[TrialId]] | None = None
+    other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
+    probes: tuple[Probe, ...] = ()
+    people: People = People()
+    breakdown: Breakdown = Breakdown()
+    protocol: str = "direct"  # or "tools", the think/submit loop
+    sampling: Mapping[str, float] = field(default_factory=dict)  # where it differs from a service's default
+
+    @property
+    def all_strategies(self) -> dict[str, Strategy]:
+        """`perspective`, the task's own, and `guess`."""
+        return {"perspective": PERSPECTIVE, **self.strategies, "guess": GUESS}
+
+    @property
+    def skills(self) -> list[str]:
+        """All that the sets check, in their order."""
+        return list(dict.fromkeys(skill for one in self.sets.values() for skill in one.checks.values()))
+
+    def trial_ids(self, preset: str, seed: int, sets: Sequence[str]) -> Iterable[TrialId]:
+        """A preset's trials, with sets and questions in turn. A larger preset starts with a smaller one's."""
+        if preset == "screen":
+            return self.screen(seed, sets) if self.screen else ()
+        return (
+            TrialId(self.name, self.version, name, seed, number, question)
+            for number in range(self.scenes.get(preset, 0))
+            for name in sets
+            for question in self.sets[name].questions
+        )
+
+    def predict(self, trial: Trial, strategy: str) -> Answers:
+        """The answers that a strategy gives, all equally likely."""
+        require_choice(f"{self.name} strategy", strategy, self.all_strategies)
+        if strategy in self.strategies and not trial.scene:
+            raise VptError(f"{trial.trial_id} has no scene, so only perspective and guess can answer it.")
+        given = self.all_strategies[strategy].predict(trial)
+        return (given,) if isinstance(given, str) else tuple(given)
+
+    def skills_tested(self, table: "pd.DataFrame") -> list[str]:
+        """For each row, the one of `skills` that it alone tests, or ""."""
+        checks = {(name, q): skill for name, one in self.sets.items() for q, skill in one.checks.items()}
+        sets = table["set"]
+        if self.breakdown.demands:
+            sets = sets.where(self.breakdown.demands(table).cat.codes == 0)
+        return [
+            checks.get(asked, "") for asked in zip(sets.tolist(), table["question"].tolist(), strict=True)
+        ]
+
+    def question_names(self, table: "pd.DataFrame") -> "pd.Series":
+        """Such as "test_2 spatial". If every set has one question, a set's name is enough."""
+        if self.sets and all(len(one.questions) == 1 for one in self.sets.values()):
+            return table["set"]
+        return table["set"] + " " + table["question"]

@@ -1,0 +1,47 @@
+"""The Director Task's conditions, as the explorer and the diagnosis divide them."""
+
+from typing import TYPE_CHECKING
+
+from vpt.tasks.declaration import Breakdown
+from vpt.tasks.director.scene import ADJECTIVES, matches
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")
+
+
+def demands(table: "pd.DataFrame") -> "pd.Series":
+    """A hidden rival is a demand even with no director: shunning closed cells is not poor sight."""
+    import pandas as pd  # slow, and a run does without it
+
+    reversal = (table["adjective"] == "horizontal") & (table["view"] == "director")
+    codes = table["visual"].map({"shared": 0, "different": 1}) + 2 * reversal
+    demanded = pd.Categorical.from_codes(codes.fillna(-1).astype(int), pd.Index(DEMANDS), ordered=True)
+    return pd.Series(demanded, index=table.index)
+
+
+def splits(table: "pd.DataFrame", of_question: "pd.Series") -> "list[pd.Series]":
+    kind = table["adjective"].map("with adjective {}".format) + table["view"].map(", {} view".format)
+    kind = kind + table["visual"].map(", visual-{}".format)
+    return [
+        of_question,
+        table["view"].map("from the {}'s point of view".format),
+        kind,
+        of_question + " " + kind,
+        "whose answer is in column " + table["target"].str[:1],
+        "whose answer is in row " + table["target"].str[1:],
+    ]
+
+
+BREAKDOWN = Breakdown(
+    conditions={
+        "adjective": ADJECTIVES,
+        "visual": ("shared", "different"),
+        "view": ("participant", "director"),
+    },
+    axis=("adjective", "visual"),
+    demands=demands,
+    splits=splits,
+    events={"picked an item of the kind described": lambda trial: matches(trial.scene)},
+)

@@ -1,0 +1,57 @@
+"""A Director trial with one thing changed."""
+
+from dataclasses import replace
+
+from vpt.errors import VptError, require_choice
+from vpt.tasks.declaration import Probe
+from vpt.tasks.director.scene import best_matches, conditions_of, has_director, prompt_for
+from vpt.tasks.director.shelf import CELLS
+from vpt.tasks.prompts import Prompts
+from vpt.tasks.trial import Trial
+
+SWAP = "swap"
+
+
+def change(
+    trial: Trial, prompts: Prompts, *, toggle_back: str | None = None, swap_view: bool = False
+) -> Trial:
+    """The trial with one cell's back opened or closed, or with "my" and "your" exchanged."""
+    scene = dict(trial.scene)
+    if toggle_back is not None:
+        require_choice("cell", toggle_back, CELLS)
+        scene["occluded"] = sorted(set(scene["occluded"]) ^ {toggle_back})
+    if swap_view:
+        if not has_director(scene):
+            raise VptError("This trial has no director, so it has one point of view. Choose another set.")
+        view = "participant" if scene["request"]["view"] == "director" else "director"
+        scene["request"] = scene["request"] | {"view": view}
+    answers = best_matches(scene)
+    if len(answers) != 1:
+        found = (
+            f"{' and '.join(answers)} fit it equally well"
+            if answers
+            else "the director sees nothing that fits"
+        )
+        raise VptError(f"That leaves the request with no single answer: {found}. Change something else.")
+    conditions = conditions_of(scene, trial.question, trial.conditions.get("related"))
+    prompt = prompt_for(scene, trial.question, prompts)
+    return replace(trial, scene=scene, prompt=prompt, target=answers[0], conditions=conditions)
+
+
+def _choices(trial: Trial) -> dict[str, str]:
+    closed = trial.scene["occluded"]
+    choices = {'Swap "my" and "your"': SWAP} if has_director(trial.scene) else {}
+    choices |= {f"Open the back of {cell}": cell for cell in sorted(closed)}
+    return choices | {f"Close the back of {cell}": cell for cell in sorted(CELLS) if cell not in closed}
+
+
+def _apply(trial: Trial, choice: str, prompts: Prompts) -> tuple[Trial, str]:
+    if change(trial, prompts).prompt != trial.prompt:
+        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
+    if choice == SWAP:
+        return change(trial, prompts, swap_view=True), '"My" and "your" swapped'
+    verb = "opened" if choice in trial.scene["occluded"] else "closed"
+    return change(trial, prompts, toggle_back=choice), f"The back of {choice} {verb}"
+
+
+SHELF = Probe("On the shelf", _choices, _apply)

@@ -1,0 +1,37 @@
+"""What the tasks with a figure that turns have in common: their strategies and their probe."""
+
+from collections.abc import Callable
+
+from vpt.errors import VptError
+from vpt.tasks.declaration import Answers, Probe, Strategy
+from vpt.tasks.prompts import Prompts
+from vpt.tasks.trial import Trial, angle_columns
+
+
+def heading_strategies(answers: Callable[[Trial, float], Answers]) -> dict[str, Strategy]:
+    """`answers` gives what would be right if the figure had another heading."""
+
+    def mirror(trial: Trial) -> Answers:
+        disparity = angle_columns(trial.scene["heading"])["disparity"]
+        if disparity == 90:  # it is torn
+            return tuple(dict.fromkeys(answers(trial, 0) + answers(trial, 180)))
+        return answers(trial, 0 if disparity < 90 else 180)
+
+    return {
+        "egocentric": Strategy("it answers from its own point of view", lambda trial: answers(trial, 0)),
+        "mirror": Strategy(
+            "it treats the figure as facing straight away or straight back, whichever is nearer", mirror
+        ),
+    }
+
+
+def turning(turn_figure: Callable[[Trial, float], Trial], step: int) -> Probe:
+    """Turns the figure clockwise. What lies around it turns too, so only the disparity changes."""
+
+    def turn(trial: Trial, degrees: int, prompts: Prompts) -> tuple[Trial, str]:
+        if degrees % step:
+            raise VptError(f"Turn this figure by a multiple of {step} degrees.")
+        heading = round(trial.scene["heading"] + degrees, 1) % 360
+        return turn_figure(trial, heading), f"The figure turned to {heading:g}°"
+
+    return Probe("Turn the figure (degrees clockwise)", lambda trial: range(-180, 181, step), turn)

@@ -1,0 +1,38 @@
+"""The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6)."""
+
+from vpt.tasks.declaration import People, Task, View
+from vpt.tasks.headings import turning
+from vpt.tasks.people import context_and_question, without_format
+from vpt.tasks.rotating.drawing import CENTRE, CONE, draw, picture
+from vpt.tasks.rotating.scene import JITTER, QUESTIONS, SETS, VERSION, WORDS, make, turn_figure
+from vpt.tasks.rotating.screen import screen_ids
+from vpt.tasks.rotating.strategies import OWN_STRATEGIES
+from vpt.tasks.trial import Trial
+
+__all__ = ["CENTRE", "CONE", "JITTER", "QUESTIONS", "SCENES_PER_SET", "TASK", "VERSION", "WORDS"]
+__all__ += ["draw", "make", "picture", "predict", "trial_ids", "turn_figure"]
+
+SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
+STRATEGIES = ("perspective", *OWN_STRATEGIES)
+
+
+def other_view(trial: Trial, answer: str | None) -> View:
+    return View(draw(trial.scene, cone=True, own_view=True), "As the figure sees it, with its field of view")
+
+
+TASK = Task(
+    name="rotating",
+    title="Rotating Figure",
+    version=VERSION,
+    sets=SETS,
+    make=make,
+    picture=picture,
+    strategies=OWN_STRATEGIES,
+    scenes=SCENES_PER_SET,
+    screen=screen_ids,
+    other_view=other_view,
+    probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
+    people=People(limit=288, wording=context_and_question, instructions=without_format),
+    protocol="tools",
+)
+predict, trial_ids = TASK.predict, TASK.trial_ids

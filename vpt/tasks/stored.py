@@ -1,0 +1,53 @@
+"""What a task from a file leaves with each of its trials, so that its results need no file."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NoReturn
+
+from vpt.errors import VptError
+from vpt.tasks.declaration import Answers, Set, Strategy, Task
+from vpt.tasks.trial import DECLARATION, Trial
+
+
+def declaration_of(task: Task, trial: Trial) -> str:
+    """The trial's set, and each strategy's meaning and answers."""
+    strategies = {
+        name: {"meaning": strategy.meaning, "answers": task.predict(trial, name)}
+        for name, strategy in task.strategies.items()
+    }
+    one = task.sets[trial.set]
+    described = {"title": one.title, "level": one.level, "is_control": one.is_control}
+    described |= {"questions": one.questions, "checks": dict(one.checks)}  # type: ignore[dict-item]
+    return json.dumps({"title": task.title, "sets": {trial.set: described}, "strategies": strategies})
+
+
+def rebuilt(name: str, declarations: Iterable[Any] = ()) -> Task:
+    """The task, as far as its trials tell. It can predict their answers, but cannot make or draw one."""
+
+    def absent(*_: Any) -> NoReturn:
+        raise VptError(f"The task {name!r} is not loaded. Give its file to --task, or to vpt.tasks.load.")
+
+    title, sets, strategies = name, dict[str, Set](), dict[str, Strategy]()
+    for text in declarations:
+        try:
+            said = json.loads(text)
+            sets |= {key: _set(**one) for key, one in said["sets"].items()}
+            for key, one in said["strategies"].items():
+                strategies[key] = Strategy(str(one["meaning"]), partial(stored_answers, strategy=key))
+            title = str(said["title"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            continue  # a user's own column of that name
+    return Task(name=name, title=title, sets=sets, make=absent, picture=absent, strategies=strategies)
+
+
+def stored_answers(trial: Trial, strategy: str) -> Answers:
+    try:
+        return tuple(json.loads(trial.conditions[DECLARATION])["strategies"][strategy]["answers"])
+    except (ValueError, LookupError, TypeError):
+        raise VptError(f"{trial.trial_id} was stored without the {strategy} strategy's answer.") from None
+
+
+def _set(title: Any, questions: Any, level: Any, is_control: Any, checks: Any) -> Set:
+    skills = {question: str(skill) for question, skill in checks.items()}
+    return Set(str(title), tuple(questions), str(level) if level else None, bool(is_control), skills)
