@@ -48,6 +48,37 @@ def test_a_table_reads_the_same_however_it_was_saved(table, name):
     assert [row for _, row in table(SAVED[name])] == ROWS
 
 
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(
+        st.sampled_from(["Café", "90°", "→", "左", "😀", "Ã©", "aBaB", "\0", "\x1b[0m", "charset=cp1252"])
+    )
+)
+def test_no_gibberish_changes_the_encoding(tmp_path_factory, words):
+    file, text = tmp_path_factory.getbasetemp() / "gibberish", "trial_id,reply\na," + "".join(words)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
+        file.write_bytes(text.encode(encoding))
+        assert read_text(file) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "late"),
+    [("cp1252", "Café “left”"), ("utf-8", "左" * 50_000), ("utf-16", "😀" * 50_000), ("utf-16-be", "é")],
+    ids=lambda value: value[:9],
+)
+def test_a_long_file_may_show_its_encoding_only_at_the_end(tmp_path, encoding, late):
+    text = "a,b\n" * 50_000 + f"c,d{late}\n" + "a,b\n" * 50_000
+    (tmp_path / "long").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "long") == text
+
+
+@pytest.mark.parametrize(("first", "last"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
+def test_encodings_mixed_far_apart_are_refused(tmp_path, first, last):
+    (tmp_path / "long").write_bytes("é\n".encode(first) + b"a,b\n" * 50_000 + "é\n".encode(last))
+    with pytest.raises(VptError, match=r"Save .* as UTF-8"):
+        read_text(tmp_path / "long")
+
+
 def test_rows_know_their_first_line_and_verbatim_cells_are_untouched(table):
     rows = table(b'Title\ntrial_id,reply\n a ," x\r\n\0y "\n\nb,z\n', verbatim={"reply"})
     assert rows == [(3, {"trial_id": "a", "reply": " x\r\n\0y "}), (6, {"trial_id": "b", "reply": "z"})]

@@ -1,16 +1,18 @@
 """Reading text files and tables as people really save them, within stated limits."""
 
-import codecs
 import csv
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, NamedTuple, cast
+
+import charset_normalizer
 
 from vpt.errors import VptError
 
@@ -24,14 +26,7 @@ MAX_TITLE_LINES = 100
 
 _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
-_CHUNK = 2**20
-_MARKS = {  # UTF-32's first: one of them starts with UTF-16's
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_CHUNK, _LARGEST_SAMPLE = 2**16, 2**24  # bytes
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -40,6 +35,8 @@ _NOT_TEXT = {
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
 }
+_LONG_FIELD = f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters. Is a quotation mark open?"
+_OPEN_QUOTE = "a quoted cell is not closed properly. Double each quotation mark inside a cell."
 
 
 def read_text(path: Path) -> str:
@@ -52,13 +49,15 @@ def open_text(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[IO[str]]:
     """The file's text with its own line endings, whatever its encoding, and unpacked if it is gzipped."""
     try:
         with _open_bytes(path, limit) as file:
-            encoding = _encoding(path, file, limit)
+            encoding = _encoding(_sample(path, file, limit))
+            if encoding == "cp1252" and _is_utf8_after_all(path, limit):
+                encoding = "utf_8"
             file.seek(0)
-            yield io.TextIOWrapper(file, encoding=encoding, newline="")
+            yield io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding, newline="")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise VptError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
     except UnicodeError:
-        raise VptError(f"{path} is damaged, or in an encoding that is not known. Save it as UTF-8.") from None
+        raise VptError(f"{path} is damaged, or in a mixed or unknown encoding. Save it as UTF-8.") from None
     except OSError as error:
         raise VptError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
 
@@ -128,36 +127,46 @@ def _too_large(path: Path, limit: int) -> VptError:
     return VptError(f"{path} is over the limit of {limit / 1e9:g} GB, unpacked. Split it into smaller files.")
 
 
-def _encoding(path: Path, file: IO[bytes], limit: int) -> str:
-    """Reads to the end, since Windows-1252 may differ from UTF-8 only there, and gzip hides a file's size."""
-    start = file.read(64)
+def _sample(path: Path, file: IO[bytes], limit: int) -> bytes:
+    """The file's start, and its first stretch that is not ASCII. Reads to the end: gzip hides a size."""
+    sample = file.read(_CHUNK)
     for magic, kind in _NOT_TEXT.items():
-        if start.startswith(magic):
+        if sample.startswith(magic):
             raise VptError(f"{path} is {kind}, not a text file. Save the table as CSV.")
-    declared = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
-    for name, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high_bytes.count(0) > len(start) // 4 and start.count(0) < len(start) * 0.6:
-            declared = declared or name
-    file.seek(0)
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    narrow = declared in (None, "utf-8-sig")
-    line, run, bad_line, has_utf8 = 1, 0, 0, bool(declared)
-    while True:
-        chunk = file.read(_CHUNK)
-        if file.tell() > limit:
-            raise _too_large(path, limit)
-        run = 0 if b"\n" in chunk or b"\r" in chunk else run + len(chunk)
-        if limit == MAX_FILE_BYTES and run > 4 * MAX_LINE_CHARACTERS:
-            raise line_error(path, line, f"it is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
-        if narrow and not (text := decoder.decode(chunk, final=not chunk)).isascii():
-            has_utf8 = has_utf8 or bool(re.search("[\x80-\ud7ff\ue000-\U0010ffff]", text))
-            if not bad_line and (bad := re.search("[\udc80-\udcff]", text)):
-                bad_line = line + text.count("\n", 0, bad.start())
-        if bad_line and has_utf8:
-            raise line_error(path, bad_line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
-        if not chunk:
-            return declared or ("cp1252" if bad_line else "utf-8")
-        line += chunk.count(b"\n")
+    is_ascii = sample.isascii()
+    while file.tell() <= limit:
+        if not (chunk := file.read(_CHUNK)):
+            return sample
+        may_end_in_half_a_character = not sample[-2:].isascii() and len(sample) < _LARGEST_SAMPLE
+        if may_end_in_half_a_character or (is_ascii and not chunk.isascii()):
+            sample, is_ascii = sample + chunk, False
+    raise _too_large(path, limit)
+
+
+def _encoding(sample: bytes) -> str:
+    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in sample[:4] else ["utf_8", "cp1252"]
+    match = charset_normalizer.from_bytes(
+        sample,
+        cp_isolation=["utf_16", "utf_32", *unmarked],
+        threshold=math.inf,  # a reply may be any gibberish
+        preemptive_behaviour=False,  # or may name an encoding
+    ).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding
+
+
+def _is_utf8_after_all(path: Path, limit: int) -> bool:
+    """UTF-8 can pass for Windows-1252, whole or mixed with it, and would be garbled without a word."""
+    has_utf8, stray_line = False, 0
+    with io.TextIOWrapper(_open_bytes(path, limit), "utf_8", "surrogateescape") as file:
+        for number, line in enumerate(read_lines(path, file), 1):
+            has_utf8 = has_utf8 or bool(re.search("[\x80-\ud7ff\ue000-\U0010ffff]", line))
+            if not stray_line and re.search("[\udc80-\udcff]", line):
+                stray_line = number
+    if has_utf8 and stray_line:
+        raise line_error(path, stray_line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
+    return has_utf8
 
 
 class _Header(NamedTuple):
@@ -173,27 +182,20 @@ class _Header(NamedTuple):
 
 
 def _find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[str]]) -> _Header:
-    nearest: _Header | None = None
+    near_misses: list[_Header] = []
     for number, line in enumerate(lines, 1):
         if len(line) > 100 * MAX_COLUMNS or re.fullmatch(r'(?i)"?sep=.[\W_]*|[\W_]*', line):
             continue
-        readings = [_read_header(number, line, mark, layout) for layout in layouts for mark in _DELIMITERS]
-        if complete := [header for header in readings if not header.missing]:
-            header = max(
-                (h for h in complete if h.required == complete[0].required), key=lambda h: len(h.names)
-            )
-            named = [name for name in header.names if name]
-            if len(named) > MAX_COLUMNS:
-                raise line_error(path, number, f"it is over the limit of {MAX_COLUMNS:,} columns.")
-            if twice := [name for name in named if named.count(name) > 1]:
-                raise line_error(path, number, f"two columns are called {twice[0]}. Rename or remove one.")
-            return header
-        nearest = max(
-            [nearest, *readings] if nearest else readings,
-            key=lambda h: (1 - len(h.missing) / len(h.required), -h.line, -len(h.required), len(h.names)),
-        )
-    if nearest is None:
+        for layout in layouts:
+            readings = [_read_header(number, line, delimiter, layout) for delimiter in _DELIMITERS]
+            header = min(readings, key=lambda reading: (len(reading.missing), -len(reading.names)))
+            if not header.missing:
+                _check_names(path, header)
+                return header
+            near_misses.append(header)
+    if not near_misses:
         raise VptError(f"{path} is empty, or has no header in its first {MAX_TITLE_LINES} lines.")
+    nearest = min(near_misses, key=lambda h: (len(h.missing) / len(h.required), h.line, len(h.required)))
     raise line_error(
         path,
         nearest.line,
@@ -209,51 +211,52 @@ def _read_header(number: int, line: str, delimiter: str, required: Sequence[str]
     return _Header(number, names, required, delimiter, padded=f"{delimiter} " in line)
 
 
+def _check_names(path: Path, header: _Header) -> None:
+    named = [name for name in header.names if name]
+    if len(named) > MAX_COLUMNS:
+        raise line_error(path, header.line, f"it is over the limit of {MAX_COLUMNS:,} columns.")
+    if twice := [name for name in named if named.count(name) > 1]:
+        raise line_error(path, header.line, f"two columns are called {twice[0]}. Rename or remove one.")
+
+
 def _rows(
     path: Path, header: _Header, lines: Iterator[str], verbatim: Collection[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
+    """By `csv`: pandas gives no line numbers, and pads a short row in silence."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.padded, strict=True)
     names, line = header.names, header.line + 1
     needed = 1 + max(map(names.index, header.required), default=0)
+    width = max(place for place, name in enumerate(names, 1) if name)
     try:
         for count, cells in enumerate(reader, 1):
             if count > MAX_ROWS:
                 raise line_error(path, line, f"it is over the limit of {MAX_ROWS:,} rows. Split the file.")
-            # Files joined end to end repeat their header.
             if any(map(str.strip, cells)) and not _repeats(header, cells):
-                if problem := _shape_problem(cells, names, needed):
+                if problem := _shape_problem(cells, needed, width):
                     raise line_error(path, line, problem)
-                row = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
-                yield line, {k: v if k in verbatim else v.strip() for k, v in row.items() if k}
+                row = zip_longest(names, cells, fillvalue="")
+                yield line, {name: cell if name in verbatim else cell.strip() for name, cell in row if name}
             line = header.line + reader.line_num + 1
     except csv.Error as error:
-        if "field limit" in str(error):
-            raise line_error(path, line, _LONG_FIELD) from None
-        raise line_error(
-            path, line, "a quoted cell is not closed properly. Double each quotation mark inside a cell."
-        ) from None
-
-
-_LONG_FIELD = (
-    f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters. Is a quotation mark left open?"
-)
+        raise line_error(path, line, _LONG_FIELD if "field limit" in str(error) else _OPEN_QUOTE) from None
 
 
 def _repeats(header: _Header, cells: list[str]) -> bool:
+    """Files joined end to end repeat their header."""
     return len(cells) == len(header.names) and all(
         len(cell) < 100 and column_name(cell).replace("_", "") == name.replace("_", "")
         for cell, name in zip(cells, header.names, strict=True)
     )
 
 
-def _shape_problem(cells: list[str], names: list[str], needed: int) -> str | None:
+def _shape_problem(cells: list[str], needed: int, width: int) -> str | None:
     if max(map(len, cells)) > MAX_FIELD_CHARACTERS:  # another library may have raised csv's own limit
         return _LONG_FIELD
-    width = max(place for place, name in enumerate(names, 1) if name)
     if len(cells) < needed or any(map(str.strip, cells[width:])):
+        counted = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
         return (
-            f"it has {len(cells)} cell{'s' * (len(cells) > 1)} and the header has {width}. "
+            f"it has {counted} and the header has {width}. "
             "Put quotation marks round a cell that holds the separator or a line break."
         )
     return None

@@ -8,8 +8,9 @@ Z = 1.959963984540054  # two-sided 95%
 
 
 def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
-    """Wilson's 95% interval. Importing statsmodels for it would slow each notebook, and swell a run."""
-    share = correct / total
-    centre = (correct + Z**2 / 2) / (total + Z**2)
-    reach = Z * np.sqrt(total * share * (1 - share) + Z**2 / 4) / (total + Z**2)
-    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+    """Wilson's 95% interval, for numbers or arrays. The counts may be fractions, as effective sizes are."""
+    from statsmodels.stats.proportion import proportion_confint  # slow to import
+
+    lower, upper = proportion_confint(correct, total, method="wilson")
+    share = correct / total  # rounding can leave a share of 0 or 1 just outside, which an error bar refuses
+    return np.minimum(lower, share), np.maximum(upper, share)
