@@ -64,7 +64,7 @@ class Outputs:
         """Saves tables/NAME.csv and .tex, such as `prunty_table01`. `digits` may be given by column."""
         title, frame = _title(name), tables.tidy(frame)
         cells = tables.cells(frame, digits)
-        self._write(f"tables/{name}.csv", tables.as_csv(frame).encode())
+        self._write(f"tables/{name}.csv", tables.as_csv(frame, digits).encode())
         self._write(
             f"tables/{name}.tex", tables.as_latex(cells, f"{caption} Source: {source}", name).encode()
         )

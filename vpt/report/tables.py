@@ -1,27 +1,21 @@
 """Writes a table as text, HTML, CSV and LaTeX. In each, a cell's text stays text."""
 
-import csv
 import html
-import io
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from vpt.report import latex
+from vpt.textfiles import defuse
+
 Cells = list[list[str]]  # the header, then the rows
+Digits = int | dict[str, int]  # decimal places: for every column, or by column
 
 _P_COLUMN = re.compile(r"(.*[ _])?p([ _,].*)?")
 _NUMBER = re.compile(r"[-+−<]?[\d.,]*\d(e[-+]\d+)?%?( [\[(][-+−\d.,%– ]+[\])])?")
-_LATEX = {
-    **{c: f"\\{c}" for c in "&%$#_{}"},
-    **{c: f"{{{c}}}" for c in "[]*"},  # after a line break these would be its arguments
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\`{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"},
-    **{"χ": r"$\chi$", "Δ": r"$\Delta$", "²": "$^2$", "°": r"$^\circ$", "×": r"$\times$", "±": r"$\pm$"},
-    **{"−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$", "≈": r"$\approx$", "→": r"$\to$", "†": r"\dag{}"},
-    **{"–": "--", "—": "---", "…": r"\dots{}", "‘": "`", "’": "'", "“": "``", "”": "''", "·": r"$\cdot$"},
-}
 
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
@@ -32,22 +26,16 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def p_value(p: float) -> str:
-    return "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+    return "<.001" if p < 0.001 else _fixed(p, 3).removeprefix("0")
 
 
-def cells(frame: pd.DataFrame, digits: int | dict[str, int] = 3) -> Cells:
+def cells(frame: pd.DataFrame, digits: Digits = 3) -> Cells:
     """The table as a reader sees it. A column called `p`, `p ...` or `... p` holds p values."""
 
     def show(value: Any, column: str) -> str:
-        if pd.api.types.is_scalar(value) and pd.isna(value):
-            return ""
         if isinstance(value, bool | np.bool_):
             return "yes" if value else "no"
-        if not isinstance(value, float | np.floating):
-            return _printable(str(value))
-        if _P_COLUMN.fullmatch(column) and not (isinstance(digits, dict) and column in digits):
-            return p_value(float(value))
-        return f"{value:z.{digits.get(column, 3) if isinstance(digits, dict) else digits}f}"
+        return _cell(value, column, digits, p_value)
 
     rows = ([show(v, column) for v, column in zip(row, frame, strict=True)] for row in _rows(frame))
     return [[_printable(column) for column in frame], *rows]
@@ -70,39 +58,50 @@ def as_html(table: Cells) -> str:
     return f"<table><thead>{line(table[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
 
-def as_csv(frame: pd.DataFrame) -> str:
-    """Six significant digits. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def as_csv(frame: pd.DataFrame, digits: Digits = 3) -> str:
+    """The digits that the table shows, since further ones change with the processor. P values are numbers."""
 
-    def field(value: Any) -> str:
-        if pd.api.types.is_scalar(value) and pd.isna(value):
-            return ""
-        if isinstance(value, float | np.floating):
-            return f"{value:z.6g}"
-        text = _printable(str(value))
-        return f"'{text}" if text.lstrip()[:1] in tuple("=+-@") and not _NUMBER.fullmatch(text) else text
+    def field(value: Any, column: str) -> str:
+        text = _cell(value, column, digits, _numeric_p)
+        return text if _NUMBER.fullmatch(text) or isinstance(value, float | np.floating) else defuse(text)
 
-    file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(map(field, row) for row in [frame.columns, *_rows(frame)])
-    return file.getvalue()
+    rows = [[field(v, column) for v, column in zip(row, frame, strict=True)] for row in _rows(frame)]
+    headings = [field(column, column) for column in frame]
+    return pd.DataFrame(rows, columns=headings).to_csv(index=False, lineterminator="\n")
 
 
 def as_latex(table: Cells, caption: str, label: str) -> str:
-    kinds = _kinds(table)
-    share = (0.85 - 0.1 * min(5, len(kinds) - kinds.count("p"))) / max(1, kinds.count("p"))
-    prose = rf"p{{{share:.2f}\linewidth}}"
-    layout = "".join(prose if kind == "p" else kind for kind in kinds)
-    head, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in table)
-    lines = [
-        r"% Needs \usepackage{booktabs,longtable}.",
-        rf"{{\{'scriptsize' if len(kinds) > 7 else 'small'}\setlength{{\tabcolsep}}{{3pt}}",
-        rf"\begin{{longtable}}{{{layout or 'l'}}}",
-        rf"\caption{{{_latex(caption)}}}\label{{tab:{label}}} \\",
-        *(r"\toprule", head, r"\midrule", r"\endfirsthead", r"\toprule", head, r"\midrule", r"\endhead"),
-        *body,
-        r"\bottomrule",
-        r"\end{longtable}}",
+    def with_minus(cell: str) -> str:
+        return re.sub("(?<!e)-", "−", cell) if _NUMBER.fullmatch(cell) else cell
+
+    columns = [
+        latex.Column(heading, [with_minus(cell) for cell in body], numeric=kind == "r")
+        for (heading, *body), kind in zip(zip(*table, strict=True), _kinds(table), strict=True)
     ]
-    return "\n".join(lines) + "\n"
+    return latex.table(columns, caption, label)
+
+
+def _cell(value: Any, column: str, digits: Digits, show_p: Callable[[float], str]) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if not isinstance(value, float | np.floating):
+        return _printable(str(value))
+    if isinstance(digits, dict) and column in digits:
+        return _fixed(float(value), digits[column])
+    if _P_COLUMN.fullmatch(str(column)):
+        return show_p(float(value))
+    return _fixed(float(value), 3 if isinstance(digits, dict) else digits)
+
+
+def _fixed(value: float, places: int) -> str:
+    """Rounds twice, so that a fit's 0.5625 goes the same way whichever side of it the last bit falls."""
+    if abs(value) >= 1e9:  # such as the bound of an odds ratio that the data do not limit
+        return f"{value:.0e}"
+    return f"{round(value, places + 6):z.{places}f}"
+
+
+def _numeric_p(p: float) -> str:
+    return f"{p:z.1g}" if p < 0.001 else _fixed(p, 3)
 
 
 def _rows(frame: pd.DataFrame) -> list[tuple[Any, ...]]:
@@ -122,17 +121,3 @@ def _kinds(table: Cells) -> list[str]:
 
 def _printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-
-
-def _latex_cell(text: str) -> str:
-    return _latex(text.replace("-", "−") if _NUMBER.fullmatch(text) and "e" not in text else text)
-
-
-def _latex(text: str) -> str:
-    """pdfLaTeX stops at a character that it has no glyph for, so those are spelled as code points."""
-
-    def spell(c: str) -> str:
-        known = c.isascii() or ("À" <= c <= "ÿ" and c not in "ÐðÞþ")
-        return _LATEX.get(c, c if known else f"(U+{ord(c):04X})")
-
-    return "".join(map(spell, " ".join(text.split())))
