@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "VptError": "vpt.errors",
+    "accuracy": "vpt.analysis.proportions",
     "fit_glmm": "vpt.analysis.glmm",
     "load_results": "vpt.formats.loading",
     "parse_answer": "vpt.answers",

@@ -46,7 +46,7 @@ def _stop(error: BaseException, message: str, status: int = 1) -> int:
 
 
 def _reproduce(args: argparse.Namespace) -> int:
-    from vpt.analysis.data import RECORDED
+    from vpt.analysis.gathering import RECORDED
     from vpt.collect.running import run
     from vpt.query.models import DEFAULT_LOCAL
     from vpt.report.notebooks import reproduce

@@ -8,6 +8,8 @@ from types import ModuleType
 
 # A path leads to the module's new home or, if its names have changed too, to a wrapper in this folder.
 OLD_PATHS = {
+    "vpt.analysis.curves": "vpt._compat.curves",
+    "vpt.analysis.data": "vpt._compat.data",
     "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
     "vpt.analysis.diagnosis_controls": "vpt.analysis.diagnosis.controls",
     "vpt.analysis.diagnosis_design": "vpt.analysis.diagnosis.design",
@@ -15,9 +17,14 @@ OLD_PATHS = {
     "vpt.analysis.diagnosis_predictions": "vpt.analysis.diagnosis.predicted",
     "vpt.analysis.diagnosis_published": "vpt.analysis.diagnosis.published",
     "vpt.analysis.diagnosis_verdict": "vpt.analysis.diagnosis.wording",
+    "vpt.analysis.director": "vpt._compat.director",
+    "vpt.analysis.director_figures": "vpt._compat.director_figures",
     "vpt.analysis.mixture": "vpt.analysis.diagnosis.mixture",
     "vpt.analysis.outputs": "vpt.report.outputs",
     "vpt.analysis.report": "vpt.report.page",
+    "vpt.analysis.rotating": "vpt._compat.rotating",
+    "vpt.analysis.rotating_figures": "vpt._compat.rotating_figures",
+    "vpt.analysis.style": "vpt._compat.style",
     "vpt.analysis.tables": "vpt.report.tables",
     "vpt.experiment.participant": "vpt.formats.importers.participant",
     "vpt.experiment.study": "vpt.formats.study",

@@ -2,5 +2,20 @@
 
 from vpt.lazy import on_first_use
 
-__all__: list[str] = []
-__getattr__ = on_first_use(__name__, {})
+_HOMES = {
+    "bin_middles": "vpt.analysis.proportions",
+    "bin_names": "vpt.analysis.proportions",
+    "contrast_table": "vpt.analysis.fit_tables",
+    "director_factors": "vpt.analysis.prunty_director",
+    "director_means": "vpt.analysis.prunty_director",
+    "display_name": "vpt.analysis.names",
+    "effect_table": "vpt.analysis.fit_tables",
+    "error_offsets": "vpt.analysis.prunty_director",
+    "expected": "vpt.analysis.gathering",
+    "gather": "vpt.analysis.gathering",
+    "prunty_table": "vpt.analysis.prunty_tables",
+    "regression_table": "vpt.analysis.fit_tables",
+    "rotating_counts": "vpt.analysis.prunty_rotating",
+}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from vpt.analysis.style import PAPER_MODELS
+from vpt.analysis.fit_tables import COEFFICIENT, RANDOM, WALD
+from vpt.analysis.names import PAPER_MODELS
 from vpt.errors import require_choice
 from vpt.paths import DATA
 
@@ -24,3 +25,13 @@ def read(name: str) -> pd.DataFrame:
 
 def prunty_table(number: int) -> pd.DataFrame:
     return read(f"prunty_table_{number:02d}")
+
+
+def printed_regression(number: int) -> pd.DataFrame:
+    """One of Prunty et al.'s regressions as printed, in the form of `regression_table`."""
+    table = prunty_table(number)
+    return table.assign(
+        panel=table["panel"].map({"coefficient": COEFFICIENT, "wald": WALD, "random": RANDOM}),
+        value=table["estimate"].fillna(table["chisq"]).fillna(table["variance"]),
+        df=table["df"].astype("Int64"),
+    )[["panel", "term", "value", "se", "z", "df", "p"]]

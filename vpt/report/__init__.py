@@ -2,5 +2,18 @@
 
 from vpt.lazy import on_first_use
 
-__all__: list[str] = []
-__getattr__ = on_first_use(__name__, {})
+_HOMES = {
+    "COLUMN": "vpt.report.looks",
+    "PAGE": "vpt.report.looks",
+    "Outputs": "vpt.report.outputs",
+    "Rule": "vpt.report.marks",
+    "Shade": "vpt.report.marks",
+    "degrees": "vpt.report.marks",
+    "palette": "vpt.report.looks",
+    "sheet": "vpt.report.sheets",
+    "show": "vpt.report.outputs",
+    "source_of": "vpt.report.outputs",
+    "theme": "vpt.report.looks",
+}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

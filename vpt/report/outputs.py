@@ -6,20 +6,25 @@ import io
 import json
 import re
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vpt.analysis import style
+from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
-from vpt.report import tables
+from vpt.report import looks, tables
 from vpt.report.page import MANIFESTS
 
 PRINT_DPI, SCREEN_DPI = 300, 130
+MOST_NAMED = 8  # models in a caption
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}
 
 
@@ -34,41 +39,50 @@ class Outputs:
         self.out = Path(out) if out else None
         self.section = section
         self.items: dict[str, dict[str, Any]] = {}  # by name, so that running a cell again replaces
-        style.use()
         self._save_manifest()
 
-    def figure(self, figure: Figure, name: str, caption: str, source: str) -> None:
-        """Saves NAME.png and NAME.pdf, such as `prunty_fig02`, at the figure's own size."""
-        title, png = _title(name), io.BytesIO()
-        figure.savefig(
-            png, format="png", dpi=PRINT_DPI if self.out else SCREEN_DPI, metadata={"Software": None}
-        )
-        if self.out:
-            figure.set_layout_engine("none")  # laid out once, so that both files agree
-            pdf = io.BytesIO()
-            undated = {"CreationDate": None, "Creator": None, "Producer": None}
-            figure.savefig(pdf, format="pdf", dpi=PRINT_DPI, metadata=undated)
-            self._write(f"{name}.png", png.getvalue())
-            self._write(f"{name}.pdf", pdf.getvalue())
+    def figure(self, figure: Any, name: str, caption: str, source: str = "") -> None:
+        """Saves NAME.png and NAME.pdf, such as `prunty_fig02`, at the figure's own size.
+
+        `figure` is a seaborn.objects plot, a dict of them by heading, or anything that matplotlib or seaborn
+        has drawn. A plot with no data is left out. `.layout(size=...)` sets a plot's size in inches.
+        """
+        title = _title(name)
+        with looks.theme():
+            figure = _drawn(figure)
+            if figure is None:
+                return
+            _fix_layout(figure)
+            png = _saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI, ["Software"])
+            if self.out:
+                self._write(f"{name}.png", png)
+                self._write(
+                    f"{name}.pdf", _saved(figure, "pdf", PRINT_DPI, ["CreationDate", "Creator", "Producer"])
+                )
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close(figure)  # or the notebook would show it twice
         picture = _for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
         display({"image/png": picture, "text/plain": f"<{title}>"}, raw=True)
-        _show(f"{title}.", f"{caption} Source: {source}")
-        width = round(figure.get_figwidth() / style.PAGE, 2)
+        _show(f"{title}.", _with_source(caption, source))
+        width = round(figure.get_figwidth() / looks.PAGE, 2)
         self._record(name, kind="figure", name=name, title=title, caption=caption, source=source, width=width)
 
     def table(
-        self, frame: pd.DataFrame, name: str, caption: str, source: str, digits: int | dict[str, int] = 3
+        self, frame: pd.DataFrame, name: str, caption: str, source: str = "", digits: int | dict[str, int] = 3
     ) -> None:
-        """Saves tables/NAME.csv and .tex, such as `prunty_table01`. `digits` may be given by column."""
-        title, frame = _title(name), tables.tidy(frame)
+        """Saves tables/NAME.csv and .tex, such as `prunty_table01`. `digits` may be given by column.
+
+        A table with no rows is left out.
+        """
+        title, frame = _title(name), _for_readers(frame)
+        if frame.empty:
+            return
         cells = tables.cells(frame, digits)
         self._write(f"tables/{name}.csv", tables.as_csv(frame, digits).encode())
         self._write(
-            f"tables/{name}.tex", tables.as_latex(cells, f"{caption} Source: {source}", name).encode()
+            f"tables/{name}.tex", tables.as_latex(cells, _with_source(caption, source), name).encode()
         )
-        _show(f"{title}.", f"{caption} Source: {source}", cells)
+        _show(f"{title}.", _with_source(caption, source), cells)
         self._record(name, kind="table", name=name, title=title, caption=caption, source=source, cells=cells)
 
     def finding(self, text: str) -> None:
@@ -93,6 +107,38 @@ class Outputs:
         _show(f"{verdict}:", f"{claim} ({paper}) We get: {result}")
         self._record(claim, kind="claim", paper=paper, claim=claim, result=result, verdict=verdict)
 
+    @contextmanager
+    def optional(self, what: str, trials: pd.DataFrame) -> Iterator[None]:
+        """For an analysis that these trials may not allow: a note then gives the reason, if there are any."""
+        try:
+            yield
+        except VptError as reason:
+            if len(trials):
+                self.note(f"{what} is left out. {reason}")
+
+    def having(self, trials: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        """The trials that have a value in each of these columns. A note counts any others."""
+        lacking = trials[list(columns)].isna().any(axis="columns")
+        if lacking.any():
+            sets = ", ".join(sorted(trials.loc[lacking, "set"].unique()))
+            self.note(
+                f"{_trials(lacking.sum())} of {sets} lack {' or '.join(columns)}, so whatever needs that "
+                "leaves them out."
+            )
+        return trials[~lacking]
+
+    def few(self, trials: pd.DataFrame, most: int = 6) -> pd.DataFrame:
+        """The trials of people, and of at most this many models, evenly spaced from the first to the last."""
+        models = ordered(trials.loc[trials["source"] != "human", "model"])
+        if len(models) <= most:
+            return trials
+        kept = [models[round(place)] for place in np.linspace(0, len(models) - 1, most)]
+        self.note(
+            f"Curves and regressions show {len(kept)} of the {len(models)} models: "
+            f"{', '.join(map(display_name, kept))}. To choose others, use `--only`, or a notebook's `only`."
+        )
+        return trials[trials["model"].isin(kept) | (trials["source"] == "human")]
+
     def _record(self, key: str, /, **item: Any) -> None:
         self.items[f"{item['kind']} {key}"] = item
         self._save_manifest()
@@ -115,26 +161,71 @@ class Outputs:
 
 def show(frame: pd.DataFrame, digits: int | dict[str, int] = 3) -> None:
     """Shows a working table in full, in the notebook alone."""
-    _show("", "", tables.cells(tables.tidy(frame), digits))
+    _show("", "", tables.cells(_for_readers(frame), digits))
 
 
-def source_of(trials: pd.DataFrame) -> str:
-    """Who answered these trials, and how many: "measured from A (96 trials); simulated (288 trials)"."""
-    parts = []
-    if len(measured := trials[trials["source"] == "measured"]):
-        sizes = measured["model"].value_counts()
-        named = (
-            f"{style.name(model)} ({_trials(sizes[model])})" for model in style.ordered(measured["model"])
-        )
-        parts.append(f"measured from {', '.join(named)}")
-    for source, words in (("human", "measured from people"), ("simulated", "simulated strategies")):
-        if count := (trials["source"] == source).sum():
-            parts.append(f"{words} ({_trials(count)})")
+def source_of(*sources: pd.DataFrame | str) -> str:
+    """Who answered these trials, and how many: "measured from A (96 trials)". Text is passed on as it is."""
+    parts: list[str] = []
+    for source in sources:
+        parts += [source] if isinstance(source, str) else _who_answered(source)
     return "; ".join(parts) or "no trials"
 
 
+def _who_answered(trials: pd.DataFrame) -> Iterator[str]:
+    sizes = trials.loc[trials["source"] == "measured", "model"].astype(str).value_counts()
+    if len(sizes) > MOST_NAMED:
+        yield f"measured from {len(sizes)} models ({_trials(sizes.sum())})"
+    elif len(sizes):
+        named = (f"{display_name(model)} ({_trials(sizes[model])})" for model in ordered(sizes.index))
+        yield f"measured from {', '.join(named)}"
+    if people := (trials["source"] == "human").sum():
+        yield f"measured from people ({_trials(people)})"
+    if simulated := trials.loc[trials["source"] == "simulated", "trial_id"].nunique():
+        yield f"simulated strategies ({_trials(simulated)} each)"
+
+
 def _trials(count: int) -> str:
-    return f"{count:,} trial{'s' * int(count != 1)}"
+    return "1 trial" if count == 1 else f"{count:,} trials"
+
+
+def _with_source(caption: str, source: str) -> str:
+    return f"{caption} Source: {source.removesuffix('.')}." if source else caption
+
+
+def _drawn(figure: Any) -> Figure | None:
+    if hasattr(figure, "figure"):  # a figure, its axes, or one of seaborn's grids
+        return figure.figure
+    from vpt.report.layout import compose  # seaborn takes a second to import
+
+    return compose(figure if isinstance(figure, Mapping) else {"": figure})
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lays the figure out once, so that both files agree and neither is drawn twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
+def _saved(figure: Figure, kind: str, dpi: int, unsaid: list[str]) -> bytes:
+    """Without dates or versions, so that a rebuild gives the same bytes."""
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=dpi, metadata=dict.fromkeys(unsaid))
+    return file.getvalue()
+
+
+def _for_readers(frame: pd.DataFrame) -> pd.DataFrame:
+    """With models as a reader knows them, and `flagged` only where it is true."""
+    frame = tables.tidy(frame)
+    if "model" in frame:
+        frame["model"] = frame["model"].astype(str).map(display_name)
+    if "flagged" in frame:
+        flagged = frame.pop("flagged").eq(True)
+        if flagged.any():
+            frame["note"] = np.where(flagged, "flagged", "")
+    return frame
 
 
 def _title(name: str) -> str:
@@ -148,8 +239,8 @@ def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def _for_screen(png: io.BytesIO, width: int) -> str:
-    picture, file = Image.open(png).convert("RGB"), io.BytesIO()
+def _for_screen(png: bytes, width: int) -> str:
+    picture, file = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
     picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
     picture.save(file, "PNG")
     return base64.b64encode(file.getvalue()).decode()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
 __all__ += ["TASKS", "declared", "get", "make_trial", "picture", "predict", "select", "strategies"]
+__all__ += ["default_prompts", "director", "rotating"]
 __getattr__ = on_first_use(__name__, {})
 
 TASKS = ("rotating", "director", "avatar")  # those that are built in

@@ -1,19 +1,17 @@
-"""The trials that a notebook shows: recorded, the user's own, and simulated."""
+"""`vpt.analysis.data`, which keeps people apart and draws each strategy's answers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from vpt import tasks
-from vpt.formats.importers import read_results
-from vpt.paths import DATA
+from vpt.analysis.gathering import RECORDED, recorded_model  # noqa: F401
+from vpt.analysis.gathering import recordings as recorded
+from vpt.formats.loading import stored_results
 from vpt.query.simulated import Strategy
-from vpt.results.store import Result, Run, Store
+from vpt.results.store import Result, Run
 from vpt.results.table import results_table
-
-RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
 
 
 def gather(
@@ -43,8 +41,7 @@ def everything(
     names = [task] if task else tasks.TASKS
     found = [result for name in names for result in recorded(name)]
     if results:
-        with Store(results) as store:
-            found += store.results(task)
+        found += stored_results(results, task)
     references = [result for name in names for result in _simulated(name, found)] if simulated else []
     table = results_table([*found, *references], scoring)
     # Curves on different stimuli share axes, so a legend has to tell them apart.
@@ -52,21 +49,6 @@ def everything(
     if unmarked.any():
         table.loc[unmarked, "model"] = table.model[unmarked] + " (stimuli=" + table.stimuli[unmarked] + ")"
     return table
-
-
-def recorded(task: str) -> Iterator[Result]:
-    """The real replies in data/recorded, named so that a user's run of the same model stays apart."""
-    for file in sorted(DATA.glob(f"recorded/{task}.csv*")):
-        renamed: dict[str, Run] = {}
-        for result in read_results(file):
-            if result.run.id not in renamed:
-                renamed[result.run.id] = replace(result.run, model=RECORDED[result.run.model])
-            yield result._replace(run=renamed[result.run.id])
-
-
-def recorded_model(name: str) -> str:
-    """The model to ask again, for a name in the results table."""
-    return {label: model for model, label in RECORDED.items()}.get(name, name)
 
 
 def _simulated(task: str, found: list[Result]) -> Iterator[Result]:

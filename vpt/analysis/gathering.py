@@ -1,0 +1,107 @@
+"""The trials that a notebook shows: the user's own, the shipped recordings, and strategies' expectations."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pandas as pd
+
+from vpt import tasks
+from vpt.analysis.names import PEOPLE, ordered
+from vpt.analysis.proportions import pictures
+from vpt.formats.loading import stored_results
+from vpt.paths import DATA
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
+from vpt.tasks.trial import TrialId
+
+RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
+
+
+def gather(
+    task: str | None = None,
+    results: str | Path | None = None,
+    scoring: str = "careful",
+    only: str | Sequence[str] | None = None,
+    *,
+    recorded: bool = False,
+    screen: bool = False,
+    failed: bool = False,
+) -> pd.DataFrame:
+    """The results table of one task, or of all, made ready to draw. `results` is a folder or an export.
+
+    All people are one model, "People", and `only` keeps the models that match one of its globs. `recorded`
+    adds the shipped recordings. Failed calls are left out unless `failed` is set. So are the trials that only
+    the `screen` preset asked, unless `screen` is: they were chosen for being hard.
+    Adds the columns `recorded` and `picture`.
+    """
+    shipped = list(recordings(task)) if recorded else []
+    table = results_table([*shipped, *(stored_results(results, task) if results else [])], scoring)
+    table["recorded"] = table.index < len(shipped)
+    table["model"] = _names(table)
+    kept = table["recorded"] | matching(table, only)
+    if not failed:
+        kept &= table["status"] != "failed"
+    if not screen:
+        kept &= ~table["screen"]
+    table = table[kept].reset_index(drop=True)
+    return table.assign(
+        model=pd.Categorical(table["model"], ordered(table["model"])),
+        correct=table["correct"].astype("boolean" if failed else bool),
+        picture=pictures(table),
+    )
+
+
+def matching(table: pd.DataFrame, only: str | Sequence[str] | None) -> pd.Series:
+    """Which rows of a results table belong to a model that one of these globs names. No glob names all."""
+    globs = tasks.as_list(only) or ["*"]
+
+    def named(names: pd.Series) -> pd.Series:
+        names = names.astype(str).mask(table["source"] == "human", PEOPLE)
+        return names.isin([n for n in names.unique() if n in globs or any(fnmatchcase(n, g) for g in globs)])
+
+    return named(table["model"]) | named(table["model_name"])
+
+
+def expected(keys: Iterable[TrialId]) -> pd.DataFrame:
+    """What each strategy would answer on these trials, with no coin tossed. Guessing is left out.
+
+    A row is one possible `answer`, and `total` is its probability, so `accuracy` gives the expected accuracy.
+    """
+    results, weights = [], []
+    runs: dict[str, Run] = {}
+    for trial in map(tasks.make_trial, keys):
+        for strategy in tasks.strategies(trial.task):
+            answers = () if strategy == "guess" else tasks.predict(trial, strategy)
+            run = runs.setdefault(strategy, Run(f"strategy:{strategy}", "simulated", {}))
+            results += [Result(run, trial, Reply(answer)) for answer in answers]
+            weights += [1 / len(answers) for _ in answers]
+    table = results_table(results, "exact")
+    return table.assign(total=weights, correct=table["correct"].astype(float) * weights)
+
+
+def recordings(task: str | None = None) -> Iterator[Result]:
+    """The real replies in data/recorded, named so that a user's run of the same model stays apart."""
+    for name in tasks.TASKS:
+        if task in (None, name):
+            renamed: dict[str, Run] = {}
+            for result in stored_results(DATA / "recorded" / f"{name}.csv.gz"):
+                if result.run.id not in renamed:
+                    renamed[result.run.id] = replace(result.run, model=RECORDED[result.run.model])
+                yield result._replace(run=renamed[result.run.id])
+
+
+def recorded_model(name: str) -> str:
+    """The model to ask again, for a name in the results table."""
+    return {label: model for model, label in RECORDED.items()}.get(name, name)
+
+
+def _names(table: pd.DataFrame) -> pd.Series:
+    """Curves on different stimuli share axes, so a name has to tell them apart."""
+    names, stimuli = table["model"].astype(str), table["stimuli"].astype(str)
+    people = table["source"] == "human"
+    unmarked = (stimuli != "vpt") & (people | (names == table["model_name"]))
+    names = names.mask(people, PEOPLE)
+    return names.mask(unmarked, names + " (stimuli=" + stimuli + ")")

@@ -1,0 +1,88 @@
+"""Accuracy with its interval, as a tidy frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from vpt.errors import VptError, require_choice
+from vpt.results.intervals import wilson
+
+
+def accuracy(
+    table: pd.DataFrame, by: str | Sequence[str] = "model", cluster: str | None = "auto"
+) -> pd.DataFrame:
+    """A row for each group: `by`, correct, total, accuracy, lower and upper (Wilson, 95%), and also chance
+    and the share of invalid replies where the table has what they need. Failed calls are left out.
+
+    A row of `table` is one trial, or a count if there is a `total` column. Trials that share a value of the
+    column `cluster` are not independent, which widens the interval. "auto" clusters people's trials by
+    person and a model's by picture, and None takes every trial as independent.
+    """
+    keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
+    for name in [*keys, "correct", *([] if cluster in ("auto", None) else [cluster])]:
+        require_choice("column", str(name), [str(column) for column in table.columns])
+    scored = table[table["correct"].notna()].reset_index(drop=True)
+    counts = pd.DataFrame({"correct": scored["correct"], "total": scored.get("total", 1)})
+    if "total" not in scored:
+        counts = counts.astype(int)
+    groups = [scored[key] for key in keys] or [pd.Series(0, scored.index)]
+    result = counts.groupby(groups, observed=True).sum()
+    share, size = result["correct"] / result["total"], result["total"]
+    if cluster == "auto":
+        clusters = _people_or_pictures(scored) if {"trial_id", "file_name"} <= set(scored) else None
+    else:
+        clusters = scored[cluster] if cluster else None
+    if clusters is not None and len(result):
+        size = size / _design_effect(counts, groups, clusters)
+    lower, upper = wilson(share * size, size)
+    result = result.assign(accuracy=share, lower=lower, upper=upper)
+    if "chance" in scored and "chance" not in keys:
+        result["chance"] = scored["chance"].groupby(groups, observed=True).mean()
+    if "status" in scored:
+        result["invalid"] = (scored["status"] == "invalid").groupby(groups, observed=True).mean()
+    result = result.drop(columns=keys, errors="ignore").reset_index(drop=not keys)
+    for name in result.select_dtypes("category"):  # seaborn would give an unused level an empty panel
+        result[name] = result[name].cat.remove_unused_categories()
+    return result
+
+
+def bin_middles(degrees: pd.Series, width: float, start: float = 0) -> pd.Series:
+    """The middle of each angle's bin, in a turn that begins at `start`. A bin includes its upper edge."""
+    if not 0 < width <= 360:
+        raise VptError(f"A bin must be from 0 to 360 degrees wide, not {width!r}.")
+    bin_number = np.ceil((degrees - start) % 360 / width).clip(lower=1)
+    return start + (bin_number - 0.5) * width
+
+
+def bin_names(degrees: pd.Series, width: float) -> pd.Series:
+    """The same bins from 0, as a factor whose levels read "0–45°"."""
+    middles = bin_middles(degrees, width).astype("category")
+    return middles.cat.rename_categories(lambda middle: f"{middle - width / 2:g}–{middle + width / 2:g}°")
+
+
+def pictures(table: pd.DataFrame) -> pd.Series:
+    """Names each trial's picture. One of our text trials takes the name of its scene's picture."""
+    names = table["file_name"].fillna("").astype(str)
+    text = names == ""
+    names[text] = table.loc[text, "trial_id"].str.replace(r"(-s\d+-\d+)-\w+$", r"\1.png", regex=True)
+    return table["stimuli"].astype(str) + "/" + names if "stimuli" in table else names
+
+
+def _people_or_pictures(table: pd.DataFrame) -> pd.Series:
+    shown = table["picture"] if "picture" in table else pictures(table)
+    if "participant" in table and table["participant"].nunique() > 1:
+        return table["participant"].fillna(shown)
+    return shown
+
+
+def _design_effect(counts: pd.DataFrame, groups: list[pd.Series], clusters: pd.Series) -> pd.Series:
+    """How many trials of each group are worth one independent trial. It is never taken to be below 1."""
+    sums = counts.groupby([*groups, clusters.rename(None)], observed=True, dropna=False).sum()
+    levels = list(range(len(groups)))
+    whole = sums.groupby(level=levels, observed=True, dropna=False).transform("sum")
+    share = whole["correct"] / whole["total"]
+    spread = (sums["correct"] - share * sums["total"]) ** 2 / (share * (1 - share))
+    # All right or all wrong says nothing about dependence, so each cluster then counts once.
+    spread = spread.where(share.between(0, 1, "neither"), sums["total"] ** 2)
+    return (spread / whole["total"]).groupby(level=levels, observed=True).sum().clip(lower=1)

@@ -1,0 +1,137 @@
+"""Sets seaborn.objects plots on a journal page: one under another, with their legends and lettered panels.
+
+Seaborn gives no public way to read a plot's specification or move its legend, so this file alone uses its
+private attributes, and pyproject.toml holds it to one minor version.
+"""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from string import ascii_lowercase
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn.objects as so
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.textpath import TextPath
+
+from vpt.report import looks
+
+PANEL_HEIGHT, MARGINS, LEGEND_LINE = 1.45, 0.55, 0.15  # inches
+_BY_MODEL = {"color": looks.palette, "marker": looks.markers, "linestyle": looks.dashes}
+
+
+def compose(plots: Mapping[str, so.Plot]) -> Figure | None:
+    """The plots under their headings, less any that has no data. Call it within `theme`."""
+    plots = {heading: plot for heading, plot in plots.items() if _has_data(plot)}
+    if not plots:
+        return None
+    sizes = [plot._figure_spec.get("figsize") for plot in plots.values()]
+    width = max(size[0] if size else looks.PAGE for size in sizes)
+    figure = Figure(figsize=(width, 1))
+    grid = figure.add_gridspec(len(plots), 1)
+    heights = []
+    for place, (heading, plot) in enumerate(plots.items()):
+        part, size = figure.add_subfigure(grid[place]), sizes[place]
+        labels = looks.labels(_models(plot))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # seaborn's own use of pandas
+            drawn = _styled(plot, list(labels)).on(part).plot()
+        figure.legends.clear()
+        lines = _head(part, heading, drawn._legend_contents, labels, width)
+        _tidy_labels(part, labels)
+        rows = part.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
+        heights.append((size[1] if size else MARGINS + PANEL_HEIGHT * rows) + LEGEND_LINE * lines)
+    grid.set_height_ratios(heights)
+    figure.set_figheight(sum(heights))
+    letter(figure)
+    return figure
+
+
+def letter(figure: Figure) -> None:
+    """Puts a bold a, b, ... before the panels' titles, unless there is one panel or there are too many."""
+    if 1 < len(figure.axes) <= len(ascii_lowercase):
+        for mark, ax in zip(ascii_lowercase, figure.axes, strict=False):
+            title = ax.get_title("left")
+            if not title:
+                ax.set_title(" ", loc="left")
+            indented = "\n".join(f"     {line}" for line in title.splitlines() or [""])
+            ax.annotate(mark, (0, 1), xycoords=ax.set_title(indented, loc="left"), va="top", weight="bold")
+
+
+def _has_data(plot: so.Plot) -> bool:
+    frame = plot._data.frame
+    return bool(len(frame)) or frame.columns.empty
+
+
+def _models(plot: so.Plot) -> set[str]:
+    frames = [plot._data.source_data, *(layer["source"] for layer in plot._layers)]
+    return {model for frame in frames if isinstance(frame, pd.DataFrame) for model in frame.get("model", [])}
+
+
+def _styled(plot: so.Plot, models: list[str]) -> so.Plot:
+    """With the theme, the models' looks and the scale of accuracy, wherever the plot does not set its own."""
+    plot = plot.theme({key: mpl.rcParams[key] for key in so.Plot.config.theme} | plot._theme)
+    columns = dict(plot._data.names)
+    if columns.get("color") == "model":
+        unmapped = {name: "model" for name in _BY_MODEL if name not in columns}
+        plot._data = plot._data.join(None, unmapped)
+        columns |= unmapped
+    for layer in plot._layers:
+        columns = {k: v for k, v in (layer["vars"] or {}).items() if isinstance(v, str)} | columns
+    for name, look in _BY_MODEL.items():
+        if columns.get(name) == "model" and name not in plot._scales:
+            plot = plot.scale(**{name: so.Nominal(values := look(models), order=list(values))})
+    for axis in "xy":
+        if columns.get(axis) == "accuracy" and axis not in {*plot._scales, *plot._limits}:
+            quarters = so.Continuous().tick(every=0.25).label(like="g")
+            plot = plot.scale(**{axis: quarters}).limit(**{axis: (-0.04, 1.04)})
+    return plot
+
+
+def _head(part: SubFigure, heading: str, contents: list[Any], renamed: dict[str, str], width: float) -> int:
+    """Writes the heading, and under it a legend in as many columns as fit. Returns the lines used."""
+    keys: dict[str, list[Any]] = defaultdict(list)
+    for _, artists, names in contents:
+        for artist, name in zip(artists, names, strict=True):
+            keys[name].append(artist)
+    if not keys:
+        if heading:
+            part.suptitle(heading, x=0.006, ha="left", weight="bold", size=8)
+        return int(bool(heading))
+    labels = [renamed.get(name, name) for name in keys]
+    widest = max(TextPath((0, 0), label.replace("$", "S"), size=7).get_extents().width for label in labels)
+    rows = math.ceil(len(labels) / max(1, width // (widest / 72 + 0.48)))
+    handles: list[Any] = [tuple(artists) for artists in keys.values()]
+    part.legend(
+        handles,
+        labels,
+        loc="outside upper left",
+        ncols=math.ceil(len(labels) / rows),
+        title=heading,
+        title_fontproperties={"weight": "bold", "size": 8},
+        alignment="left",
+        handlelength=2.6,
+        columnspacing=1.4,
+        borderpad=0,
+    )
+    return rows + bool(heading)
+
+
+def _tidy_labels(part: SubFigure, renamed: dict[str, str]) -> None:
+    """Says an x label once for all the panels, and calls models by their labels."""
+    said = [ax.xaxis.label for ax in part.axes if ax.xaxis.label.get_visible()]
+    if len(said) > 1 and len({label.get_text() for label in said}) == 1:
+        part.supxlabel(said[0].get_text())
+        for label in said:
+            label.set_visible(False)
+    for ax in part.axes:
+        names = ax.get_title("left").split(" | ")
+        ax.set_title(", ".join(renamed.get(name, name) for name in names), loc="left")
+        for axis in (ax.xaxis, ax.yaxis):
+            places = axis.get_majorticklocs()
+            names = axis.get_major_formatter().format_ticks(list(places))
+            if renamed.keys() & set(names):
+                axis.set_ticks(places, [renamed.get(name, name) for name in names])
