@@ -76,7 +76,7 @@ def _stimuli(args: argparse.Namespace) -> None:
     from vpt.formats.folder import METADATA, write_folder
     from vpt.tasks.prompts import load_prompts
 
-    keys = tasks.select(args.task, args.preset, args.seed, args.limit, args.sets)
+    keys = tasks.select(tasks.load_named(args.task), args.preset, args.seed, args.limit, args.sets)
     write_folder(keys, load_prompts(args.prompts), args.out, images=not args.no_images)
     print(f"Wrote {len(keys):,} trials to {args.out / METADATA}")
 
@@ -99,6 +99,7 @@ def _export(args: argparse.Namespace) -> None:
 def _import(args: argparse.Namespace) -> None:
     from vpt.formats.importers import import_files
 
+    tasks.load_named(args.task)
     print(import_files(args.files, args.results, args.model))
 
 
@@ -107,7 +108,13 @@ def _diagnose(args: argparse.Namespace) -> None:
     from vpt.formats.loading import load_results
     from vpt.textfiles import defuse
 
-    diagnoses = diagnose(load_results(args.results))
+    names, table = tasks.load_named(args.task), load_results(args.results)
+    for name in names:
+        if name not in set(table["task"]):
+            raise VptError(
+                f"{args.results} has no results of the task {name!r}. Collect some with `vpt run`."
+            )
+    diagnoses = diagnose(table[table["task"].isin(names)] if names else table)
     if args.csv:
         weights = weights_table(diagnoses).map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
         weights.to_csv(sys.stdout, index=False, lineterminator="\n")
@@ -170,10 +177,16 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("import", _import, "add results from files or other results folders, scored afresh")
     sub.add_argument("files", nargs="+", type=Path, metavar="FILE")
     sub.add_argument("--model", help="who answered, for a file that does not say")
+    sub.add_argument(
+        "--task", action="append", metavar="FILE.py", help="your task, for replies that name its trials"
+    )
     results_flag(sub)
 
     sub = command("diagnose", _diagnose, "say which strategy explains each model's answers")
     results_flag(sub)
+    sub.add_argument(
+        "--task", action="append", metavar="NAME|FILE.py", help="only this task; may be repeated"
+    )
     sub.add_argument("--csv", action="store_true", help="write the strategies' weights as CSV")
 
     experiment.add_arguments(
@@ -185,7 +198,11 @@ def _parser() -> argparse.ArgumentParser:
 def _add_trial_flags(parser: Any) -> Any:
     group = parser.add_argument_group("trials")
     flag = group.add_argument
-    flag("--task", action="append", help=f"{', '.join(tasks.TASKS)}; may be repeated (default: all)")
+    flag(
+        "--task",
+        action="append",
+        help=f"{', '.join(tasks.TASKS)} (default: all), or FILE.py; may be repeated",
+    )
     flag("--set", action="append", dest="sets", metavar="SET", help="such as test_2; may be repeated")
     flag("--preset", default="quick", help=f"{', '.join(tasks.PRESETS)} (default: quick)")
     flag("--seed", type=int, default=0, help="another seed gives fresh stimuli (default: 0)")

@@ -1,9 +1,10 @@
-"""Our trials as Inspect AI tasks: `inspect eval vpt/rotating`, `vpt/director` and `vpt/avatar`.
+"""Our trials as Inspect AI tasks: `inspect eval vpt/rotating`, `vpt/director`, `vpt/avatar` and `vpt/own`.
 
 The prompts, the end of the loop and the scoring are those of `vpt run`. `vpt import` reads the logs.
 """
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from inspect_ai import Task, task
@@ -38,39 +39,28 @@ from vpt.tasks.trial import Trial
 
 
 @task
-def rotating(
-    preset: str = "quick",
-    seed: int = 0,
-    limit: int | None = None,
-    protocol: str | None = None,
-    prompts: str | None = None,
+def own(
+    file: str, preset: str = "quick", seed: int = 0, limit: int | None = None, protocol: str | None = None
 ) -> Task:
-    """The Rotating Figure Task of Prunty et al. 2026."""
-    return _task("rotating", preset, seed, limit, protocol, prompts)
+    """The task that a Python file declares."""
+    return _task(tasks.load(file).name, preset, seed, limit, protocol, None)
 
 
-@task
-def director(
-    preset: str = "quick",
-    seed: int = 0,
-    limit: int | None = None,
-    protocol: str | None = None,
-    prompts: str | None = None,
-) -> Task:
-    """The Director Task of Prunty et al. 2026."""
-    return _task("director", preset, seed, limit, protocol, prompts)
+def _built_in(name: str) -> Callable[..., Task]:
+    @task(name=name)
+    def built_in(
+        preset: str = "quick",
+        seed: int = 0,
+        limit: int | None = None,
+        protocol: str | None = None,
+        prompts: str | None = None,
+    ) -> Task:
+        return _task(name, preset, seed, limit, protocol, prompts)
+
+    return built_in
 
 
-@task
-def avatar(
-    preset: str = "quick",
-    seed: int = 0,
-    limit: int | None = None,
-    protocol: str | None = None,
-    prompts: str | None = None,
-) -> Task:
-    """The avatar task of Leonard et al. 2024."""
-    return _task("avatar", preset, seed, limit, protocol, prompts)
+rotating, director, avatar = map(_built_in, tasks.TASKS)
 
 
 def _task(

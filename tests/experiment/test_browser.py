@@ -1,5 +1,4 @@
 import json
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -8,10 +7,9 @@ from statistics import median
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import vpt
-from tests.experiment.player import LAPTOP, Player
+from tests.experiment.player import Player
 from vpt import tasks
 from vpt.experiment import build_site
 from vpt.formats.importers import import_files
@@ -22,21 +20,6 @@ WORST_MS, TYPICAL_MS = 100, 10
 NASTY = '<img src=x onerror="throw 1">é$名😀'
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def context(browser):
-    with browser.new_context(viewport=LAPTOP) as context:
-        yield context
 
 
 @pytest.fixture

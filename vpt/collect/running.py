@@ -26,7 +26,7 @@ from vpt.tasks.prompts import load_prompts
 def run(
     model: str,
     *,
-    task: str | Sequence[str] | None = None,
+    task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
     preset: str = "quick",
     seed: int = 0,
     limit: int | None = None,
@@ -54,15 +54,14 @@ def run(
     require_number("--max-cost", max_cost, 0)
     require_number("--limit", limit, 1)
     wording, stimuli_name = load_prompts(prompts), ""
+    names = tasks.load_named(task)
     items: Sequence[Item]
     if stimuli is None:
-        if not task and model.startswith("strategy:"):  # every task that has this strategy
-            task = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
-        items = tasks.select(task, preset, seed, limit, sets)
+        if not names and model.startswith("strategy:"):  # every task that has this strategy
+            names = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
+        items = tasks.select(names, preset, seed, limit, sets)
     else:
-        stimuli_name, items = read_folder(
-            Path(stimuli), wording, tasks.as_list(task), tasks.as_list(sets), limit
-        )
+        stimuli_name, items = read_folder(Path(stimuli), wording, names, tasks.as_list(sets), limit)
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
     asked = open_model(model, Options(**options), wording)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from vpt.errors import require_choice
 from vpt.formats.study import PRESETS, sets_for_people
-from vpt.tasks import TASKS
+from vpt.tasks import TASKS, load_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--task", action="append", choices=TASKS, help="default: all three, in a subfolder each")
+    add("--task", action="append", metavar="NAME|FILE.py", help="default: each built-in one, in a subfolder")
     add("--out", required=True, type=Path, metavar="DIR", help="where to write the site")
     add("--consent", metavar="FILE", help="your consent text, as plain text (default: a marked placeholder)")
     add("--debrief", metavar="FILE", help="text for the last screen, such as where to send the file")
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from vpt.experiment.site import NO_CONSENT, build_site
 
-    known = {task: sets_for_people(task) for task in args.task or TASKS}
+    known = {task: sets_for_people(task) for task in load_named(args.task) or TASKS}
     for name in args.sets or ():
         require_choice("set for people", name, [one for sets in known.values() for one in sets])
     names = ("preset", "seed", "limit", "prompts", "consent", "debrief", "jspsych", "practice", "break_every")

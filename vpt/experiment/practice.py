@@ -1,19 +1,30 @@
 """Practice trials. The page holds their answers, for feedback, so none of them may be a scored trial."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 from vpt import tasks
+from vpt.errors import VptError
 from vpt.tasks.declaration import Practice
 from vpt.tasks.people import practice_ids
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
+_SEARCHED = 1000
 
-def practice_for(scored: Trial, how_many: int, prompts: Prompts) -> list[Practice]:
-    """Other trials with the same question as `scored`."""
+
+def practice_for(
+    scored: Trial, how_many: int, prompts: Prompts, shown: Collection[bytes] = ()
+) -> list[Practice]:
+    """Other trials with the same question as `scored`, and with none of the pictures `shown`."""
     source = tasks.get(scored.task).people.practice_trials or _further_trials
-    return list(islice(source(scored, prompts), how_many))
+    unseen = (
+        one for one in islice(source(scored, prompts), _SEARCHED) if one.picture and one.picture not in shown
+    )
+    found = list(islice(unseen, how_many))
+    if len(found) < how_many:
+        raise VptError(f"Too few {scored.set} pictures are left to practise on. Lower --limit or --practice.")
+    return found
 
 
 def _further_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:

@@ -25,6 +25,7 @@ PAGE = Path(__file__).parent / "page"
 ROUND = 16  # this many trials in a row of a preset cover its conditions evenly
 NO_CONSENT = "No consent text was given, so the site shows a placeholder. Give yours with --consent FILE."
 _ARROWS = {"LEFT": "ArrowLeft", "TOP": "ArrowUp", "BOTTOM": "ArrowDown", "RIGHT": "ArrowRight"}
+_HOME_ROW = "asdfghjkl"
 
 
 class Site(NamedTuple):
@@ -34,7 +35,7 @@ class Site(NamedTuple):
 
 
 def build_site(
-    task: str,
+    task: str | Path,
     out: str | Path,
     *,
     preset: str = "quick",
@@ -55,7 +56,7 @@ def build_site(
 
     `prompts`, `consent` and `debrief` are files, and `jspsych` is a folder.
     """
-    declared, out = tasks.get(task), Path(out)
+    declared, out = tasks.get(*tasks.load_named(task)), Path(out)
     people, task = declared.people, declared.name
     usual = [name for name in sets_for_people(task) if declared.sets[name].by_default]
     study = Study(
@@ -76,23 +77,27 @@ def build_site(
     _require_free(out)
     texts = {"consent": _paragraphs(consent), "debrief": _paragraphs(debrief)}
     trials = study.trials()
+    if not trials:
+        raise VptError(f"These {task} trials have no pictures, and people are shown only those that do.")
     files = {f"jspsych/{name}": content for name, content in library(jspsych).items()}
     files |= {file.name: file.read_bytes() for file in PAGE.iterdir()}
     by_question: dict[tuple[str, str], dict[str, Trial]] = defaultdict(dict)
     for name, trial in trials.items():
         by_question[trial.set, trial.question][name] = trial
+    scored = {name: tasks.picture(trial) or b"" for name, trial in trials.items()}
     first = next(iter(trials.values()))
-    size = Image.open(io.BytesIO(tasks.picture(first) or b"")).size
+    size = Image.open(io.BytesIO(next(iter(scored.values())))).size
     page = {
         "header": {"format": FORMAT, "format_version": FORMAT_VERSION, "study": asdict(study)},
         "id": study.id,
         **texts,
         "instructions": people.instructions(first),
         "howToAnswer": people.how_to_answer(first) if people.how_to_answer else None,
+        "practiceNote": people.practice_note,
         "breakEvery": break_every,
         "cells": {option: _shares(box, size) for option, box in people.regions.items()} or None,
         "aspect": size[0] / size[1],
-        "blocks": [_block(block, study, practice, files) for block in by_question.values()],
+        "blocks": [_block(block, study, practice, scored, files) for block in by_question.values()],
     }
     # A script, not JSON: a page that is opened from a file may not fetch. Written first, it marks our folder.
     _write(out, {"study.js": f"const STUDY = {json.dumps(page)};\n".encode(), **files})
@@ -101,7 +106,9 @@ def build_site(
     return Site(out / "index.html", study, len(trials))
 
 
-def _block(trials: dict[str, Trial], study: Study, practice: int, files: dict[str, bytes]) -> dict[str, Any]:
+def _block(
+    trials: dict[str, Trial], study: Study, practice: int, pictures: dict[str, bytes], files: dict[str, bytes]
+) -> dict[str, Any]:
     """The trials of one question, in rounds. Within a round, only a hash orders them."""
     people = tasks.get(study.task).people
 
@@ -112,12 +119,12 @@ def _block(trials: dict[str, Trial], study: Study, practice: int, files: dict[st
         return {"question": people.wording(prompt)[1], "keys": keys, "picture": name}
 
     names, first = list(trials), next(iter(trials.values()))
-    scored = {name: screen(t.prompt, t.options, tasks.picture(t) or b"") for name, t in trials.items()}
+    scored = {name: screen(t.prompt, t.options, pictures[name]) for name, t in trials.items()}
     return {
         "context": people.wording(first.prompt)[0],
         "practice": [
             screen(trial.prompt, trial.options, trial.picture) | {"answer": trial.answer}
-            for trial in practice_for(first, practice, study.wording)
+            for trial in practice_for(first, practice, study.wording, set(pictures.values()))
         ],
         "rounds": [
             [{"name": name, **scored[name]} for name in sorted(names[start : start + ROUND])]
@@ -130,12 +137,20 @@ def _keys(options: Sequence[str]) -> dict[str, str]:
     """The answer that each key gives. Symbols are sorted, so that a pair keeps its keys from trial to trial.
 
     FRONT and BEHIND are not up and down: those would agree with the picture at 0 degrees and clash at 180,
-    which would look like a cost of turning. None of the four letter keys is itself a possible answer.
+    which would look like a cost of turning.
     """
     if set(options) <= set(_ARROWS):
         return {key: option for option, key in _ARROWS.items() if option in options}
-    ordered = sorted(options) if len(options[0]) == 1 else options
-    return dict(zip(("ArrowLeft", "ArrowRight") if len(options) == 2 else "fghj", ordered, strict=True))
+    if len(options) > len(_HOME_ROW):
+        raise VptError(f"{len(options)} options are too many for keys. Give People(regions=...) to click on.")
+    keys: Sequence[str] = _HOME_ROW[(10 - len(options)) // 2 :]
+    if len(options) == 2:
+        keys = ("ArrowLeft", "ArrowRight")
+    elif {option.lower() for option in options} & set(
+        keys[: len(options)]
+    ):  # a key would be another's answer
+        keys = "123456789"
+    return dict(zip(keys, sorted(options) if len(options[0]) == 1 else options, strict=False))
 
 
 def _shares(box: Sequence[int], size: tuple[int, int]) -> list[float]:

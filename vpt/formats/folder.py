@@ -18,8 +18,9 @@ from tqdm.auto import tqdm
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.formats import leonard
+from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
-from vpt.tasks.trial import Trial, TrialId, angle_columns
+from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns
 from vpt.textfiles import line_error, read_table
 
 METADATA = "metadata.csv"
@@ -36,7 +37,7 @@ class Stimuli(NamedTuple):
 
 
 def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images: bool = True) -> None:
-    examples = {key.task: key for key in keys}.values()
+    examples = {(key.task, key.set, key.question): key for key in keys}.values()
     rows = [tasks.make_trial(key, prompts).row() for key in examples]
     conditions = [name for row in rows for name in row if name not in _OWN_COLUMNS]
     design = ["angle", "disparity", "format", "visual", "adjective", "view", *conditions]
@@ -52,6 +53,10 @@ def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images
         table.writeheader()
         for key in tqdm(keys, unit="trial", disable=None, leave=False):
             trial = tasks.make_trial(key, prompts)
+            if stray := set(trial.conditions) - set(columns):
+                raise VptError(
+                    f"Only some {key.set} trials have the condition {min(stray)!r}. Give it to all."
+                )
             table.writerow(trial.row())
             if images and trial.file_name not in drawn and (picture := tasks.picture(trial)):
                 (out / trial.file_name).write_bytes(picture)
@@ -118,7 +123,7 @@ def _trial(folder: Path, name: str, row: dict[str, str]) -> Trial:
     if not row["prompt"].strip():
         raise VptError("the prompt is empty. Write the question there.")
     file_name = row["file_name"].replace("\\", "/")
-    if not file_name and row.get("format") != "ascii":
+    if not file_name and row.get("format") != "ascii" and not row.get(DECLARATION):
         raise VptError("file_name is empty. Name a picture, or set format to ascii for a trial without one.")
     if Path(file_name).is_absolute() or ".." in Path(file_name).parts:
         raise VptError(f"{file_name} lies outside the folder. Copy the picture in, and name it from there.")
@@ -186,14 +191,11 @@ def _own_id(trial: Trial, prompts: Prompts) -> TrialId | None:
         ours = tasks.make_trial(key := TrialId.parse(trial.trial_id), prompts)
     except VptError:
         return None
-    if replace(trial, conditions={}).digest() != ours.digest():
+    if replace(trial, conditions={}).digest() != replace(ours, conditions={}).digest():
         return None
     theirs, drawn = tasks.picture(trial), tasks.picture(ours)
-    return key if theirs == drawn or _pixels(theirs) == _pixels(drawn) else None
-
-
-def _pixels(picture: bytes | None) -> bytes | None:
-    return picture and Image.open(io.BytesIO(picture)).convert("RGB").tobytes()
+    same = theirs == drawn or (theirs and drawn and pixels_hash(theirs) == pixels_hash(drawn))
+    return key if same else None
 
 
 def _is_ours(metadata: Path) -> bool:

@@ -20,7 +20,8 @@ class Strategy:
         self.strategy = strategy
 
     def settings(self, task: str) -> dict[str, Any]:
-        require_choice(f"{task} strategy", self.strategy, tasks.strategies(task))
+        if tasks.declared(task).sets:  # otherwise only its trials can tell which strategies it has
+            require_choice(f"{task} strategy", self.strategy, tasks.strategies(task))
         return {}
 
     def ask(self, trial: Trial) -> Reply:

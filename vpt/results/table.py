@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from vpt.errors import require_choice
 from vpt.query.reply import Reply
 from vpt.results.scoring import SCORINGS, score
 from vpt.results.store import Result, Run
-from vpt.tasks.trial import DECLARATION
+from vpt.tasks.trial import DECLARATION, version_in
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
@@ -22,8 +22,9 @@ TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", *_REPLY_DETAILS]
 RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
-# These are worked out on loading. A stimulus column of such a name is kept as `stimulus_chance`, and so on.
-DERIVED_COLUMNS = ["chance", "is_control", "level", "participant"]
+DERIVED_COLUMNS = ["chance", "is_control", "level", "participant"]  # worked out on loading
+# A stimulus column that has one of our names is kept under another.
+_RENAMED = {name: f"stimulus_{name}" for name in (*DERIVED_COLUMNS, *RESULT_COLUMNS)}
 _TYPES = {
     **dict.fromkeys(["angle", "disparity", "chance", "cost", "seconds"], "float64"),
     **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
@@ -36,18 +37,16 @@ _TYPES = {
 def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.DataFrame:
     require_choice("scoring", scoring, SCORINGS)
     results = list(results)
-    labels = _labels(results)
     trials = {id(result.trial): result.trial for result in results}  # models share trials: make each row once
     trial_rows = pd.DataFrame([trial.row() for trial in trials.values()], index=list(trials))
-    trial_rows = trial_rows.rename(columns={name: f"stimulus_{name}" for name in DERIVED_COLUMNS})
-    further = sorted(set(trial_rows) - {*LEADING_COLUMNS, *TRIAL_COLUMNS, *RESULT_COLUMNS})
+    trial_rows = trial_rows.rename(columns=_RENAMED)
+    further = sorted(set(trial_rows) - {*LEADING_COLUMNS, *TRIAL_COLUMNS})
     trial_rows = trial_rows.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
     trial_rows = trial_rows.join(_design(trial_rows))
     rows = []
-    for run, trial, reply, screen in results:
+    for (run, trial, reply, screen), label in zip(results, _labels(results), strict=True):
         answer, status = score(reply, trial.options, scoring)
         correct = None if status == "failed" else answer == trial.target
-        label = labels[run.id, trial.task, reply.model_version]
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
         origin = (run.model, run.settings_json, run.settings.get("stimuli", "vpt"), screen)
         rows.append((label, run.source, reply.text, answer, status, correct, *details, *origin))
@@ -72,29 +71,48 @@ def _design(trials: pd.DataFrame) -> pd.DataFrame:
     return design
 
 
-def _labels(results: list[Result]) -> dict[tuple[str, str, str], str]:
-    """A model's name, then whatever tells this run from its other runs of the same task."""
-    variants: dict[tuple[str, str], dict[tuple[str, str], Run]] = defaultdict(dict)
-    for run, trial, reply, _ in results:
-        variants[run.model, trial.task][run.id, reply.model_version] = run
+class _Arm(NamedTuple):
+    """Results that may be pooled."""
+
+    model: str
+    task: str
+    run: str
+    model_version: str
+    task_version: int | None
+
+
+def _labels(results: list[Result]) -> list[str]:
+    """For each result, the model's name, then whatever tells this run from its other runs of the task."""
+    arms = [
+        _Arm(run.model, trial.task, run.id, reply.model_version, version_in(trial.trial_id))
+        for run, trial, reply, _ in results
+    ]
+    runs = {result.run.id: result.run for result in results}
+    rivals = defaultdict(list)
+    for arm in set(arms):
+        rivals[arm.model, arm.task].append(arm)
     labels = {}
-    for (model, task), runs in variants.items():
-        described = {}
-        for (run_id, version), run in runs.items():
-            moved = version and any(other == run_id and v not in ("", version) for other, v in runs)
-            described[run_id, version] = {
-                **run.settings,
-                "source": run.source,
-                "version": version if moved else None,
-            }
-        for (run_id, version), settings in described.items():
+    for group in rivals.values():
+        described = {arm: _described(arm, runs[arm.run], group) for arm in group}
+        for arm, settings in described.items():
             differences = [
                 f"{name}={_brief(value)}"
                 for name, value in sorted(settings.items())
                 if value is not None and any(other.get(name) != value for other in described.values())
             ]
-            labels[run_id, task, version] = f"{model} ({', '.join(differences)})" if differences else model
-    return labels
+            labels[arm] = f"{arm.model} ({', '.join(differences)})" if differences else arm.model
+    return [labels[arm] for arm in arms]
+
+
+def _described(arm: _Arm, run: Run, group: list[_Arm]) -> dict[str, Any]:
+    model_versions = {other.model_version for other in group if other.run == arm.run} - {""}
+    task_versions = {other.task_version for other in group} - {None}
+    return {
+        **run.settings,
+        "source": run.source,
+        "version": arm.model_version if arm.model_version and len(model_versions) > 1 else None,
+        "task_version": arm.task_version if len(task_versions) > 1 else None,
+    }
 
 
 def _brief(value: Any) -> str:

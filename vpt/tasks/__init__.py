@@ -1,8 +1,10 @@
 """The tasks. A scene is plain data; its picture, prompt and answer key are pure functions of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 from itertools import islice, zip_longest
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,26 +12,54 @@ from vpt.errors import VptError, require_choice
 from vpt.lazy import on_first_use
 from vpt.tasks import png, stored
 from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, View
+from vpt.tasks.loading import TaskFile
 from vpt.tasks.prompts import Prompts, default_prompts
-from vpt.tasks.trial import DECLARATION, Trial, TrialId
+from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
-__all__ += ["TASKS", "declared", "get", "make_trial", "picture", "predict", "select", "strategies"]
 __all__ += ["default_prompts", "director", "rotating"]
+__all__ += ["TASKS", "declared", "get", "load", "make_trial", "picture", "predict", "select", "strategies"]
 __getattr__ = on_first_use(__name__, {})
 
 TASKS = ("rotating", "director", "avatar")  # those that are built in
 PRESETS = ("smoke", "quick", "screen", "paper")
 
 T = TypeVar("T")
+TaskOrFile = str | Path
+
+_loaded: dict[str, Task] = {}
+
+
+def load(file: str | Path) -> Task:
+    """Runs a Python file, and makes its TASK known by name. Loading it again takes up any edit."""
+    task = TaskFile(file, taken=(*TASKS, "custom")).task
+    _loaded[task.name] = task
+    return task
+
+
+def load_named(given: TaskOrFile | Sequence[TaskOrFile] | None) -> list[str]:
+    """The tasks' names, once those that are files have been loaded. Never give it a name that was stored."""
+    names: dict[str, Path] = {}
+    for one in [given] if isinstance(given, str | Path) else given or ():
+        name = load(one).name if isinstance(one, Path) or one.lower().endswith(".py") else one
+        if names.setdefault(name, Path(one).resolve()) != Path(one).resolve():
+            raise VptError(f"Two of those tasks are named {name!r}. Give one, or rename one.")
+    return list(names)
 
 
 def get(name: str) -> Task:
-    """A task that can make and draw trials."""
-    return task_module(name).TASK
+    """A task that is built in or has been loaded."""
+    if name in TASKS:
+        return task_module(name).TASK
+    if name not in _loaded:
+        raise VptError(
+            f"Unknown task {name!r:.80}. Choose one of: {', '.join([*TASKS, *_loaded])}. For a task of your "
+            "own, give its file: --task FILE.py, or in Python vpt.tasks.load(file)."
+        )
+    return _loaded[name]
 
 
 def declared(name: str, table: "pd.DataFrame | None" = None) -> Task:
@@ -37,9 +67,12 @@ def declared(name: str, table: "pd.DataFrame | None" = None) -> Task:
     in `table` tell of: none, for a folder of outside stimuli."""
     if name in TASKS:
         return get(name)
-    if table is None or DECLARATION not in table:
-        return stored.rebuilt(name)
-    return stored.rebuilt(name, table.loc[table["task"] == name, DECLARATION].dropna().unique())
+    rows = () if table is None or DECLARATION not in table else table.loc[table["task"] == name, DECLARATION]
+    told = stored.rebuilt(name, dict.fromkeys(rows))
+    if loaded := _loaded.get(name):  # an earlier version may have had other sets
+        dropped = {key: one for key, one in told.sets.items() if key not in loaded.sets}
+        return replace(loaded, sets={**loaded.sets, **dropped})
+    return told
 
 
 def task_module(name: str) -> ModuleType:
@@ -100,12 +133,17 @@ def picture(trial: Trial) -> bytes | None:
     if not trial.file_name:
         return None
     drawn = declared(trial.task).picture(trial.scene)
-    return drawn if isinstance(drawn, bytes) else png.encode(drawn.convert("RGB"))
+    file = drawn if isinstance(drawn, bytes) else png.encode(drawn.convert("RGB"))
+    if DRAWING_HASH in trial.conditions and png.pixels_hash(file) != trial.conditions[DRAWING_HASH]:
+        raise VptError(
+            f"The task no longer draws {trial.trial_id} as it was shown. Load the file that made it."
+        )
+    return file
 
 
 def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
     """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
-    if trial.task in TASKS:
+    if trial.task in TASKS or trial.task in _loaded:
         return get(trial.task).predict(trial, strategy)
     return stored.rebuilt(trial.task, [trial.conditions.get(DECLARATION)]).predict(trial, strategy)
 

@@ -82,6 +82,7 @@ class People:
     instructions: Callable[[Trial], str] = lambda trial: trial.system  # the first screen
     # Practice for the question that this scored trial asks. By default, trials past the end of every preset.
     practice_trials: Callable[[Trial, Prompts], Iterator[Practice]] | None = None
+    practice_note: str = ""  # how its pictures differ, if they do: a real one is then shown before the start
     # To answer by clicking and not by key: each option's left, top, right and bottom, in pixels.
     regions: Mapping[str, tuple[int, int, int, int]] = field(default_factory=dict)
     how_to_answer: Callable[[Trial], str] | None = None  # in place of the sentence about keys or clicks
@@ -118,7 +119,7 @@ class Task:
     # Scenes in each set, by preset.
     scenes: Mapping[str, int] = field(default_factory=lambda: {"smoke": 8, "quick": 96, "paper": 960})
     # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
-    screen: Callable[[int, Sequence[str]], Iterable[TrialId]] | None = None
+    screen: Callable[[int, Sequence[str]], list[TrialId]] | None = None
     other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
     probes: tuple[Probe, ...] = ()
     people: People = People()

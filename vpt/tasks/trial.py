@@ -14,6 +14,7 @@ Scene = dict[str, Any]
 
 # Conditions of a task from a file, which may be edited or lost: what it said of the trial, and what it drew.
 DECLARATION, DRAWING_HASH = "declaration", "drawing_hash"
+_VERSIONED = re.compile(r"[a-z0-9_]+-v(\d{1,4})-\w+-s\d")
 
 
 class TrialId(NamedTuple):
@@ -59,6 +60,12 @@ class Trial:
     conditions: dict[str, Any] = field(default_factory=dict)  # further columns, such as `angle`
     picture_file: Path | None = None  # for other people's stimuli, which no scene draws
 
+    @classmethod
+    def of(cls, key: TrialId, **content: Any) -> "Trial":
+        """The trial that `key` names. Give `prompt`, `options`, `target` and `scene`, and any other field."""
+        usual: dict[str, Any] = {"system": "", "file_name": f"{key.stimulus}.png"}
+        return cls(str(key), key.task, key.set, key.question, **(usual | content))
+
     def row(self) -> dict[str, Any]:
         """The trial as a row of the trial table."""
         return {
@@ -93,6 +100,12 @@ class Trial:
         picture = self.conditions.get("picture_hash", self.conditions.get(DRAWING_HASH))
         shown = [self.trial_id, self.system, self.prompt, self.options, self.target, picture]
         return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:24]
+
+
+def version_in(trial_id: str) -> int | None:
+    """The version of the task that made a trial, if its id says."""
+    found = _VERSIONED.match(trial_id)
+    return int(found[1]) if found else None
 
 
 def angle_columns(angle: float) -> dict[str, float]:

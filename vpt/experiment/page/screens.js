@@ -75,7 +75,7 @@ function blockPage(block, title, practising) {
     `<div class="example">${question(example, block)}${legend(example)}</div>`,
     varies("keys") ? "<p>The answers on the keys change too. Read them while the cross is showing.</p>" : "",
     practising ? "<p>First comes some practice, in which you will see the correct answers.</p>" : "",
-    practising && DESIGN.task === "avatar" ? "<p>The practice pictures are drawings, seen from above.</p>" : "",
+    practising && STUDY.practiceNote ? paragraphs([STUDY.practiceNote]) : "",
   ];
   return page("block", title, body.join(""), [practising ? "Start the practice" : "Start"]);
 }
@@ -83,7 +83,7 @@ function blockPage(block, title, practising) {
 function readyPage(block) {
   const next = "From now on your answers count, and you will not see whether they were correct.";
   const sample = `<p>The pictures now look like this.</p><img class="sample" src="${block.rounds[0][0].picture}" alt="">`;
-  const body = paragraphs([next]) + (DESIGN.task === "avatar" ? sample : "");
+  const body = paragraphs([next]) + (STUDY.practiceNote ? sample : "");
   return page("ready", "End of practice", body, ["Start"]);
 }
 

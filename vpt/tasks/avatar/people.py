@@ -63,4 +63,5 @@ PEOPLE = People(
     deadline_ms=3000,
     wording=wording,
     practice_trials=sketches,
+    practice_note="The practice pictures are drawings, seen from above.",
 )

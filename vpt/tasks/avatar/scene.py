@@ -54,12 +54,8 @@ def make(key: TrialId, prompts: Prompts) -> Trial:
     # Each set starts at another angle, so that a handful of trials vary too.
     place ^= list(SETS).index(key.set)
     heading, target = ANGLES[place % 8], options[(place.bit_count() + key.seed) % 2]
-    return Trial(
-        trial_id=str(key),
-        task=key.task,
-        set=key.set,
-        question=key.question,
-        system="",
+    return Trial.of(
+        key,
         prompt=prompts[f"avatar.{key.set}"],
         options=options,
         target=target,

@@ -46,11 +46,8 @@ class _Design(NamedTuple):
 
 def make(key: TrialId, prompts: Prompts) -> Trial:
     scene = _scene(key)
-    return Trial(
-        trial_id=str(key),
-        task=key.task,
-        set=key.set,
-        question=key.question,
+    return Trial.of(
+        key,
         system=prompts[f"director.{key.set}.{key.question}"],
         prompt=prompt_for(scene, key.question, prompts),
         options=CELLS,

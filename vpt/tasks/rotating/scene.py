@@ -66,16 +66,12 @@ def make(key: TrialId, prompts: Prompts) -> Trial:
         options=f"{', '.join(options[:-1])} or {options[-1]}",
         side=scene.get("side", ""),
     )
-    return Trial(
-        trial_id=str(key),
-        task=key.task,
-        set=key.set,
-        question=key.question,
+    return Trial.of(
+        key,
         system=prompts["rotating.system"],
         prompt=f"{prompts[f'rotating.{key.set}.context']} {question}".strip(),
         options=options,
         target=answers(key.set, key.question, scene, scene["heading"])[0],
-        file_name=f"{key.stimulus}.png",
         scene=scene,
         conditions=angle_columns(scene["heading"]),
     )

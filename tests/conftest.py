@@ -1,0 +1,48 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.experiment.player import LAPTOP
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.experiment.jspsych import library
+
+
+@pytest.fixture(scope="session")
+def jspsych(tmp_path_factory):
+    """A folder of the real, pinned files."""
+    try:
+        files = library()
+    except VptError as error:
+        if shutil.which("npm"):
+            raise
+        pytest.skip(str(error))
+    folder = tmp_path_factory.mktemp("jspsych")
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def context(browser):
+    with browser.new_context(viewport=LAPTOP) as context:
+        yield context
+
+
+@pytest.fixture
+def task_file(tmp_path, monkeypatch):
+    """A copy of the example in the working folder. What a test loads is forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tasks, "_loaded", {})
+    return Path(shutil.copy(Path(__file__).parents[1] / "examples" / "own_task.py", "own.py"))
