@@ -4,35 +4,32 @@ import base64
 import io
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from natsort import natsorted
 from PIL import Image
 
 from vpt import __version__
 from vpt.report.tables import as_html
 
 MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
-PICTURE_WIDTH = 1500  # pixels: sharp on a laptop, and the page stays small enough to email
-LONG_TABLE = 24  # rows; a longer table starts folded
+PICTURE_SIZE = (1500, 16_000)  # sharp on a laptop and small enough to email; WebP allows no taller
+PAPERS = ("Prunty et al.", "Leonard et al.")  # as the titles of their figures and tables begin
+
+Item = dict[str, Any]  # a figure, table, finding, note or claim
 
 
 def render(folders: Iterable[Path], scoring: str = "careful") -> str:
     """The page for these `out` folders, in this order."""
-    sections = []
-    for folder in folders:
-        for manifest in sorted((folder / MANIFESTS).glob("*.json")):
-            section = json.loads(manifest.read_bytes())
-            for item in section["items"]:
-                if item["kind"] == "figure":
-                    item |= _picture(folder / f"{item['name']}.png")
-                elif item["kind"] == "table":
-                    item |= {"html": as_html(item["cells"]), "folded": len(item["cells"]) - 1 > LONG_TABLE}
-            if section["items"]:
-                sections.append(section)
-    claims = [item for section in sections for item in section["items"] if item["kind"] == "claim"]
+    sections = [section for folder in folders for section in _sections(folder) if section["items"]]
+    items = [item for section in sections for item in section["items"]]
+    figures, tables, claims = ([i for i in items if i["kind"] == k] for k in ("figure", "table", "claim"))
+    with ThreadPoolExecutor() as pool:
+        figures = list(pool.map(_with_picture, figures))
     pages = Environment(
         loader=PackageLoader("vpt.report", "."),
         autoescape=True,
@@ -43,16 +40,36 @@ def render(folders: Iterable[Path], scoring: str = "careful") -> str:
     )
     return pages.get_template("report.html.jinja").render(
         sections=sections,
+        figures=_by_paper(figures),
+        tables=_by_paper(tables),
         claims=claims,
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
+        as_html=as_html,
         scoring=scoring,
         version=__version__,
     )
 
 
-def _picture(png: Path) -> dict[str, Any]:
-    with Image.open(png) as original:
+def _sections(folder: Path) -> Iterator[dict[str, Any]]:
+    for manifest in sorted((folder / MANIFESTS).glob("*.json")):
+        section = json.loads(manifest.read_bytes())
+        yield section | {"items": [item | {"folder": folder} for item in section["items"]]}
+
+
+def _by_paper(items: list[Item]) -> dict[str | None, list[Item]]:
+    """Each paper's in numerical order, then under None the rest, as the notebooks made them."""
+    groups: dict[str | None, list[Item]] = {}
+    for paper in PAPERS:
+        own = [item for item in items if item["title"].startswith(f"{paper}, ")]
+        groups[paper] = natsorted(own, key=lambda item: item["title"])
+        items = [item for item in items if item not in own]
+    groups[None] = items
+    return {paper: group for paper, group in groups.items() if group}
+
+
+def _with_picture(figure: Item) -> Item:
+    with Image.open(figure["folder"] / f"{figure['name']}.png") as original:
         picture, file = original.convert("RGB"), io.BytesIO()
-    picture.thumbnail((PICTURE_WIDTH, picture.height), Image.Resampling.LANCZOS)
-    picture.save(file, "WEBP", quality=85)
-    return {"webp": base64.b64encode(file.getvalue()).decode(), "pixels": picture.size}
+    picture.thumbnail(PICTURE_SIZE, Image.Resampling.HAMMING)
+    picture.save(file, "WEBP", quality=85, method=2)
+    return figure | {"webp": base64.b64encode(file.getvalue()).decode(), "pixels": picture.size}
