@@ -1,4 +1,5 @@
 # make reproduce [MODEL=local] [PRESET=quick]    every figure and table, and the report
+#                [ONLY="gpt-* People"]           with only these of your models
 # make test | lint | lab | notebooks
 # make setup [EXTRAS="local inspect"]            the environment alone
 
@@ -11,7 +12,8 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: reproduce setup test lint lab notebooks
 
 reproduce: setup
-	$(BIN)/vpt reproduce $(foreach model,$(MODEL),--model '$(model)') $(if $(PRESET),--preset '$(PRESET)')
+	$(BIN)/vpt reproduce $(foreach model,$(MODEL),--model '$(model)') $(if $(PRESET),--preset '$(PRESET)') \
+	    $(foreach glob,$(value ONLY),--only='$(subst ','\'',$(glob))')
 
 setup: $(addprefix .venv/.has-,$(WANTED))
 

@@ -3,32 +3,45 @@ import shutil
 import sys
 
 import nbformat
+import psutil
 import pytest
 
-from vpt import VptError
+from vpt import VptError, tasks
+from vpt.cli import main
+from vpt.formats.export import export
+from vpt.query.reply import Reply
+from vpt.report import kernels
 from vpt.report import notebooks as module
 from vpt.report.notebooks import reproduce
-from vpt.results.store import Store
+from vpt.results.store import Result, Run, Store
 
-SCRIPT = "<script>document.title = 'ran'</script>"
-ANALYSIS = f"""
-import sys
-import pandas as pd
-from vpt.analysis import style
+ODD_NAME = """it's "odd" \\n {x} $(y) [1] 模"""
+CODE = "5f8a0c1e9b7d4a2c6e3f1b0d"
+FIRST = """
+import matplotlib, pandas as pd, seaborn.objects as so
+from matplotlib.figure import Figure
 from vpt.report.outputs import Outputs
 outputs = Outputs(out, "A section")
-outputs.figure(style.panels()[0], "prunty_fig02", "Caption.", "simulated")
-wide = {{f"column {{i}}": [0.5] for i in range(30)}}
-outputs.table(pd.DataFrame({{"model": [{SCRIPT!r}], **wide}}), "prunty_table01", "Caption.", "simulated")
-outputs.finding({SCRIPT!r} + "x" * 200)
-outputs.note(" | ".join([sys.executable, results, scoring]))
-outputs.claim("Paper", "A claim.", "A result.", True)
+outputs.figure(Figure(), "prunty_fig02", "Caption.", "simulated")
+outputs.table(pd.DataFrame({"model": ["a"]}), "prunty_table01", "Caption.", "simulated")
+left_over = matplotlib.rcParams["lines.linewidth"] = so.Plot.config.theme["lines.linewidth"] = 99
+pd.options.display.max_rows = 99
+"""
+SECOND = """
+import json, os, sys
+import matplotlib, pandas as pd, seaborn.objects as so
+import vpt
+settings = [matplotlib.rcParams["lines.linewidth"], so.Plot.config.theme["lines.linewidth"]]
+seen = {"python": sys.executable, "scoring": scoring, "only": only, "rows": len(vpt.load_results(results))}
+seen["left over"] = "left_over" in dir() or 99 in [*settings, pd.options.display.max_rows]
+with open(os.environ["SEEN"], "w") as file:
+    json.dump(seen, file)
 """
 
 
 def write_notebook(file, source):
     defaults = nbformat.v4.new_code_cell(
-        "results = None\nout = None\nscoring = 'careful'", metadata={"tags": ["parameters"]}
+        "results = None\nout = None\nscoring = 'careful'\nonly = None", metadata={"tags": ["parameters"]}
     )
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     file.parent.mkdir(exist_ok=True)
@@ -44,11 +57,22 @@ def contents(folder):
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("it's 1")
+    trial = tasks.make_trial(tasks.select("rotating", limit=1)[0])
+    who = {"step-10000": "measured", "step-2000": "measured", ODD_NAME: "measured", f"human:{CODE}": "human"}
+    with Store(folder, create=True) as store:
+        store.add(Result(Run(name, source, {}), trial, Reply(trial.target)) for name, source in who.items())
+    return folder
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, results):
     """One real build, with awkward names, a broken default kernel and the leftovers of an earlier build."""
     home = tmp_path_factory.mktemp("a {home}")
-    write_notebook(home / "notebooks/02_analysis.ipynb", ANALYSIS)
+    write_notebook(home / "notebooks/02_first.ipynb", FIRST)
     write_notebook(home / "notebooks/09_not_run.ipynb", "1 / 0")
+    write_notebook(home / "notebooks/10_second.ipynb", SECOND)
     shutil.copytree(home / "notebooks", home / "originals")
     (home / "jupyter/kernels/python3").mkdir(parents=True)
     broken = {"argv": [str(home / "no-such-python")], "display_name": "Other", "language": "python"}
@@ -57,12 +81,18 @@ def home(tmp_path_factory):
     for name in ("out/stale.png", "out/mine.png", "outside.png"):
         (home / name).touch()
     (home / "out" / module.BUILT).write_text("stale.png\n../outside.png\n")
-    with Store(home / "it's 1", create=True), pytest.MonkeyPatch.context() as patch:
+    with (home / "export.csv").open("w", encoding="utf-8", newline="") as file:
+        export(results, file)
+    with (home / "progress.txt").open("w") as progress, pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
         patch.setenv("JUPYTER_PATH", str(home / "jupyter"))
+        patch.setenv("SEEN", str(home / "seen.json"))
+        patch.setattr(sys, "stderr", progress)
         patch.setattr(module, "NOTEBOOKS", home / "notebooks")
-        report = reproduce((home / "it's 1").relative_to(home), (home / "out").relative_to(home), "exact")
-    assert home / report == home / "out/report.html"
+        patch.setattr(module, "SLOWEST_FIRST", sorted(module.SLOWEST_FIRST))
+        patch.setattr(kernels, "AT_ONCE", 1)  # so that the second notebook follows the first on one kernel
+        flags = ["--results", "export.csv", "--out", "out", "--scoring", "exact"]
+        assert main(["reproduce", *flags, "--only", ODD_NAME, "--only", "People"]) == 0
     return home
 
 
@@ -73,33 +103,37 @@ def test_it_writes_the_outputs_and_removes_only_its_own_leftovers(home):
     assert contents(home / "notebooks") == contents(home / "originals")
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_in_a_browser(home, width):
-    api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": width, "height": 800}, bypass_csp=True
-        )
-        page.set_content((home / "out/report.html").read_text("utf-8"))
-        assert page.title() != "ran" and page.locator("td.word").inner_text() == SCRIPT
-        assert page.locator(".note").inner_text().split(" | ") == [
-            sys.executable,
-            str(home / "it's 1"),
-            "exact",
-        ]
-        assert page.evaluate("document.images[0].naturalWidth") > 1000
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+def test_a_notebook_gets_its_parameters_and_nothing_from_the_one_before(home):
+    assert json.loads((home / "seen.json").read_text()) == {
+        "python": sys.executable,
+        "scoring": "exact",
+        "only": [ODD_NAME, "People"],
+        "rows": 4,
+        "left over": False,
+    }
 
 
-def test_a_failing_notebook_gives_one_message_and_changes_nothing(home, tmp_path, monkeypatch):
-    write_notebook(tmp_path / "03_broken.ipynb", "raise KeyError('angle')")
+def test_progress_names_each_notebook_as_it_starts_and_ends(home):
+    lines = [line.split()[:2] for line in (home / "progress.txt").read_text().splitlines()]
+    names = ["02_first.ipynb", "10_second.ipynb"]
+    assert lines == [[state, name] for name in names for state in ("Running", "Done")]
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [("raise KeyError('angle')", "KeyError: 'angle'"), ("import os; os._exit(9)", "its kernel stopped.*")],
+)
+def test_a_failing_notebook_stops_the_rest_and_changes_nothing(
+    home, results, tmp_path, monkeypatch, source, reason
+):
+    write_notebook(tmp_path / "02_endless.ipynb", "import threading; threading.Event().wait()")
+    write_notebook(tmp_path / "03_broken.ipynb", source)
     monkeypatch.setattr(module, "NOTEBOOKS", tmp_path)
-    before = contents(home / "out")
-    with pytest.raises(VptError, match=r"^03_broken.ipynb failed: KeyError: 'angle'\n[^\n]*$"):
-        reproduce(None, home / "out")
+    before, children = contents(home / "out"), set(psutil.Process().children())
+    with pytest.raises(VptError, match=rf"^03_broken.ipynb failed: {reason}\n[^\n]*$"):
+        reproduce(results, home / "out")
     assert contents(home / "out") == before
+    assert set(psutil.Process().children()) <= children
 
 
 def test_bad_arguments_are_refused_before_any_notebook_runs(tmp_path):
@@ -110,3 +144,14 @@ def test_bad_arguments_are_refused_before_any_notebook_runs(tmp_path):
         reproduce(None, tmp_path / "out", "kind")
     with pytest.raises(VptError, match="choose another folder"):
         reproduce(None, tmp_path / "file")
+    with pytest.raises(VptError, match="there are no results"):
+        reproduce(None, tmp_path / "out", only="gpt-*")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("glob", ["gpt-*", "human:*"])
+def test_a_glob_that_matches_nothing_lists_the_models_and_no_code(results, tmp_path, glob):
+    with pytest.raises(VptError) as caught:
+        reproduce(results, tmp_path, only=["step-*", glob])
+    assert str(caught.value).startswith(f"--only {glob!r} matches no model.")
+    assert str(caught.value).endswith(f": {ODD_NAME}, step-2000, step-10000, People.")

@@ -68,7 +68,7 @@ def _reproduce(args: argparse.Namespace) -> int:
             print(summary, flush=True)
             complete &= summary.complete
     has_results = bool(args.results) or (folder / FILE_NAME).exists()
-    print(f"Wrote {reproduce(folder if has_results else None, args.out, args.scoring)}")
+    print(f"Wrote {reproduce(folder if has_results else None, args.out, args.scoring, args.only)}")
     return 0 if complete else 1
 
 
@@ -140,14 +140,19 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(command=action)
         return sub
 
-    def results_flag(sub: Any, default: Path | None = RESULTS) -> None:
-        sub.add_argument("--results", type=Path, default=default, metavar="DIR", help="default: results")
+    def results_flag(sub: Any) -> None:
+        sub.add_argument("--results", type=Path, default=RESULTS, metavar="DIR", help="default: results")
 
     sub = command("reproduce", _reproduce, "write every figure and table of both papers, and the report")
     sub.add_argument("--model", action="append", default=[], help="ask this model first; may be repeated")
     sub.add_argument("--preset", help="how much to ask it (default: smoke; less for a local model)")
     sub.add_argument("--seed", type=int, help="default: 0, or 1 for a model whose seed 0 replies are shipped")
-    results_flag(sub, default=None)
+    sub.add_argument(
+        "--results", type=Path, metavar="DIR", help="a results folder or an exported CSV (default: results)"
+    )
+    sub.add_argument(
+        "--only", action="append", metavar="GLOB", help="add only these models, or People; may be repeated"
+    )
     sub.add_argument("--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures")
     sub.add_argument(
         "--scoring", choices=["careful", "exact"], default="careful", help="exact is the paper's"
