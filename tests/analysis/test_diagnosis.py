@@ -1,9 +1,12 @@
 import io
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import vpt
 from benchmarks.diagnosis_recovery import (
     OUTSIDERS,
     faces_left,
@@ -17,6 +20,7 @@ from vpt import tasks
 from vpt.analysis import diagnosis_figures
 from vpt.analysis.diagnosis import diagnose, error_kinds, verdict, verdicts, weights_table
 from vpt.analysis.diagnosis.published import dip, fit_published, strategy_accuracies
+from vpt.cli import main
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -142,7 +146,7 @@ def test_invalid_replies_are_counted_apart_and_failed_calls_ignored():
         (lambda table: table.assign(angle=np.nan), "Strategy: perspective"),
         (lambda table: table.assign(status="invalid", answer=None), "200 invalid (100%)"),
         (lambda table: table.assign(status="failed", correct=None), "no replies to diagnose"),
-        (lambda table: table.assign(model="P\x1b[2J", source="human"), "P?[2J, rotating (human)"),
+        (lambda table: table.assign(model="m\x1b[2J"), "m?[2J, rotating (measured)"),
         (lambda table: table.assign(screen=True).set_axis([0] * 200), "all to the screen preset"),
     ],
 )
@@ -151,6 +155,36 @@ def test_awkward_tables_get_a_sentence(change, sentence):
     diagnoses = diagnose(change(replies(trials, lambda trial: trial.target)))
     assert sentence in " ".join(verdicts(diagnoses).split())
     assert list(weights_table(diagnoses)) == ["model", "task", "strategy", "weight", "lower", "upper"]
+
+
+def test_people_are_one_model_and_no_code_is_shown():
+    trials = trials_of("rotating")[:60]
+    people = [replies(trials, lambda t: t.target, f"human:5f3a{n}", "human") for n in range(3)]
+    (one,) = found = diagnose(pd.concat(people))
+    assert (one.model, one.replies, one.named) == ("People", 180, "perspective")
+    assert "5f3a" not in verdicts(found) + weights_table(found).to_csv() + repr(found)
+
+
+def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(tasks, "_loaded", {})
+    file = Path(__file__).parents[2] / "examples" / "own_task.py"
+    vpt.run("strategy:egocentric", task=file, limit=45, results=tmp_path)
+    said = verdicts(diagnose(vpt.load_results(tmp_path)))
+    assert "it can find the nearest disc (15 of 15)" in said and "30 answers to test trials" in said
+    assert re.search(r"Strategy: egocentric, 100% .* it answers from its own point of view", said)
+    tasks._loaded.clear()
+    capsys.readouterr()
+    assert main(["diagnose", "--results", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.strip() == said
+
+
+def test_a_task_without_angles_is_split_by_question_and_answer():
+    def never_left(trial):
+        return "RIGHT" if trial.target == "LEFT" else trial.target
+
+    trials = [trial for trial in trials_of("rotating") if trial.set == "test_2"]
+    (one,) = diagnose(replies(trials, never_left).assign(angle=np.nan))
+    assert "on trials of test_2 " in verdict(one)[1] and "nan" not in verdict(one)[1]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ OLD_PATHS = {
     "vpt.analysis.curves": "vpt._compat.curves",
     "vpt.analysis.data": "vpt._compat.data",
     "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
-    "vpt.analysis.diagnosis_controls": "vpt.analysis.diagnosis.controls",
+    "vpt.analysis.diagnosis_controls": "vpt._compat.diagnosis_controls",
     "vpt.analysis.diagnosis_design": "vpt.analysis.diagnosis.design",
     "vpt.analysis.diagnosis_fit": "vpt.analysis.diagnosis.fit",
     "vpt.analysis.diagnosis_predictions": "vpt.analysis.diagnosis.predicted",

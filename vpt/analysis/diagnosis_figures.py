@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vpt.analysis import curves, style
-from vpt.analysis.diagnosis.design import question_names
 from vpt.analysis.diagnosis.fit import Diagnosis
 from vpt.analysis.diagnosis.published import BINS, strategy_accuracies
 
@@ -71,7 +70,7 @@ def fitted_curves(one: Diagnosis) -> pd.DataFrame:
     else:
         turned = (rows["angle"] + 90) % 360 - 90  # the paper's axis runs from -90 to 270
         x = turned if one.task == "avatar" else turned // 45 * 45 + 22.5
-    rows = rows.assign(panel=question_names(rows), x=x)
+    rows = rows.assign(panel=one.declared.question_names(rows), x=x)
     expected = rows.groupby(["panel", "x"])["expected"].mean().reset_index()
     return curves.accuracy(rows, ["panel", "x"]).merge(expected)
 

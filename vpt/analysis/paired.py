@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import pandas as pd
-from scipy.special import bdtr
 
 from vpt.errors import VptError, require_choice
 from vpt.results.intervals import Z
@@ -27,9 +26,9 @@ class Comparison(NamedTuple):
     p: float
 
     def __str__(self) -> str:
-        marked = f" ({self.screen:,} from the screen preset, so harder than the paper's)" * bool(self.screen)
+        hard = f" ({self.screen:,} from the screen preset, so harder than the paper's)" if self.screen else ""
         return (
-            f"On the {self.trials:,} trials that both answered{marked}, {self.model_a} scored "
+            f"On the {self.trials:,} trials that both answered{hard}, {self.model_a} scored "
             f"{self.accuracy_a:.1%} and {self.model_b} {self.accuracy_b:.1%}: a difference of "
             f"{100 * self.difference:+.1f} points (95% interval {100 * self.lower:+.1f} to "
             f"{100 * self.upper:+.1f}; exact McNemar p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
@@ -48,6 +47,8 @@ def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
 
     An invalid reply is wrong. All tasks in `table` are pooled, so filter it to compare on one.
     """
+    from statsmodels.stats.contingency_tables import mcnemar  # slow to import
+
     for model in (model_a, model_b):
         require_choice("model", model, sorted(table["model"].unique()))
     if model_a == model_b:
@@ -74,5 +75,5 @@ def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
         difference=(only_a - only_b) / trials,
         lower=max(-1.0, gain - loss - reach),
         upper=min(1.0, gain - loss + reach),
-        p=min(1.0, 2 * float(bdtr(min(only_a, only_b), only_a + only_b, 0.5))),
+        p=float(mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue),
     )

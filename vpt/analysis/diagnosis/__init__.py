@@ -3,18 +3,17 @@
 >>> print(verdicts(diagnose(vpt.load_results("results"))))
 """
 
-from vpt.analysis.diagnosis.fit import Diagnosis, diagnose, weights_table
-from vpt.analysis.diagnosis.predicted import error_kinds
-from vpt.analysis.diagnosis.wording import headline, verdict, verdicts
-from vpt.analysis.paired import compare
+from vpt.lazy import on_first_use
 
-__all__ = [
-    "Diagnosis",
-    "compare",
-    "diagnose",
-    "error_kinds",
-    "headline",
-    "verdict",
-    "verdicts",
-    "weights_table",
-]
+_HOMES = {
+    "Diagnosis": "vpt.analysis.diagnosis.fit",
+    "compare": "vpt.analysis.paired",
+    "diagnose": "vpt.analysis.diagnosis.fit",
+    "error_kinds": "vpt.analysis.diagnosis.predicted",
+    "headline": "vpt.analysis.diagnosis.wording",
+    "verdict": "vpt.analysis.diagnosis.wording",
+    "verdicts": "vpt.analysis.diagnosis.wording",
+    "weights_table": "vpt.analysis.diagnosis.fit",
+}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

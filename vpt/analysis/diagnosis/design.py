@@ -1,13 +1,14 @@
 """One task's trials as arrays: what each strategy and fixed preference answers, and how to split them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from vpt import tasks
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.analysis.diagnosis.predicted import Predicted
+from vpt.tasks.declaration import Task
 from vpt.tasks.trial import Trial
 
 FIXED = "fixed_answer"
@@ -17,28 +18,26 @@ PLACES = {"the first option listed": 0, "the last option listed": -1}
 class Design:
     """Arrays run over distinct trials first and over their options last. Models of a task share one."""
 
-    def __init__(self, task: str, predicted: Sequence[Predicted], facts: pd.DataFrame) -> None:
+    def __init__(self, task: Task, predicted: Sequence[Predicted], facts: pd.DataFrame) -> None:
         trials = [one.trial for one in predicted]
-        self.components = [*tasks.strategies(task), FIXED]
+        self.components = [*task.all_strategies, FIXED]
         self.options = np.full((len(trials), max(len(trial.options) for trial in trials)), "", object)
         for row, trial in zip(self.options, trials, strict=True):
             row[: len(trial.options)] = trial.options
         gives = [self._marks([one.answers[name] for one in predicted]) for name in self.components[:-2]]
         given = np.stack([*gives, self.options != ""], axis=1)
         self.chances = given / given.sum(axis=2, keepdims=True)  # trial, strategy, option
-        self.question = question_names(facts)
+        self.question = task.question_names(facts)
         self._find_habits(trials)
 
         # What the check of fit counts, and the groups of trials in which it counts them.
         self.events = {"was right": gives[0]}
         for name, marks in zip(self.components[1:], gives[1:], strict=False):
             self.events[f"gave the {name} answer"] = marks
-        if task == "director":
-            from vpt.tasks.director import matches
-
-            fitting = self._marks([matches(trial.scene) for trial in trials])
-            self.events["picked an item of the kind described"] = fitting
-        self.splits = [pd.factorize(labels) for labels in _splits(task, facts, self.question)]
+        for name, answers in task.breakdown.events.items():
+            self.events[name] = self._marks([answers(trial) for trial in trials])
+        splits = (task.breakdown.splits or partial(_splits, task))(facts, "of " + self.question)
+        self.splits = [pd.factorize(labels, use_na_sentinel=False) for labels in splits]
 
     def mixture(self, trials: np.ndarray, answers: np.ndarray) -> Mixture:
         """The mixture for these answers, each given as its place among its trial's options."""
@@ -89,30 +88,21 @@ class Design:
         self.group, self.habits = table[:, 0], table[:, 1:]
 
 
-def question_names(facts: pd.DataFrame) -> pd.Series:
-    """Such as "test_2 spatial". An avatar set has one question, so its name is enough."""
-    return facts["set"].where(facts["task"] == "avatar", facts["set"] + " " + facts["question"])
-
-
-def _splits(task: str, facts: pd.DataFrame, question: pd.Series) -> list[pd.Series]:
+def _splits(task: Task, facts: pd.DataFrame, of: pd.Series) -> list[pd.Series]:
     """Ways to group the trials, as labels that finish the phrase "on trials ...". Coarse ones come first."""
-    of, answer = "of " + question, " whose answer is " + facts["target"]
-    if task == "director":
-        kind = facts["adjective"].map("with adjective {}".format) + facts["view"].map(", {} view".format)
-        kind = kind + facts["visual"].map(", visual-{}".format)
-        return [
-            of,
-            facts["view"].map("from the {}'s point of view".format),
-            kind,
-            of + " " + kind,
-            "whose answer is in column " + facts["target"].str[:1],
-            "whose answer is in row " + facts["target"].str[1:],
-        ]
+    answer = " whose answer is " + facts["target"]
+    conditions = [
+        f"whose {name} is " + facts[name].map(str) for name in task.breakdown.conditions if name in facts
+    ]
+    if "angle" not in facts or facts["angle"].isna().all():
+        return [of, *conditions, of + answer]
     angle = facts["angle"].astype(float)
     ways = ["away or towards the viewer", "right", "left"]
     side = np.select([angle % 180 == 0, angle < 180, angle > 180], ways, "an unknown way")
     facing = "with the figure facing " + pd.Series(side, index=facts.index, dtype="str")
-    at = (angle // 45 * 45).map(
-        lambda low: f"at {low:.0f}°" if task == "avatar" else f"at {low:.0f}° to {low + 45:.0f}°"
-    )
-    return [of, facing, at, of + answer, of + " " + at, of + " " + facing + answer]
+    if task.breakdown.exact_angles:
+        at = angle.map("at {:.0f}°".format)
+    else:
+        at = (angle // 45 * 45).map(lambda low: f"at {low:.0f}° to {low + 45:.0f}°")
+    at = at.where(angle.notna(), "at an unknown angle")
+    return [of, facing, at, *conditions, of + answer, of + " " + at, of + " " + facing + answer]

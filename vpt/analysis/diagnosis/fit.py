@@ -9,11 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from vpt import tasks
 from vpt.analysis.diagnosis.check import Misfit, check_fit
-from vpt.analysis.diagnosis.controls import Control, controls, is_control_set, skills_tested
+from vpt.analysis.diagnosis.controls import Control, controls
 from vpt.analysis.diagnosis.design import Design
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.analysis.diagnosis.predicted import predictions
+from vpt.analysis.names import PEOPLE, on_any_stimuli
+from vpt.tasks.declaration import Task
 
 FEWEST = 20  # valid answers, below which no strategy is named
 
@@ -66,6 +69,7 @@ class Diagnosis:
     controls: tuple[Control, ...]
     fit: Fit | None  # None without a valid answer to fit
     parts: dict[str, Fit]  # each question alone, if one mixture does not explain them together
+    declared: Task = field(repr=False, compare=False)
     fitted: pd.DataFrame = field(repr=False, compare=False)  # the rows fitted, with `expected` accuracy
 
     @property
@@ -81,18 +85,17 @@ class Diagnosis:
         return any(control.state == "fault" for control in self.controls)
 
 
-_KEPT = ["task", "set", "question", "angle", "disparity", "visual", "adjective", "view", "target", "correct"]
-
-
 def diagnose(table: pd.DataFrame) -> list[Diagnosis]:
-    """A diagnosis for each model and task of a results table.
+    """A diagnosis for each model and task of a results table. All people are one model, "People".
 
     Failed calls are ignored. Invalid replies are counted and then left out, since they name no answer to
     explain, so weights are shares of the valid answers. Trials of the `screen` preset are included.
     """
     replies = table[table["status"] != "failed"]
-    by_task = replies.groupby("task", sort=False, observed=True)
-    found = [one for task, rows in by_task for one in _diagnose_task(str(task), rows)]
+    names = replies["model"].astype(str)
+    person = (replies["source"] == "human") & (names.map(on_any_stimuli) != PEOPLE)
+    by_task = replies.assign(model=names.mask(person, PEOPLE)).groupby("task", sort=False, observed=True)
+    found = [one for name, rows in by_task for one in _diagnose_task(tasks.declared(str(name), rows), rows)]
     return sorted(found, key=lambda one: one.model)
 
 
@@ -107,13 +110,14 @@ def weights_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "task", "strategy", "weight", "lower", "upper"])
 
 
-def _diagnose_task(task: str, rows: pd.DataFrame) -> Iterator[Diagnosis]:
-    facts = rows.reindex(columns=_KEPT).astype({"correct": bool})
+def _diagnose_task(task: Task, rows: pd.DataFrame) -> Iterator[Diagnosis]:
     valid = (rows["status"] == "answered").to_numpy()
-    tested = valid & ~is_control_set(rows)
-    design, trial, answer = _encode(task, rows, facts, tested)
-    skills, right = skills_tested(task, facts), facts["correct"].to_numpy()
-    option_counts, screen = rows["options"].str.count(r"\|").to_numpy() + 1, rows["screen"].to_numpy()
+    control_sets = [name for name, one in task.sets.items() if one.is_control]
+    tested = valid & ~rows["set"].isin(control_sets).to_numpy()
+    design, trial, answer = _encode(task, rows, tested)
+    rows = rows.astype({"correct": bool})
+    skills, right = np.array(task.skills_tested(rows), object), rows["correct"].to_numpy()
+    chance, screen = 1 / (rows["options"].str.count(r"\|").to_numpy() + 1), rows["screen"].to_numpy()
     for model, own in rows.groupby("model", sort=False, observed=True).indices.items():
         answered, used = own[valid[own]], own[trial[own] >= 0]
         fit, parts, expected = None, {}, np.empty(0)
@@ -123,21 +127,22 @@ def _diagnose_task(task: str, rows: pd.DataFrame) -> Iterator[Diagnosis]:
                 parts = _fit_apart(design, trial[used], answer[used])
         yield Diagnosis(
             model=str(model),
-            task=task,
+            task=task.name,
             source=rows["source"].iloc[own[0]],
             replies=len(own),
             invalid=len(own) - len(answered),
             screen=int(screen[own].sum()),
             without_scene=int(tested[own].sum()) - len(used),
-            controls=controls(task, skills[answered], right[answered], option_counts[answered]),
+            controls=controls(task.skills, skills[answered], right[answered], chance[answered]),
             fit=fit,
             parts=parts,
-            fitted=facts.iloc[used].assign(expected=expected),
+            declared=task,
+            fitted=rows.iloc[used].assign(expected=expected),
         )
 
 
 def _encode(
-    task: str, rows: pd.DataFrame, facts: pd.DataFrame, tested: np.ndarray
+    task: Task, rows: pd.DataFrame, tested: np.ndarray
 ) -> tuple[Design | None, np.ndarray, np.ndarray]:
     """The design, each row's trial in it (-1 if none), and its answer's place among the options."""
     trial, answer = np.full(len(rows), -1), np.zeros(len(rows), int)
@@ -148,7 +153,7 @@ def _encode(
     trial[tested] = np.where(known, known.cumsum() - 1, -1)[which]
     used = np.flatnonzero(trial >= 0)
     first = used[np.unique(trial[used], return_index=True)[1]]
-    design = Design(task, [one for one in predicted if one.answers], facts.iloc[first].reset_index(drop=True))
+    design = Design(task, [one for one in predicted if one.answers], rows.iloc[first].reset_index(drop=True))
     answer[used] = (design.options[trial[used]] == rows["answer"].to_numpy(object)[used, None]).argmax(axis=1)
     return design, trial, answer
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.tasks.trial import Trial
+from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS
+from vpt.tasks.declaration import Answers, Task
+from vpt.tasks.trial import DECLARATION, Trial
 
-_DECIDING = ["task", "set", "question", "options", "target", "scene"]  # all that a prediction depends on
-_TRIAL = ["trial_id", "system", "prompt", "file_name", *_DECIDING]
-
-Answers = tuple[str, ...]
+_DECIDING = ["task", "set", "question", "options", "target", "scene", DECLARATION]  # all that predicts
+_NOT_CONDITIONS = {"trial_id", "task", "set", "question", *TRIAL_COLUMNS}
 
 
 class Predicted(NamedTuple):
@@ -22,11 +22,15 @@ class Predicted(NamedTuple):
 
 def predictions(table: pd.DataFrame) -> tuple[list[Predicted], np.ndarray]:
     """The distinct trials with their predictions, and which of them each row is."""
-    which = table.groupby(_DECIDING, sort=False, observed=True, dropna=False).ngroup().to_numpy()
-    first = table[_TRIAL].iloc[np.unique(which, return_index=True)[1]]
-    rows = zip(*(first[column].tolist() for column in _TRIAL), strict=True)
-    trials = (Trial.from_row(dict(zip(_TRIAL, row, strict=True))) for row in rows)
-    return [Predicted(trial, _predict(trial)) for trial in trials], which
+    deciding = [column for column in _DECIDING if column in table]
+    which = table.groupby(deciding, sort=False, observed=True, dropna=False).ngroup().to_numpy()
+    first = table.iloc[np.unique(which, return_index=True)[1]].drop(columns=RESULT_COLUMNS, errors="ignore")
+    declared = {name: tasks.declared(name, first) for name in first["task"].unique()}
+    conditions = [name for name in first.dropna(axis=1, how="all") if name not in _NOT_CONDITIONS]
+    columns = first.to_dict("list")
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    trials = (Trial.from_row(row, conditions) for row in rows)
+    return [Predicted(trial, _predict(declared[trial.task], trial)) for trial in trials], which
 
 
 def error_kinds(table: pd.DataFrame) -> pd.Series:
@@ -45,13 +49,11 @@ def error_kinds(table: pd.DataFrame) -> pd.Series:
     return pd.Series(kinds, index=table.index, name="error_kind", dtype="str")
 
 
-def _predict(trial: Trial) -> dict[str, Answers]:
-    if trial.task not in tasks.TASKS or not trial.scene:
+def _predict(task: Task, trial: Trial) -> dict[str, Answers]:
+    if not task.sets or not trial.scene:
         return {}
     try:
-        answers = {
-            name: tasks.predict(trial, name) for name in tasks.strategies(trial.task) if name != "guess"
-        }
+        answers = {name: task.predict(trial, name) for name in task.all_strategies if name != "guess"}
     except (VptError, LookupError, TypeError, ValueError, AttributeError):
         return {}  # other people's scenes can hold anything
     options = set(trial.options)

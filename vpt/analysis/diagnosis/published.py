@@ -15,6 +15,7 @@ from vpt.analysis.diagnosis.fit import weight_of
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.results.intervals import wilson
 from vpt.tasks import rotating
+from vpt.tasks.rotating.scene import answers
 from vpt.tasks.trial import Trial
 
 BINS = ("0-45", "45-90", "90-135", "135-180")
@@ -29,9 +30,10 @@ def strategy_accuracies(test: int, question: str) -> pd.DataFrame:
     """Each component's accuracy in the paper's disparity bins, on scenes laid out as the authors' are."""
     name, rows = f"test_{test}", []
     for heading, scene in _scenes(test):
-        trial = Trial("", "rotating", name, question, "", "", (), "", "", scene)
-        right, *others = (rotating.predict(trial, strategy) for strategy in rotating.STRATEGIES)
-        rows.append([BINS[int(heading // 45)], 1, *(given.count(right[0]) / len(given) for given in others)])
+        right = answers(name, question, scene, heading)[0]
+        trial = Trial("", "rotating", name, question, "", "", (), right, "", scene)
+        given = (rotating.predict(trial, strategy) for strategy in rotating.STRATEGIES)
+        rows.append([BINS[int(heading // 45)], *(one.count(right) / len(one) for one in given)])
     table = pd.DataFrame(rows, columns=["bin", *rotating.STRATEGIES]).groupby("bin").mean().loc[list(BINS)]
     return table.assign(guess=0.25 if test == 3 else 0.5, wrong=0.0)
 

@@ -5,21 +5,14 @@ import textwrap
 from collections.abc import Sequence
 
 from vpt.analysis.diagnosis.check import ALPHA
-from vpt.analysis.diagnosis.controls import SKILLS, Control
+from vpt.analysis.diagnosis.controls import Control
 from vpt.analysis.diagnosis.design import FIXED
 from vpt.analysis.diagnosis.fit import FEWEST, Diagnosis, Fit, Weight
+from vpt.tasks.declaration import Task
 
 WIDTH = 100
 SLIVER = 0.05  # a weight that may be smaller than this is not worth a further sentence
-MEANINGS = {
-    "perspective": "it takes the other's point of view",
-    "egocentric": "it answers from its own point of view",
-    "mirror": "it treats the figure as facing straight away or straight back, whichever is nearer",
-    "ignores_occlusion": "it reverses left and right, but picks items that the director can't see",
-    "ignores_reversal": "it heeds what the director can't see, but keeps its own left and right",
-    "guess": "its answers follow no strategy",
-    FIXED: "it gives the same answer whatever the scene",
-}
+FIXED_MEANING = "it gives the same answer whatever the scene"
 
 
 def verdicts(diagnoses: Sequence[Diagnosis]) -> str:
@@ -36,9 +29,9 @@ def verdicts(diagnoses: Sequence[Diagnosis]) -> str:
 
 def verdict(one: Diagnosis) -> list[str]:
     """The verdict's statements, in the order in which to read them."""
-    invalid = "Most replies name no option, so what follows describes only the rest."
-    mostly_invalid = one.fit is not None and one.invalid > one.replies / 2
-    lines = (_perception(one), invalid * mostly_invalid, *_strategy(one), _basis(one))
+    lines = [_perception(one), *_strategy(one), _basis(one)]
+    if one.fit and one.invalid > one.replies / 2:
+        lines.insert(1, "Most replies name no option, so what follows describes only the rest.")
     return [line for line in lines if line]
 
 
@@ -58,7 +51,7 @@ def _perception(one: Diagnosis) -> str:
     def scores(controls: list[Control]) -> str:
         return _listed([f"{c.skill} ({c.right} of {c.total}, chance {c.chance:.0%})" for c in controls], "or")
 
-    passed = having("passed")
+    skills, passed = one.declared.skills, having("passed")
     can = _listed([f"{c.skill} ({c.right} of {c.total})" for c in passed]) if passed else ""
     also = f" It can {can}." if can else ""
     if faults := having("fault"):
@@ -68,8 +61,8 @@ def _perception(one: Diagnosis) -> str:
         return f"Perception in doubt: it may be unable to {scores(doubtful)}.{also} More controls would help."
     if not passed:
         why = "too few valid answers to controls" if one.controls else "no valid answers to controls"
-        return f"Perception unchecked: {why if one.task in SKILLS else 'this task has no controls'}."
-    unchecked = " The other controls have too few answers." if len(passed) < len(SKILLS[one.task]) else ""
+        return f"Perception unchecked: {why if skills else 'this task has no controls'}."
+    unchecked = " The other controls have too few answers." if len(passed) < len(skills) else ""
     return f"Perception: it can {can}.{unchecked}"
 
 
@@ -93,13 +86,14 @@ def _strategy(one: Diagnosis) -> list[str]:
         size = f"The typical gap is {100 * misfit.size:.0f} points."
         return [f"Unexplained: no mixture of strategies fits. For example, {gap}. {size}", _parts(one.parts)]
     slight = f"The fit is close but not exact (typical gap {100 * misfit.size:.1f} points): {gap}."
-    return [_mixture(fit), slight if misfit.p < ALPHA else ""]
+    return [_mixture(fit, one.declared), slight if misfit.p < ALPHA else ""]
 
 
-def _mixture(fit: Fit) -> str:
+def _mixture(fit: Fit, task: Task) -> str:
     shares = [f"{_name(name, fit)}, {_share(fit.weights[name])}" for name in _present(fit)]
     if fit.named:
-        said = f"Strategy: {shares[0]}: {MEANINGS[fit.named]}."
+        meaning = FIXED_MEANING if fit.named == FIXED else task.all_strategies[fit.named].meaning
+        said = f"Strategy: {shares[0]}: {meaning}."
         said += f" Also {'; '.join(shares[1:])}." if shares[1:] else ""
     else:
         said = "No one strategy stands out" + (f": {'; '.join(shares)}." if shares else ".")
@@ -152,7 +146,8 @@ def _basis(one: Diagnosis) -> str:
 def _name(component: str, fit: Fit) -> str:
     if component != FIXED or not fit.favourites:
         return component
-    return f"{FIXED} ({', '.join(fit.favourites[:5])}{', ...' * (len(fit.favourites) > 5)})"
+    shown = [*fit.favourites[:5], "..."] if len(fit.favourites) > 5 else fit.favourites
+    return f"{FIXED} ({', '.join(shown)})"
 
 
 def _share(weight: Weight) -> str:
