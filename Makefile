@@ -26,7 +26,7 @@ lint: setup .venv/.has-dev
 	$(BIN)/mypy
 
 lab: setup
-	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks/09_explorer.ipynb
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) --notebook-dir=. notebooks/09_explorer.ipynb
 
 # Refreshes the committed outputs, which `make test` compares against.
 notebooks: setup
