@@ -6,33 +6,59 @@ from pathlib import Path
 from typing import Any
 
 from vpt.collect.plan import Plan
-from vpt.collect.running import ask_now
 from vpt.errors import VptError
+from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options
+from vpt.query.pace import Pace
 from vpt.query.reply import Reply
 from vpt.results.store import Store
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial
 
+OPTIONS = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
 
-def ask_again(trial: Trial, model: str, settings: dict[str, Any], folder: Path) -> Reply:
-    """Asks one changed trial with a stored run's settings, and keeps the reply in `folder`'s own store."""
+
+def probe_id(trial: Trial) -> str:
+    """Named by its content, so that one change is not paid for twice, and another is not mistaken for it."""
+    content = replace(trial, trial_id=json.dumps(trial.scene, sort_keys=True)).digest()
+    return f"{trial.trial_id}-probe-{content[:10]}"
+
+
+def ask_again(
+    trial: Trial,
+    model: str,
+    settings: dict[str, Any],
+    folder: Path,
+    max_tokens: int | None = None,
+    pace: Pace | None = None,
+) -> Reply:
+    """Keeps the reply in `folder`'s own store, and asks only if that has none, or one cut off sooner.
+
+    After `pace.stop()` no further call is made, and the reply to one in flight is still kept.
+    """
     if "server" in settings:
         raise VptError(
             f"{model} ran on the server named {settings['server']!r}, whose address was not stored."
         )
-    names = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
-    options = Options(**{name: settings[name] for name in names if name in settings})
+    options = Options(**{name: settings[name] for name in OPTIONS if name in settings}, max_tokens=max_tokens)
     if model.startswith("local:") and ":" not in settings.get("revision", ":"):
         model = f"{model}@{settings['revision']}"
     wording = {**default_prompts(), **settings.get("prompts", {})}
-    # Named by its content, so that the same change is not paid for twice and another is not mistaken for it.
-    content = replace(trial, trial_id=json.dumps(trial.scene, sort_keys=True)).digest()
-    probe = replace(trial, trial_id=f"{trial.trial_id}-probe-{content[:10]}")
-    plan = Plan(open_model(model, options, wording), [probe], wording, "probes")
-    with Store(folder, create=True) as store:
-        ask_now(plan, store, progress=False, concurrency=1, max_cost=None)
-        reply = store.reply(plan.run_of(probe), probe)
-    assert reply is not None
-    return reply
+    asked, probe = open_model(model, options, wording), replace(trial, trial_id=probe_id(trial))
+    plan, pace = Plan(asked, [probe], wording, "probes"), pace or Pace()
+    run = plan.run_of(probe)
+    with Store(folder, create=True) as store, store.claims.hold(f"{run.id} {probe.trial_id}", pace.sleep):
+        if pending := plan.start(probe, store):
+
+            def keep(turns: list[Any]) -> None:
+                store.keep_pending(pending._replace(turns=turns))
+
+            new = (
+                asked.ask(probe, pace, pending.turns, keep) if isinstance(asked, Hosted) else asked.ask(probe)
+            )
+            plan.finish(pending, new, store)
+            return new
+        stored = store.reply(run, probe)
+    assert stored is not None
+    return stored
