@@ -39,7 +39,7 @@ CHANGES = [
     ("Outcome", "wrong"),
     ("Set", "test_3"),
     ("Model", "responder B"),
-    ("Angle", "180°–210°"),
+    ("Angle", "180°"),
     ("Angle", "any"),
     ("Set", "any"),
     ("Task", "director"),
@@ -82,7 +82,7 @@ def peer(table: pd.DataFrame) -> widgets.Widget:
     """What one would write first."""
     table = table.assign(
         outcome=table["correct"].map({True: "right", False: "wrong"}),
-        bin=(table["angle"] // 30 * 30).map(lambda low: f"{low:.0f}°–{low + 30:.0f}°", na_action="ignore"),
+        bin=(table["angle"] // 30 * 30).map("{:.0f}°".format, na_action="ignore"),
     )
     columns = {"Task": "task", "Model": "model", "Set": "set", "Angle": "bin", "Outcome": "outcome"}
     menus = {
@@ -150,7 +150,7 @@ def main() -> None:
         folder, table = Path(name), battery(options.preset)
         table.to_pickle(folder / "table.pickle")
         code = f"import sys; sys.path.append({str(Path(__file__).resolve().parents[1])!r})\n"
-        code += "from benchmarks.explorer_filter import both; both('table.pickle')"
+        code += "from benchmarks.explorer_filter import both; both('../table.pickle')"
         with lab.running(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]), folder) as page:
             children = psutil.Process().children(recursive=True)
             kernel = next(child for child in children if "ipykernel" in " ".join(child.cmdline()))

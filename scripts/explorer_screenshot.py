@@ -19,12 +19,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, help="a results folder to show beside the recordings")
     parser.add_argument("--out", type=Path, default=NOTEBOOKS.parent / "docs/images/explorer.png")
+    parser.add_argument("--dark", action="store_true", help="in JupyterLab's dark theme")
     options = parser.parse_args()
     results = options.results and str(options.results.resolve())
-    notebook = lab.with_parameters(NOTEBOOKS / "09_explorer.ipynb", results=results)
-    shown = next(n for n, cell in enumerate(notebook.cells) if "explorer.choose(" in cell.source)
-    del notebook.cells[shown + 1 :]
+    notebook = lab.without_gallery(lab.with_parameters(NOTEBOOKS / "09_explorer.ipynb", results=results))
     with tempfile.TemporaryDirectory() as folder, lab.running(notebook, Path(folder), scale=1.5) as page:
+        if options.dark:
+            lab.use_dark_theme(page)
         model = page.get_by_label("Model", exact=True).input_value()
         page.get_by_title(f"{model}, 150°–180°").click()
         expect(page.locator(".vpt-reading")).to_contain_text("150°–180°")

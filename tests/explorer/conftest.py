@@ -25,3 +25,20 @@ def table():
         Result(run, d, Reply(d.target), screen=True),
     ]
     return results_table(results)
+
+
+@pytest.fixture(scope="session")
+def crowd():
+    """Forty models and three people on the same trials. The first person is right, and the others wrong."""
+    trials = [tasks.make_trial(key) for key in tasks.select("rotating", sets="test_2", limit=24)]
+    results = [
+        Result(Run(f"step-{500 * n}", "measured", {}), trial, Reply(trial.options[(n + place) % 3 % 2]))
+        for n in range(1, 41)
+        for place, trial in enumerate(trials)
+    ]
+    for n in range(3):
+        run = Run(f"human:5f3a9c{n}", "human", {"sitting": f"sitting{n}"})
+        for trial in trials:
+            wrong = next(option for option in trial.options if option != trial.target)
+            results.append(Result(run, trial, Reply(wrong if n else trial.target)))
+    return results_table(results)

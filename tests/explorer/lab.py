@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -12,21 +13,25 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
+from vpt.paths import NOTEBOOKS
+
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+NOTEBOOK = "notebooks/09_explorer.ipynb"
 PATIENCE = 600  # seconds: only a ceiling, for a busy machine
 
 
 @contextmanager
 def running(notebook, folder, scale=1):
-    """Opens the notebook from `folder`, runs all its cells, and yields the page once the explorer shows."""
+    """Runs the notebook in `folder`, opened as by `make lab`, and yields the page with the explorer."""
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, folder / "explore.ipynb")
+    (folder / "notebooks").mkdir()
+    nbformat.write(notebook, folder / NOTEBOOK)
     expect.set_options(timeout=PATIENCE * 1000)
     with _server(folder) as (address, token), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, timeout=PATIENCE * 1000)
         page = browser.new_page(viewport={"width": 1330, "height": 2400}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{address}lab/tree/explore.ipynb?token={token}")
+        page.goto(f"{address}lab/tree/{NOTEBOOK}?token={token}")
         page.wait_for_function(
             """() => {
                 const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
@@ -56,6 +61,18 @@ def with_parameters(file, **parameters):
     return notebook
 
 
+def without_gallery(notebook):
+    shown = next(n for n, cell in enumerate(notebook.cells) if "explorer.choose(" in cell.source)
+    del notebook.cells[shown + 1 :]
+    return notebook
+
+
+def use_dark_theme(page):
+    page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+    expect(page.locator("#jupyterlab-splash")).not_to_be_attached()
+
+
 @contextmanager
 def _server(folder):
     """With settings of its own, and no keys, so that nothing of the user's is read, changed or spent."""
@@ -81,6 +98,8 @@ def _server(folder):
     ]
     command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
     command += ["--LanguageServerManager.autodetect=False"]
+    recipe = re.search(r"jupyter lab .*\) (.*)", (NOTEBOOKS.parent / "Makefile").read_text())
+    command += recipe[1].split()
     with (home / "log").open("w") as log:
         server = subprocess.Popen(
             command, cwd=folder, env=environment | {"JUPYTER_TOKEN": token}, stdout=log, stderr=log

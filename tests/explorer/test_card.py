@@ -12,7 +12,7 @@ from tests.server import Server
 from vpt import tasks
 from vpt.explorer import Catalogue
 from vpt.explorer.card import card, system_prompt
-from vpt.explorer.pictures import RIGHT, views
+from vpt.explorer.pictures import views
 from vpt.tasks import director
 
 
@@ -35,7 +35,7 @@ def test_from_behind_the_right_cell_is_marked_on_the_other_side(first):
     left, top, right, _ = director.cell_box(row["target"])
     behind = Image.open(io.BytesIO(views(row)[1].file))
     mirrored = director.cell_box("A1")[0] + director.cell_box("D1")[2] - (left + right) // 2
-    assert behind.getpixel((mirrored, top + 3)) == ImageColor.getrgb(RIGHT)
+    assert behind.getpixel((mirrored, top + 3)) == ImageColor.getrgb("#00805a")
 
 
 def test_a_text_trial_says_that_its_picture_was_not_shown(first):

@@ -3,6 +3,7 @@ import pytest
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, load
+from vpt.formats.export import export
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run, Store
 
@@ -16,7 +17,11 @@ def catalogue(table):
     ("filters", "query"),
     [
         ({"task": "rotating", "angle": "180°–210°"}, "task == 'rotating' and 180 <= angle < 210"),
-        ({"angle": "180°"}, "task == 'avatar' and angle == 180"),
+        ({"task": "avatar", "angle": "180°"}, "task == 'avatar' and angle == 180"),
+        ({"task": "rotating", "angle": "100-260"}, "task == 'rotating' and 100 <= angle < 260"),
+        ({"task": "rotating", "angle": "300°–45°"}, "task == 'rotating' and (angle >= 300 or angle < 45)"),
+        ({"task": "avatar", "angle": "90-180"}, "task == 'avatar' and 90 <= angle <= 180"),
+        ({"angle": "0-360"}, "angle >= 0"),
         ({"adjective": "size", "question": "ascii"}, "adjective == 'size' and format == 'ascii'"),
         ({"outcome": "wrong", "model": None}, "status != 'failed' and answer != target"),
         ({"outcome": "right", "model": "strategy:guess"}, "answer == target and model == 'strategy:guess'"),
@@ -48,18 +53,23 @@ def test_bad_input_names_the_fix(table, catalogue):
         catalogue.select(outcome="bad")
     with pytest.raises(VptError, match="Unknown filter 'colour'"):
         catalogue.select(colour="red")
+    for angle in ("behind", "0-400", "-30"):
+        with pytest.raises(VptError, match="Give degrees"):
+            catalogue.select(angle=angle)
     with pytest.raises(VptError, match="no trials"):
         Catalogue(table[:0])
     with pytest.raises(VptError, match="load_results"):
         Catalogue(table[["model"]])
 
 
-def test_load_keeps_failed_and_screen_only_trials(tmp_path):
+def test_load_keeps_failed_and_screen_only_trials_of_an_export(tmp_path):
     first, second = map(tasks.make_trial, tasks.select("rotating", limit=2))
     run = Run("mine", "measured", {})
     with Store(tmp_path, create=True) as store:
         store.add([Result(run, first, Reply(None, ending="error")), Result(run, second, Reply("?"), True)])
-    loaded = load(tmp_path)
+    export(tmp_path, tmp_path / "mine.csv")
+    loaded = load(tmp_path / "mine.csv")
     mine = loaded[loaded.model == "mine"]
     assert list(zip(mine.status, mine.screen, strict=True)) == [("failed", False), ("invalid", True)]
     assert set(loaded[loaded.source == "simulated"].task) == set(tasks.TASKS)
+    assert set(loaded[loaded.recorded].source) == {"measured"} and not mine.recorded.any()

@@ -25,6 +25,12 @@ def test_a_sheet_of_too_many_spans_the_selection(table):
     assert spaced.crop(below_title) == chosen.crop(below_title) and spaced != chosen
 
 
+def test_a_sheet_does_not_depend_on_a_participants_code(crowd):
+    person = crowd[crowd.source == "human"][:1]
+    renamed = person.assign(model="human:other", model_name="human:other", participant="other")
+    assert contact_sheet(person) == contact_sheet(renamed)
+
+
 def test_bad_input_names_the_fix(table, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(VptError, match="Choose another folder"):

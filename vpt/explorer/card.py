@@ -6,28 +6,28 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from vpt.analysis import style
-from vpt.explorer.pictures import Row, views
+from vpt import tasks
+from vpt.analysis.names import display_name
+from vpt.explorer.pictures import Row, is_outside, views
 from vpt.query.wire import data_url
 from vpt.tasks.prompts import Prompts, default_prompts
 
 HERE = Path(__file__).parent
 
 
-def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
-    """`probe` names the change, if this is one. Its `status` is None until it has been asked."""
-    return render(
-        "card.html",
-        row=row,
-        others=others,
-        probe=probe,
-        views=views(row, stimuli),
-        system=system_prompt(row),
-        conditions=conditions(row),
-        marks=marks(row),
-    )
+def card(
+    row: Row,
+    others: Sequence[Row] = (),
+    stimuli: str | Path | None = None,
+    *,
+    probe: str = "",
+    unlike: Sequence[str] = (),
+) -> str:
+    """`probe` names the change, if this is one, and `unlike` any settings in which its run differed."""
+    return render("card.html", row=row, others=others, views=views(row, stimuli), probe=probe, unlike=unlike)
 
 
 def render(template: str, **values: Any) -> str:
@@ -45,9 +45,16 @@ def error_name(kind: str) -> str:
     return kind.replace("|", " or ").replace("_", " ")
 
 
+def meanings(row: Row) -> list[str]:
+    """Of the strategies that would have given the same wrong answer."""
+    strategies = tasks.declared(row["task"], pd.DataFrame([row])).strategies
+    return [strategies[name].meaning for name in (row["error_kind"] or "").split("|") if name in strategies]
+
+
 def conditions(row: Row) -> str:
     words = [row["task"], row["set"], row["question"]]
-    words += [f"{name} {row[name]}" for name in ("adjective", "visual", "view") if row.get(name)]
+    declared = tasks.declared(row["task"]).breakdown.conditions
+    words += [f"{name} {row[name]}" for name in declared if row.get(name) is not None]
     if row.get("angle") is not None:
         words.append(f"{row['angle']:g}°")
     return " · ".join(word for word in words if word)
@@ -55,14 +62,14 @@ def conditions(row: Row) -> str:
 
 def marks(row: Row) -> list[str]:
     """Where a result came from, and whatever keeps it out of an accuracy."""
-    found = [row["source"]]
+    found = [row["source"] if row["status"] else "not asked yet"]
     if row["status"] == "failed":
         found.append("no reply: not scored")
-    if row["format"] == "ascii":
+    if not row["file_name"] and not is_outside(row):
         found.append("text only")
     if row["screen"]:
         found.append("screen only")
-    if row["stimuli"] != "vpt":
+    if is_outside(row):
         found.append(f"stimuli: {row['stimuli']}")
     return [*found, row["ending"]] if row["ending"] else found
 
@@ -89,5 +96,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {"data_url": data_url, "outcome": outcome, "name": style.name, "kind": error_name}
+    templates.filters |= {"data_url": data_url, "outcome": outcome, "name": display_name, "kind": error_name}
+    templates.globals |= {one.__name__: one for one in (conditions, marks, meanings, system_prompt)}
     return templates

@@ -1,75 +1,161 @@
 """The controls that change one thing in a trial and ask again."""
 
+import threading
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
 import ipywidgets as widgets
 
+from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import probes
 from vpt.explorer.card import card
 from vpt.explorer.pictures import Row, own_trial
+from vpt.query.faults import Stopped
+from vpt.query.pace import Pace
+
+MORE_TOKENS = 4  # times the limit that cut a reply off
 
 
 class ProbePanel(widgets.VBox):
+    """Asks in a thread, so that the page goes on working and can cancel."""
+
     def __init__(self, folder: Path, scoring: str) -> None:
         self.folder, self.scoring = folder, scoring
         self.row: Row | None = None
-        wide = {"description_width": "initial"}
-        self.turn = widgets.IntSlider(
-            0,
-            -180,
-            180,
-            description="Turn the figure (degrees clockwise)",
-            continuous_update=False,
-            style=wide,
+        self.asking: threading.Thread | None = None
+        self._probe: probes.Probe | None = None
+        self._last_asked: probes.Probe | None = None
+        self._stored = probes.read_stored(folder, scoring)
+        self._lock = threading.RLock()
+        self.controls, self.note, self.cards = widgets.HBox(), widgets.HTML(), widgets.HTML()
+        # In places of their own, so that the second half of a double click lands on no other button.
+        self.ask, self.cancel, self.ask_again = Slot(), Slot(), Slot()
+        lines = [
+            [widgets.HTML("<b>Change one thing.</b>&ensp;"), self.controls.add_class("vpt-bar"), self.ask],
+            [self.ask_again, self.note, self.cancel],
+        ]
+        super().__init__([*(widgets.HBox(line).add_class("vpt-bar") for line in lines), self.cards])
+
+    def start_from(self, row: Row | None, max_tokens: int | None = None) -> None:
+        with self._lock:
+            self.row, self._max_tokens, self._probe = row, max_tokens, None
+            old, controls, note = self.controls.children, [], ""
+            try:
+                if row:
+                    trial = own_trial(row)
+                    controls = [self._control(kind, trial) for kind in tasks.get(trial.task).probes]
+                    note = "" if controls else "This task declares no probe."
+            except VptError as error:
+                note = str(error)
+            self.controls.children = controls
+            for control in old:
+                _close(control)
+            self.layout.display = None if row or self.asking else "none"
+            self._show(note, "vpt-faint")
+
+    def _control(self, kind: tasks.Probe, trial: tasks.Trial) -> widgets.ValueWidget:
+        choices = kind.choices(trial)
+        look = {"description": kind.title, "style": {"description_width": "initial"}}
+        if isinstance(choices, range):
+            bounds = {"min": choices[0], "max": choices[-1], "step": choices.step}
+            control = widgets.IntSlider(0, **bounds, continuous_update=False, **look)
+        else:
+            control = widgets.Dropdown(options=[("Nothing yet", ""), *((c, c) for c in choices)], **look)
+
+        def change(_: object) -> None:
+            if control.value:  # one thing at a time
+                for other in set(self.controls.children) - {control}:
+                    other.value = 0 if isinstance(other, widgets.IntSlider) else ""
+            with self._lock:
+                self._probe, problem = None, ""
+                try:
+                    if self.row and control.value:
+                        choice = control.value if isinstance(choices, range) else choices[control.value]
+                        self._probe = probes.changed(self.row, kind, choice)
+                except VptError as error:
+                    problem = str(error)
+                self._show(problem)
+
+        control.observe(change, "value")
+        return control.add_class("vpt-change")
+
+    def _show(self, note: str = "", kind: str = "vpt-problem") -> None:
+        """The change that is being made, and then this trial's stored probes."""
+        row, probe = self.row, self._probe
+        stored = [one for one in reversed(self._stored) if row and probes.is_probe_of(row, one)]
+        reply = next((one for one in stored if probe and probe.is_answered_by(one)), None)
+        shown = [reply or probe.row()] if probe else []
+        self.cards.value = "".join(
+            card(one, probe=one.get("change") or "An earlier probe", unlike=probes.differences(row, one))
+            for one in [*shown, *(one for one in stored if one is not reply)]
+            if row
         )
-        self.turn.layout.width = "480px"
-        self.shelf = widgets.Dropdown(description="On the shelf", style=wide)
-        self.slot, self.note, self.preview = widgets.Box(), widgets.HTML(), widgets.HTML()
-        self.turn.add_class("vpt-turn").observe(lambda _: self._change(), "value")
-        self.shelf.observe(lambda _: self._change(), "value")
-        controls = [widgets.HTML("<b>Change one thing.</b>&ensp;"), self.turn, self.shelf, self.slot]
-        super().__init__([widgets.HBox(controls).add_class("vpt-bar"), self.note, self.preview])
-
-    def start_from(self, row: Row | None) -> None:
-        self.row = None  # so that resetting the controls makes no probe
-        self._clear()
-        self.turn.value, changes, step = 0, {}, None
-        try:
-            if row:
-                step = probes.TURN_STEPS.get(own_trial(row).task)
-                changes = {} if step else probes.shelf_changes(row)
-        except VptError as error:
-            self._say(str(error), "vpt-faint")
-        self.turn.step = step or self.turn.step
-        self.shelf.options = {"Nothing yet": None, **changes}
-        self.shelf.index = 0
-        for widget, shown in ((self, row), (self.turn, step), (self.shelf, changes)):
-            widget.layout.display = None if shown else "none"
-        self.row = row
-
-    def _change(self) -> None:
-        if self.row is None:
+        self.ask.clear()
+        self.ask_again.clear()
+        if self.asking:  # one at a time, and its note stays
             return
-        self._clear()
         try:
-            if self.turn.value:
-                self._offer(probes.turn(self.row, self.turn.value))
-            elif self.shelf.value:
-                self._offer(probes.change_shelf(self.row, self.shelf.value))
+            if probe:
+                self._offer(probe, reply)
         except VptError as error:
-            self._say(str(error), "vpt-problem")
+            note = str(error)
+        self._say(note, kind)
 
-    def _offer(self, probe: probes.Probe) -> None:
-        self.preview.value = card(probe.row(), probe=probe.change)
-        self._arm(f"Ask {probes.destination(probe.original)}", lambda: self._ask(probe))
+    def _offer(self, probe: probes.Probe, reply: Row | None) -> None:
+        whom, limit = probes.destination(probe.original), self._max_tokens
+        if reply is None or reply["status"] == "failed":
+            slot = self.ask_again if probe is self._last_asked else self.ask
+            slot.offer(f"Ask {whom}", lambda: self._start(probe, limit))
+        elif reply["ending"] == "truncated" and reply["max_tokens"]:
+            more = max(limit or 0, MORE_TOKENS * int(reply["max_tokens"]))
+            self.ask_again.offer(f"Allow {more:,} tokens, and ask {whom}", lambda: self._start(probe, more))
 
-    def _arm(self, label: str, action: Callable[[], None]) -> None:
-        """A button works once, and for one probe. So no second click, however late it arrives, can pay
-        again, or pay for something other than what the button said."""
-        button = widgets.Button(description=label, button_style="primary").add_class("vpt-ask")
+    def _start(self, probe: probes.Probe, max_tokens: int | None) -> None:
+        pace, self._last_asked = Pace(), probe
+
+        def cancel() -> None:
+            pace.stop()
+            self._end("Cancelled. A call already sent may be paid for, and its reply is kept if it comes.")
+
+        def ask() -> None:
+            try:
+                problem = probe.ask(self.folder, max_tokens, pace).error
+                self._stored = probes.read_stored(self.folder, self.scoring)
+            except Stopped:
+                return
+            except Exception as error:  # Jupyter would put a thread's traceback where no one looks
+                problem = str(error) if isinstance(error, VptError) else repr(error)
+            with self._lock:
+                if self.asking is threading.current_thread():
+                    self._end(problem)
+                else:  # it was cancelled, and has come all the same
+                    self._show()
+
+        with self._lock:
+            self.asking = threading.Thread(target=ask, name="probe", daemon=True)
+            self._say(f"Asking {probe.original['model']}…", "vpt-faint")
+            self.cancel.offer("Cancel", cancel, style="")
+            self.asking.start()
+
+    def _end(self, problem: str) -> None:
+        with self._lock:
+            self.asking = None
+            self.cancel.clear()
+            kept = f"The reply is kept in {self.folder.resolve()}, and will not be paid for again."
+            self._show(problem or kept, "vpt-problem" if problem else "vpt-faint")
+
+    def _say(self, text: str, kind: str) -> None:
+        self.note.value = text and f'<span class="vpt-note {kind}">{escape(text)}</span>'
+
+
+class Slot(widgets.Box):
+    """Holds a button that works once. So no second click, however late it arrives, can pay again, or pay
+    for something other than what the button said."""
+
+    def offer(self, label: str, action: Callable[[], None], style: str = "primary") -> None:
+        button = widgets.Button(description=label, button_style=style).add_class("vpt-ask")
 
         def click(_: widgets.Button) -> None:
             if not button.disabled:
@@ -77,31 +163,15 @@ class ProbePanel(widgets.VBox):
                 action()
 
         button.on_click(click)
-        self._disarm()
-        self.slot.children = [button]
+        self.children = [button]
 
-    def _ask(self, probe: probes.Probe) -> None:
-        self._say("Asking…", "vpt-faint")
-        try:
-            reply = probe.ask(self.folder)
-        except Exception as error:  # Jupyter would put a callback's traceback where no one looks
-            problem = str(error) if isinstance(error, VptError) else repr(error)
-        else:
-            self.preview.value = card(probe.row(reply, self.scoring), probe=probe.change)
-            if reply.text is not None:
-                return self._say(f"The reply is kept in {self.folder}, and will not be paid for again.")
-            problem = "No reply came."
-        self._say(f"{problem} To try again, undo the change and make it again.", "vpt-problem")
-
-    def _say(self, text: str, kind: str = "vpt-faint") -> None:
-        self.note.value = f'<span class="vpt-note {kind}">{escape(text)}</span>'
-
-    def _clear(self) -> None:
-        self._disarm()
-        self.note.value = self.preview.value = ""
-
-    def _disarm(self) -> None:
-        old, self.slot.children = self.slot.children, []
+    def clear(self) -> None:
+        old, self.children = self.children, []
         for button in old:
             button.disabled = True
-            button.close()
+            _close(button)
+
+
+def _close(widget: widgets.Widget) -> None:
+    for part in (widget, widget.layout, widget.style):
+        part.close()

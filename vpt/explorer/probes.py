@@ -6,71 +6,62 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vpt.analysis.data import recorded_model
+from vpt import tasks
+from vpt.analysis.gathering import recorded_model
+from vpt.collect.again import OPTIONS, ask_again, probe_id
 from vpt.errors import VptError
 from vpt.explorer.card import prompts_of
+from vpt.explorer.catalogue import as_row
 from vpt.explorer.pictures import Row, own_trial
+from vpt.formats.loading import load_results
+from vpt.query.pace import Pace
 from vpt.query.reply import Reply
-from vpt.results.scoring import score
-from vpt.tasks import avatar, director, rotating
+from vpt.results.store import FILE_NAME
 from vpt.tasks.trial import Trial
-
-SWAP = "swap"
-TURN_STEPS = {"rotating": 15, "avatar": 45}  # degrees. Steps of 15 never bring a figure to face a corner
 
 
 @dataclass(frozen=True)
 class Probe:
     original: Row
-    trial: Trial
-    change: str  # in words
+    trial: Trial  # its condition `change` says in words what was changed
 
-    def row(self, reply: Reply | None = None, scoring: str = "careful") -> dict[str, Any]:
-        """As a row of the results table. Until it is asked, it has no status."""
-        answer, status = score(reply, self.trial.options, scoring) if reply else (None, None)
-        details = asdict(reply or Reply(None))
-        result = {"reply": details.pop("text"), "answer": answer, "status": status, **details}
-        scored = {"correct": answer == self.trial.target, "error_kind": None, "screen": False}
-        return {**self.original, **self.trial.row(), **result, **scored}
+    def row(self) -> dict[str, Any]:
+        """As a row of the results table that has not been asked, and so has no status."""
+        no_result = dict.fromkeys([*asdict(Reply(None)), "reply", "answer", "status", "error_kind", "screen"])
+        return {**self.original, **self.trial.row(), **no_result}
 
-    def ask(self, folder: str | Path) -> Reply:
+    def is_answered_by(self, stored: Row) -> bool:
+        return stored["trial_id"] == probe_id(self.trial) and not differences(self.original, stored)
+
+    def ask(self, folder: Path, max_tokens: int | None = None, pace: Pace | None = None) -> Reply:
         """May cost money, once: the reply is kept in `folder`, apart from the battery's results."""
-        from vpt.collect.again import ask_again  # the SDK takes a second to import
-
         model, settings = recorded_model(self.original["model_name"]), json.loads(self.original["settings"])
-        return ask_again(self.trial, model, settings, Path(folder))
+        return ask_again(self.trial, model, settings, folder, max_tokens, pace)
 
 
-def turn(row: Row, degrees: int) -> Probe:
-    """Turns the figure clockwise. What lies around it turns too, so only the disparity changes."""
-    trial = own_trial(row)
-    if trial.task not in TURN_STEPS or degrees % TURN_STEPS[trial.task]:
-        raise VptError("Turn a rotating trial by a multiple of 15 degrees, or an avatar trial by one of 45.")
-    heading = round(trial.scene["heading"] + degrees, 1) % 360
-    turned = (rotating if trial.task == "rotating" else avatar).turn_figure(trial, heading)
-    return Probe(row, turned, f"The figure turned to {heading:g}°")
+def changed(row: Row, kind: tasks.Probe, choice: Any) -> Probe:
+    """`kind` is one of the probes that the row's task declares."""
+    original = own_trial(row)
+    tasks.picture(original)  # which refuses a task that has since been edited to draw it otherwise
+    trial, words = kind.apply(original, choice, prompts_of(row))
+    return Probe(row, replace(trial, conditions=trial.conditions | {"change": words}))
 
 
-def shelf_changes(row: Row) -> dict[str, str]:
-    """What `change_shelf` can do to this trial, by its description."""
-    scene = own_trial(row).scene
-    changes = {'Swap "my" and "your"': SWAP} if director.has_director(scene) else {}
-    changes |= {f"Open the back of {cell}": cell for cell in sorted(scene["occluded"])}
-    return changes | {
-        f"Close the back of {c}": c for c in sorted(director.CELLS) if c not in scene["occluded"]
-    }
+def read_stored(folder: Path, scoring: str) -> list[Row]:
+    if not (folder / FILE_NAME).exists():
+        return []
+    return [as_row(row) for _, row in load_results(folder, scoring).iterrows()]
 
 
-def change_shelf(row: Row, change: str) -> Probe:
-    """`change` is a cell, whose back is opened or closed, or SWAP."""
-    trial, prompts = own_trial(row), prompts_of(row)
-    if director.change(trial, prompts).prompt != trial.prompt:
-        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
-    trial = replace(trial, conditions={"related": row.get("related")})
-    swap = change == SWAP
-    changed = director.change(trial, prompts, toggle_back=None if swap else change, swap_view=swap)
-    verb = "opened" if change in trial.scene["occluded"] else "closed"
-    return Probe(row, changed, '"My" and "your" swapped' if swap else f"The back of {change} {verb}")
+def is_probe_of(original: Row, stored: Row) -> bool:
+    same_model = stored["model_name"] == recorded_model(original["model_name"])
+    return same_model and stored["trial_id"].rpartition("-probe-")[0] == original["trial_id"]
+
+
+def differences(original: Row, stored: Row) -> list[str]:
+    """The settings in which a stored probe is not of this row's run, but of another run of its model."""
+    ours, theirs = json.loads(original["settings"]), json.loads(stored["settings"])
+    return [name for name in (*OPTIONS, "prompts", "revision") if ours.get(name) != theirs.get(name)]
 
 
 def destination(row: Row) -> str:

@@ -1,6 +1,5 @@
 """A selection of trials as a contact sheet or a CSV file."""
 
-import csv
 import io
 import itertools
 from collections.abc import Iterator
@@ -9,19 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from IPython import display
 from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from vpt.analysis import style
+from vpt.analysis.names import display_name
 from vpt.errors import VptError
 from vpt.explorer.card import conditions, error_name, marks, outcome
-from vpt.explorer.catalogue import as_row
-from vpt.explorer.pictures import RIGHT, WRONG, Row, views
+from vpt.explorer.catalogue import as_row, pooled
+from vpt.explorer.pictures import Row, views
+from vpt.report.looks import GREY, INK
 from vpt.textfiles import defuse
 
+RIGHT, WRONG = "#00805a", "#c8401a"
 MOST = 48  # trials on a sheet, which then still opens anywhere
 SIDE, GAP, LINE = 256, 24, 19  # pixels: a picture, the space between trials, and a line of text
-TILE = (2 * SIDE + 8, SIDE + 10 * LINE + 8)
+TILE = (2 * SIDE + 8, SIDE + 11 * LINE + 8)
 
 
 def contact_sheet(
@@ -35,16 +37,22 @@ def contact_sheet(
     across, down = TILE[0] + GAP, TILE[1] + GAP // 2
     sheet = Image.new("RGB", (columns * across + GAP, -(-count // columns) * down + 3 * GAP), "white")
     title = f"{count} of {len(trials):,} trials, evenly spaced. " if count < len(trials) else ""
-    title += "Left: the stimulus. Right: the other person's view."
-    if (trials["task"] == "director").any():
-        title += " Box: the right answer. Ring: the one chosen."
-    _write(sheet, (GAP, GAP // 2), title, sheet.width - 2 * GAP, 2, style.GREY)
-    for place, number in enumerate(np.linspace(0, len(trials) - 1, count).round().astype(int)):
+    title += "The left picture is the stimulus."
+    _write(sheet, (GAP, GAP // 2), title, sheet.width - 2 * GAP, 2, GREY)
+    spaced = trials.iloc[np.linspace(0, len(trials) - 1, count).round().astype(int)]
+    for place, (_, row) in enumerate(pooled(spaced).iterrows()):
         line, column = divmod(place, columns)
-        sheet.paste(
-            _tile(as_row(trials.iloc[number]), stimuli), (GAP + column * across, 2 * GAP + line * down)
-        )
+        sheet.paste(_tile(as_row(row), stimuli), (GAP + column * across, 2 * GAP + line * down))
     return sheet
+
+
+def gallery(trials: pd.DataFrame, title: str, stimuli: str | Path | None = None, most: int = 4) -> None:
+    """Shows a small sheet as a plain picture, which needs no kernel to be seen."""
+    print(f"{title}: {len(trials):,}")
+    if len(trials):
+        file = io.BytesIO()
+        contact_sheet(trials, stimuli, most, columns=2).save(file, "JPEG", quality=80, optimize=True)
+        display.display(display.Image(file.getvalue()))
 
 
 def save_sheet(trials: pd.DataFrame, folder: str | Path, stimuli: str | Path | None = None) -> Path:
@@ -55,40 +63,32 @@ def save_sheet(trials: pd.DataFrame, folder: str | Path, stimuli: str | Path | N
 
 def save_csv(trials: pd.DataFrame, folder: str | Path) -> Path:
     """Every column of every trial. No cell is one that a spreadsheet would run."""
-    file = io.StringIO()
-    rows = [trials.columns, *trials.astype(object).where(trials.notna(), "").to_numpy()]
-    csv.writer(file).writerows(
-        [defuse(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return _write_new(Path(folder), "csv", file.getvalue().encode(errors="backslashreplace"))
+    words = trials.select_dtypes(exclude=["number", "bool"]).astype(str).map(defuse, na_action="ignore")
+    text = trials.assign(**words).rename(columns=defuse).to_csv(index=False, lineterminator="\r\n")
+    return _write_new(Path(folder), "csv", text.encode(errors="backslashreplace"))
 
 
 def _tile(row: Row, stimuli: str | Path | None) -> Image.Image:
-    tile = Image.new("RGB", TILE, "white")
-    for left, view in zip((0, SIDE + 8), views(row, stimuli), strict=False):
+    tile, shown = Image.new("RGB", TILE, "white"), views(row, stimuli)
+    for left, view in zip((0, SIDE + 8), shown, strict=False):
         if view.file:
             picture = Image.open(io.BytesIO(view.file)).convert("RGB")
             tile.paste(ImageOps.pad(picture, (SIDE, SIDE), Image.Resampling.LANCZOS, "white"), (left, 0))
         else:
-            _write(tile, (left, SIDE // 3), view.caption, SIDE, 8, style.GREY)
-    said = {"invalid": "Named no answer", "failed": "No reply"}.get(
-        row["status"], f"Answered {row['answer']}"
-    )
-    kind = f" ({error_name(row['error_kind'])})" if row.get("error_kind") else ""
-    request, more, _ = row["prompt"].partition("\n\n")  # a shelf as text would fill the space
+            _write(tile, (left, SIDE // 3), view.caption, SIDE, 8, GREY)
+    said = {"invalid": "Named no answer", "failed": "No reply"}.get(row["status"])
+    kind = f" ({error_name(row['error_kind'])})" if row["error_kind"] else ""
+    verdict = f"{said or 'Answered ' + row['answer']}{kind}. Right answer: {row['target']}"
+    request, more, _ = row["prompt"].partition("\n\n")  # a scene as text would fill the space
     top = SIDE + 6
     for text, lines, colour, bold in (
-        (style.name(row["model"]), 1, style.INK, True),
-        (f"{', '.join(marks(row))} · {row['trial_id']}", 1, style.GREY, False),
-        (conditions(row), 1, style.GREY, False),
-        (request + " […]" * bool(more), 4, style.INK, False),
-        (f"Reply: {row['reply']}" if row["reply"] is not None else row["error"], 2, style.INK, False),
-        (
-            f"{said}{kind}. Right answer: {row['target']}",
-            1,
-            RIGHT if outcome(row) == "right" else WRONG,
-            True,
-        ),
+        *((f"Right: {view.caption}", 1, GREY, False) for view in shown[1:] if view.file),
+        (display_name(row["model"]), 1, INK, True),
+        (f"{', '.join(marks(row))} · {row['trial_id']}", 1, GREY, False),
+        (conditions(row), 1, GREY, False),
+        (f"{request} […]" if more else request, 4, INK, False),
+        (f"Reply: {row['reply']}" if row["reply"] is not None else row["error"], 2, INK, False),
+        (verdict, 1, RIGHT if outcome(row) == "right" else WRONG, True),
     ):
         top += LINE * _write(tile, (0, top), text, TILE[0], lines, colour, bold)
     return tile
@@ -117,7 +117,7 @@ def _wrap(text: str, font: ImageFont.FreeTypeFont, width: int) -> Iterator[str]:
 
 @cache
 def _font(bold: bool) -> ImageFont.FreeTypeFont:
-    file = f"{get_data_path()}/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf"
+    file = Path(get_data_path(), "fonts/ttf", "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
     return ImageFont.truetype(file, 13, layout_engine=ImageFont.Layout.BASIC)
 
 

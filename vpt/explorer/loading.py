@@ -1,0 +1,32 @@
+"""The trials that the explorer opens on."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from vpt import tasks
+from vpt.analysis.gathering import gather
+from vpt.query.simulated import Strategy
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
+
+
+def load(
+    results: str | Path | None = None, scoring: str = "careful", task_file: str | Path | None = None
+) -> pd.DataFrame:
+    """The recordings, `results` (a folder or an export), and each strategy on the `quick` preset.
+
+    Failed calls and screen-only trials are kept. `task_file` is a task of your own, to draw and simulate.
+    """
+    own = [tasks.load(task_file).name] if task_file else []
+    real = gather(None, results, scoring, recorded=True, screen=True, failed=True).drop(columns="picture")
+    known = set(real.loc[real["source"] == "simulated", ["model_name", "trial_id"]].itertuples(index=False))
+    simulated = []
+    for task in (*tasks.TASKS, *own):
+        trials = [tasks.make_trial(key) for key in tasks.select(task, "quick")]
+        for strategy in map(Strategy, tasks.strategies(task)):
+            run = Run(strategy.name, "simulated", {})
+            unasked = [trial for trial in trials if (run.model, trial.trial_id) not in known]
+            simulated += [Result(run, trial, strategy.ask(trial)) for trial in unasked]
+    references = results_table(simulated, scoring).assign(recorded=False)
+    return pd.concat([real.astype({"model": str}), references], ignore_index=True)

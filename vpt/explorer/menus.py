@@ -1,0 +1,82 @@
+"""The filters, as menus."""
+
+from collections.abc import Callable
+
+import ipywidgets as widgets
+
+from vpt.analysis.names import display_name
+from vpt.explorer.card import error_name
+from vpt.explorer.catalogue import BIN, OUTCOMES, Catalogue, Filters, angle_name, angle_range
+
+ANY = ("any", "")  # not None, for which a menu shows nothing at all
+OUTCOME_NAMES = {"invalid": "invalid (names no answer)", "failed": "failed (no reply)"}
+
+
+class Menus(widgets.VBox):
+    """Shows the filters that it is given, and passes the user's changes to `choose`."""
+
+    def __init__(self, catalogue: Catalogue, choose: Callable[..., None]) -> None:
+        self.catalogue, self._choose, self._showing = catalogue, choose, False
+        self.each = {
+            facet: widgets.Dropdown(description="Error kind" if facet == "error" else facet.capitalize())
+            for facet in catalogue.facets
+        }
+        self.until = widgets.Dropdown(description="to", style={"description_width": "16px"})
+        self.until.observe(lambda _: self._changed("until"), "value")
+        for facet, menu in self.each.items():
+            menu.observe(lambda _, facet=facet: self._changed(facet), "value")
+        angles = widgets.HBox([self.each["angle"], self.until]).add_class("vpt-angles")
+        super().__init__(list((self.each | {"angle": angles}).values()))
+        self.add_class("vpt-filters")
+
+    def choices(self, facet: str, task: str | None) -> list[str]:
+        """Every outcome is on offer, so that a user can see that no call failed."""
+        if facet == "outcome":
+            return list(OUTCOMES)
+        return self.catalogue.values(facet, None if facet == "task" else task)
+
+    def show(self, filters: Filters) -> None:
+        self._showing = True
+        for (facet, menu), row in zip(self.each.items(), self.children, strict=True):
+            values = self.choices(facet, filters["task"])
+            row.layout.display = "none" if not values or values == ["balanced"] else None
+            if facet == "angle":
+                self._show_angles(filters["angle"], values)
+            else:
+                options = [(_label(facet, value), value) for value in values]
+                _fill(menu, options if facet == "task" else [ANY, *options], filters[facet] or "")
+        self._showing = False
+
+    def _show_angles(self, chosen: str | None, bins: list[str]) -> None:
+        edges = angle_range(chosen) if chosen else ()
+        self._bin = BIN if any("–" in name for name in bins) else 0
+        offered = range(0, 361, BIN // 2) if self._bin else [angle_range(name)[0] for name in bins]
+        options = [(angle_name(edge, edge), str(float(edge))) for edge in sorted({*offered, *edges})]
+        low, high = [str(edge) for edge in edges] or ["", ""]
+        _fill(self.each["angle"], [ANY, *options], low)
+        _fill(self.until, options if chosen else [ANY], high)
+        self.until.disabled = not chosen
+
+    def _changed(self, facet: str) -> None:
+        if self._showing:
+            return
+        if facet not in ("angle", "until"):
+            return self._choose(**{facet: self.each[facet].value or None})
+        if not self.each["angle"].value:
+            return self._choose(angle=None)
+        low, high = float(self.each["angle"].value), float(self.until.value or 0)
+        if facet == "angle" and high <= low:  # a range passes through 0° only when its end is chosen so
+            high = (low + self._bin) % 360
+        self._choose(angle=angle_name(low, high))
+
+
+def _fill(menu: widgets.Dropdown, options: list[tuple[str, str]], value: str) -> None:
+    if list(menu.options) != options:
+        menu.options = options
+    menu.value = value
+
+
+def _label(facet: str, value: str) -> str:
+    if facet == "outcome":
+        return OUTCOME_NAMES.get(value, value)
+    return {"model": display_name, "error": error_name}.get(facet, str)(value)
