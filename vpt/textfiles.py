@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import math
 import re
 import zlib
@@ -10,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 import charset_normalizer
 
@@ -26,6 +27,8 @@ MAX_TITLE_LINES = 100
 
 _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
+_JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's marks and joined files' BOMs
+_NOT_IN_A_NAME = re.compile(r"[\W_]+")
 _CHUNK, _LARGEST_SAMPLE = 2**16, 2**24  # bytes
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
@@ -68,6 +71,27 @@ def read_lines(path: Path, file: IO[str]) -> Iterator[str]:
         if len(line) > MAX_LINE_CHARACTERS:
             raise line_error(path, number, f"it is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
         yield line
+
+
+def read_json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object and its first line, whether they follow one another or are listed in brackets."""
+    text, decoder = read_text(path).rstrip(), json.JSONDecoder()
+    if re.match(r"\s*\[", text) and not text.endswith("]"):
+        raise line_error(path, text.count("\n") + 1, "the JSON list is not closed. Was the file cut short?")
+    line, start, end = 1, 0, 0
+    while found := _JSON_VALUE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            problem = f"it is not valid JSON ({error.msg}, column {error.colno})"
+            raise line_error(path, error.lineno, f"{problem}. Was the file cut short, or edited?") from None
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise line_error(path, line, "it is not a JSON object that can be read. Correct or remove it.")
+        yield line, value
 
 
 def read_table(
@@ -245,7 +269,7 @@ def _rows(
 def _repeats(header: _Header, cells: list[str]) -> bool:
     """Files joined end to end repeat their header."""
     return len(cells) == len(header.names) and all(
-        len(cell) < 100 and column_name(cell).replace("_", "") == name.replace("_", "")
+        len(cell) < 100 and _NOT_IN_A_NAME.sub("", cell).casefold() == name.replace("_", "")
         for cell, name in zip(cells, header.names, strict=True)
     )
 

@@ -62,9 +62,10 @@ class Design:
                 means[name] = float(column.mean())
             else:
                 levels[name] = list(column.astype("category").cat.remove_unused_categories().cat.categories)
-        varying = (tuple(name for name in term if len(levels.get(name, "..")) > 1) for term in terms)
+        contrasts = {name: len(values) - 1 for name, values in levels.items()} | dict.fromkeys(means, 1)
+        varying = (tuple(name for name in term if contrasts[name]) for term in terms)
         design = cls(sorted(dict.fromkeys(varying), key=len), levels, means)
-        size = sum(math.prod(max(1, len(levels.get(name, "")) - 1) for name in term) for term in design.terms)
+        size = sum(math.prod(contrasts[name] for name in term) for term in design.terms)
         if size > MOST_COEFFICIENTS:
             largest = max(levels, key=lambda name: len(levels[name]))
             raise VptError(
@@ -119,14 +120,13 @@ class Design:
         names = [name + (str(level).upper() if isinstance(level, bool) else str(level)) for level in levels]
         identity, rest = np.eye(len(levels)), set(term) - {name}
         earlier = self.terms[: self.terms.index(term)]
-        if not any(rest <= set(other) and (rest or self._spans_intercept(other)) for other in earlier):
+        if not rest:  # what is left is the intercept, which any term of factors alone covers
+            earlier = [other for other in earlier if set(other) <= set(self.levels)]
+        if not any(rest <= set(other) for other in earlier):
             return identity, names
         if coding == "treatment":
             return identity[:, 1:], names[1:]
         return identity[:, :-1] - identity[:, -1:], [f"{name}{i}" for i in range(1, len(levels))]
-
-    def _spans_intercept(self, term: Term) -> bool:
-        return all(name in self.levels for name in term)
 
 
 def grid(levels: Mapping[str, list[Any]]) -> pd.DataFrame:

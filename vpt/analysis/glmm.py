@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.analysis.design import Design, independent, null_space, parse
-from vpt.analysis.inference import CODINGS, Fit
+from vpt.analysis.inference import CODINGS, Fit, as_names
 from vpt.errors import VptError, require_choice
 
 __all__ = ["Fit", "fit_glmm"]
@@ -33,7 +33,7 @@ def fit_glmm(
     Whatever had to be done to get a finite result is said in the fit's `notes`.
     """
     require_choice("coding", coding, CODINGS)
-    groups = list(dict.fromkeys([groups] if isinstance(groups, str) else [] if groups is None else groups))
+    groups = [] if groups is None else list(dict.fromkeys(as_names(groups)))
     outcome, terms = parse(formula)
     variables = list(dict.fromkeys(name for term in terms for name in term))
     notes: list[str] = []

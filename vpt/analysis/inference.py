@@ -70,7 +70,7 @@ class Fit:
 
         Other factors are averaged with equal weights on the logit scale, at a random intercept of zero.
         """
-        table, rows = self._margins(_names(factors))
+        table, rows = self._margins(as_names(factors))
         logit, se = self._evaluate(rows)
         prob, reach = expit(logit), ndtri(0.975) * se
         table = table.assign(prob=prob, se=se * prob * (1 - prob), lower=expit(logit - reach))
@@ -127,12 +127,11 @@ class Fit:
         return table, self.design.matrix(table, self.coding) / self._scale
 
     def _families(self, factor: str, by: Names) -> tuple[pd.DataFrame, np.ndarray]:
-        table, rows = self._margins([*_names(by), factor])
+        table, rows = self._margins([*as_names(by), factor])
         if (size := len(self.design.levels[factor])) == 1:
             raise VptError(f"Only one {factor} has trials, so there is nothing to compare it with.")
-        return table[::size].drop(columns=factor).reset_index(drop=True), rows.reshape(
-            -1, size, rows.shape[1]
-        )
+        families = table[::size].drop(columns=factor).reset_index(drop=True)
+        return families, rows.reshape(-1, size, rows.shape[1])
 
     def _wald(self, rows: np.ndarray) -> dict[str, Any]:
         """Tests as much of the hypothesis `rows @ coefficients = 0` as the data determine."""
@@ -184,7 +183,7 @@ class Fit:
         return transform
 
 
-def _names(names: Names) -> list[str]:
+def as_names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 

@@ -4,9 +4,9 @@ A round asks each unfinished trial for its next turn, so the think/submit loop t
 """
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -27,16 +27,15 @@ class Request(NamedTuple):
 
 def write_request_files(plan: Plan, store: Store, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    requests, written = requests_for(plan, plan.missing(store), store), []
-    for file, included in in_files(requests, MAX_REQUESTS):
-        numbers = (folder / f"requests-{number:03d}.jsonl" for number in range(1, sys.maxsize))
-        written.append(next(path for path in numbers if not path.exists()))
+    names = (folder / f"requests-{number:03d}.jsonl" for number in count(1))
+    for file, included in in_files(requests_for(plan, plan.missing(store), store), MAX_REQUESTS):
+        path = next(name for name in names if not name.exists())
         with store.transaction():
             for pending in included:
                 store.keep_pending(pending)
-        with written[-1].open("wb") as copy:
+        with path.open("wb") as copy:
             copy.writelines(file)
-    plan.summary.notes += [f"Wrote {path}. Run it, then `vpt import` its output." for path in written]
+        plan.summary.notes.append(f"Wrote {path}. Run it, then `vpt import` its output.")
 
 
 def requests_for(plan: Plan, missing: Sequence[Item], store: Store) -> Iterator[Request]:
@@ -60,11 +59,9 @@ def in_files(requests: Iterator[Request], size: int) -> Iterator[tuple[IO[bytes]
     while request:
         with tempfile.TemporaryFile() as file:
             included: list[Pending] = []
-            while (
-                request
-                and len(included) < size
-                and (not included or file.tell() + len(request.line) <= MAX_BYTES)
-            ):
+            while request and len(included) < size:
+                if included and file.tell() + len(request.line) > MAX_BYTES:
+                    break
                 file.write(request.line)
                 included.append(request.pending)
                 request = next(requests, None)

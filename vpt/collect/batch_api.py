@@ -43,7 +43,7 @@ class _Batches:
         self._plan, self._model, self._store, self._max_cost = plan, plan.model, store, max_cost
         self._service = plan.model.service
         self._owner = json.dumps([self._model.name, self._service.address])
-        self._size, self._one_at_a_time = MAX_REQUESTS, False
+        self._size, self._singly = MAX_REQUESTS, False
 
     def run(self) -> None:
         self._collect()
@@ -57,19 +57,14 @@ class _Batches:
         for file, included in in_files(self._affordable(requests), self._size):
             token = uuid.uuid4().hex
             upload = self._call(partial(self._upload, token, file))
-            state = {
-                "owner": self._owner,
-                "file": upload,
-                "size": len(included),
-                "alone": self._one_at_a_time,
-            }
+            state = {"owner": self._owner, "file": upload, "size": len(included), "alone": self._singly}
             with self._store.transaction():
                 self._record(token, state)
                 for pending in included:
                     self._store.keep_pending(pending._replace(batch=token))
             self._create(token, state, may_exist=False)
             submitted = True
-            if self._one_at_a_time:
+            if self._singly:
                 break
         return submitted
 
@@ -131,7 +126,7 @@ class _Batches:
                     # The account may queue only so many tokens, and does not say how many.
                     if state["alone"]:
                         self._size = state["size"] // 2
-                    self._one_at_a_time = advanced = True
+                    self._singly = advanced = True
                 elif batch.status == "failed":
                     faults.append(classify(400, error.to_dict()))
             if batch.status == "cancelled":
@@ -163,10 +158,8 @@ class _Batches:
         while (batch := self._call(partial(self._retrieve, batch_id))).status not in _OVER:
             if batch.status != told:
                 told = batch.status
-                print(
-                    f"Batch {batch_id} is {told}. It is safe to stop, and to run again later.",
-                    file=sys.stderr,
-                )
+                advice = "It is safe to stop, and to run again later."
+                print(f"Batch {batch_id} is {told}. {advice}", file=sys.stderr)
             time.sleep(pause)
             pause = min(LONGEST_POLL, pause * 1.5)
         return batch

@@ -16,6 +16,7 @@ _ANSWER, _ALOUD, _HIDDEN = 15, 150, 1500
 def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
     model, totals = plan.model, Counter[str]()
     pictures: dict[tuple[str, str, str], bytes | None] = {}
+    hidden = _HIDDEN if catalogue.reasons(model.name) else 0
     for item in missing:
         if not (pending := plan.start(item, store)):
             continue
@@ -27,11 +28,12 @@ def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
         if trial.picture_file or kind not in pictures:  # ours are all one size, so one of each is drawn
             pictures[kind] = tasks.picture(trial)
         given = model.input_tokens(trial, pictures[kind])
+        in_picture = given - model.input_tokens(trial, None)
         looping = pending.run.settings["protocol"] == "tools"
         aloud = _ALOUD if looping or trial.set.endswith("_cot") else 0
-        made = min(model.max_tokens, _ANSWER + aloud + _HIDDEN * catalogue.reasons(model.name))
-        totals.update(input=2 * given + aloud if looping else given, output=made)
-        totals["images"] += (given - model.input_tokens(trial, None)) * (1 + looping)
+        totals.update(input=given, images=in_picture, output=min(model.max_tokens, _ANSWER + aloud + hidden))
+        if looping:  # the second call sends it all again, with the thought
+            totals.update(input=given + aloud, images=in_picture)
     heading = (
         f"Dry run of {model.name}: {len(plan.items):,} trials, "
         f"{plan.summary.already_stored:,} already stored, {totals['trials']:,} to ask. Nothing was called."
@@ -42,18 +44,17 @@ def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
 
 
 def _bill(model: Hosted, totals: Counter[str], plan: Plan) -> list[str]:
+    cost = "unknown. Give dollars per million tokens with --price INPUT,OUTPUT"
+    if model.price:
+        cost = f"${model.price.of(totals['input'], totals['output']):,.2f}"
     lines = [
         f"Estimated tokens: {totals['input']:,} input ({totals['images']:,} of them for images), "
         f"{totals['output']:,} output.",
-        f"Estimated cost: ${model.price.of(totals['input'], totals['output']):,.2f}."
-        if model.price
-        else "Estimated cost: unknown. Give dollars per million tokens with --price INPUT,OUTPUT.",
+        f"Estimated cost: {cost}.",
         f"This assumes two calls a trial in the think/submit loop, {_ALOUD} tokens of thinking aloud, and "
         f"{_HIDDEN:,} of hidden reasoning for OpenAI's reasoning models. --max-cost is a hard cap.",
     ]
     if plan.summary.cost and totals["trials"]:
-        rate = plan.summary.cost / plan.summary.replies
-        lines.append(
-            f"At the rate of the replies already stored, it would be ${rate * totals['trials']:,.2f}."
-        )
+        projected = plan.summary.cost / plan.summary.replies * totals["trials"]
+        lines.append(f"At the rate of the replies already stored, it would be ${projected:,.2f}.")
     return lines

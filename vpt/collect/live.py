@@ -65,7 +65,8 @@ def ask_hosted(
                 plan.finish(pending, reply, store)
         with lock:
             progress.update()
-            in_batches += bool(pending and pending.batch)
+            if pending and pending.batch:
+                in_batches += 1
             if reply:
                 failures = failures + 1 if reply.text is None else 0
                 if failures >= _FAILURES_IN_A_ROW:
@@ -78,12 +79,11 @@ def ask_hosted(
     try:
         _in_threads(ask_next, min(concurrency, len(missing)), pace, progress)
     finally:
+        notes = plan.summary.notes
         if pace.lost:
-            plan.summary.notes.append(f"Calls whose answers were lost may have cost ${pace.lost:,.4f} more.")
+            notes.append(f"Calls whose answers were lost may have cost ${pace.lost:,.4f} more.")
         if in_batches:
-            plan.summary.notes.append(
-                f"{in_batches:,} trials are in a batch. Run with --batch to collect them."
-            )
+            notes.append(f"{in_batches:,} trials are in a batch. Run with --batch to collect them.")
 
 
 def _in_threads(step: Callable[[], bool], count: int, pace: Pace, progress: tqdm) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from vpt.formats.importers import read_results
-from vpt.results.store import Result, Store
+from vpt.formats.importers.stored import read_store
+from vpt.results.store import Result
 from vpt.results.table import results_table
 
 
@@ -24,6 +25,5 @@ def stored_results(path: str | Path, task: str | None = None) -> Iterator[Result
     """The results in a results folder or an exported file: all of them, or one task's."""
     path = Path(path)
     if path.name.lower().endswith((".csv", ".csv.gz")) and path.is_file():
-        return (result for result in read_results(path) if task in (None, result.trial.task))
-    with Store(path) as store:
-        return iter(list(store.results(task)))
+        return read_results(path, task=task)
+    return read_store(path, task)

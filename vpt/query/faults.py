@@ -38,9 +38,8 @@ class Stopped(Exception):
 
 
 _REFUSAL = r"invalid_prompt|content_policy_violation|content_filter|moderation|flagged"
-_MALFORMED = (
-    r"invalid .{0,30}request$|validation|schema|expected|upstream|provider"  # OpenRouter's invalid_prompt
-)
+# OpenRouter calls a malformed request an invalid_prompt too.
+_MALFORMED = r"invalid .{0,30}request$|validation|schema|expected|upstream|provider"
 _UNSUPPORTED = r"not support|n't support|unsupported|only supported|not allowed|no endpoints|not enabled"
 # (statuses that always mean it, wording that means it, the cause and the fix)
 _FATAL: list[tuple[tuple[int, ...], str, str]] = [

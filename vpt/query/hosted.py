@@ -112,9 +112,9 @@ class Hosted:
                     keep([])  # the model's own turn may be what the service objects to, so start afresh
                 return Reply(None, ending="error", error=str(fault))
             except VptError as error:
-                raise (
-                    VptError(f"{error} {self.retirement()}".strip()) if "retired" in str(error) else error
-                ) from None
+                if "retired" in str(error) and (date_given := self.retirement()):
+                    raise VptError(f"{error} {date_given}") from None
+                raise
             if reply := loop.conclude(trial, protocol, turns, self.max_tokens):
                 return reply
             keep(turns)
@@ -137,7 +137,8 @@ class Hosted:
                 self._chat_limit, attempt = "max_completion_tokens", 1
             except Passing as fault:
                 # Queueing behind a rate limit is not failing, so long as other calls get through.
-                attempt += not (fault.rate_limit and pace.successes > successes)
+                if not fault.rate_limit or pace.successes == successes:
+                    attempt += 1
                 successes = pace.successes
                 if attempt >= ATTEMPTS:
                     raise

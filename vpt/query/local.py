@@ -50,7 +50,9 @@ class LocalModel:
     def settings(self, task: str) -> dict[str, Any]:
         """Greedy, unless the task's paper samples or the user asks to."""
         sampling = dict(tasks.declared(task).sampling)
-        temperature = float(bool(sampling)) if self._temperature is None else self._temperature
+        temperature = self._temperature
+        if temperature is None:
+            temperature = 1.0 if sampling else 0.0
         return {
             "protocol": "direct",
             "revision": self._revision,
@@ -111,7 +113,8 @@ class LocalModel:
         self, inputs: dict[str, Any], prompt: list[int], picture: bytes | None
     ) -> dict[str, Any]:
         """Trials share a system prompt, and often a picture, with the one before: most of a CPU's work."""
-        (before, picture_before, cache), self._last = self._last, ([], None, None)
+        before, picture_before, cache = self._last
+        self._last = ([], None, None)  # generating changes the cache
         if cache is None:
             return inputs
         pairs = enumerate(zip(prompt[:-1], before, strict=False))

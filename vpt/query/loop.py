@@ -30,25 +30,21 @@ def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int
         text, ending = "\n".join(spoken), "unfinished"
     else:
         return None
-    usages = [usage for turn in turns if (usage := turn.get("usage"))]
-    tokens = (
-        [sum(column) for column in zip(*usages, strict=True)] if len(usages) == len(turns) else [None] * 3
-    )
+    input_tokens, cached_tokens, output_tokens = _tokens(turns)
     costs = [cost for turn in turns if (cost := turn.get("cost")) is not None]
+    timed = all("seconds" in turn for turn in turns)
     said = [{key: turn.get(key) for key in ("text", "reasoning", "calls") if turn.get(key)} for turn in turns]
     return Reply(
         text=text,
         reasoning="\n\n".join(thought for turn in turns for thought in _thoughts(turn, text) if thought),
         ending=ending,
         model_version=last.get("version", ""),
-        input_tokens=tokens[0],
-        cached_tokens=tokens[1],
-        output_tokens=tokens[2],
+        input_tokens=input_tokens,
+        cached_tokens=cached_tokens,
+        output_tokens=output_tokens,
         max_tokens=max_tokens,
         cost=sum(costs) if costs else None,
-        seconds=round(sum(turn["seconds"] for turn in turns), 3)
-        if all("seconds" in t for t in turns)
-        else None,
+        seconds=round(sum(turn["seconds"] for turn in turns), 3) if timed else None,
         transcript=json.dumps(said) if len(turns) > 1 or last["calls"] else "",
     )
 
@@ -63,6 +59,13 @@ def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | N
         return None
     given, cached, made = turn.get("usage") or (input_estimate, 0, len(json.dumps(turn["items"])) / 4)
     return price.of(given, made, cached)
+
+
+def _tokens(turns: Sequence[Turn]) -> Sequence[int | None]:
+    usages = [usage for turn in turns if (usage := turn.get("usage"))]
+    if len(usages) < len(turns):
+        return None, None, None
+    return [sum(column) for column in zip(*usages, strict=True)]
 
 
 def _is_answer(text: str, trial: Trial) -> bool:

@@ -48,11 +48,12 @@ class Pace:
         with self._changed:
             self._held.remove(held)
             self.spent += cost
-            self.lost += 0 if success else cost
             if success:
                 self.successes += 1
                 self.dearest = max(self.dearest, cost)
                 self._allowed = min(self._most, self._allowed + 1 / math.sqrt(self._allowed))
+            else:
+                self.lost += cost
             self._changed.notify_all()
 
     def slow_down(self, wait: float) -> None:

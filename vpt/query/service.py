@@ -39,13 +39,12 @@ class Service:
         self.require_key()
         import openai
 
-        url = urlsplit(self._url) if self._url else None
+        url = urlsplit(self._url or "")
+        pairs = (pair.partition("=") for pair in url.query.split("&") if pair)
         return openai.OpenAI(
             api_key=self._key or "none",
-            base_url=url and url._replace(query="").geturl(),
-            default_query=dict(pair.partition("=")[::2] for pair in url.query.split("&") if pair)
-            if url
-            else None,
+            base_url=url._replace(query="").geturl() or None,
+            default_query={name: value for name, _, value in pairs},
             timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
             max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
         )
@@ -92,8 +91,8 @@ class Service:
 
     def redact(self, reply: str) -> str:
         """A stand-in for a key, such as "anything", is left alone: a reply may well use the word."""
-        is_secret = len(self._key) >= (8 if any(map(str.isdigit, self._key)) else 16)
-        return reply.replace(self._key, "[key]") if is_secret else reply
+        shortest_secret = 8 if any(map(str.isdigit, self._key)) else 16
+        return reply.replace(self._key, "[key]") if len(self._key) >= shortest_secret else reply
 
     def _scrub(self, error: str) -> str:
         """Services quote a bad key back, whole or in part."""

@@ -84,12 +84,10 @@ def _read_chat(body: Json) -> Turn:
         raise classify(200, choice["error"])
     message, finish = choice["message"], str(choice.get("finish_reason") or "").lower()
     calls = message.get("tool_calls") or []
-    if re.search(_BROKE_OFF, finish) or not (
-        finish or calls or message.get("content") or message.get("refusal")
-    ):
-        raise Passing(
-            f"HTTP 200, but the generation broke off ({finish or 'no reason given'})", billable=True
-        )
+    is_blank = not (finish or calls or message.get("content") or message.get("refusal"))
+    if is_blank or re.search(_BROKE_OFF, finish):
+        why = finish or "no reason given"
+        raise Passing(f"HTTP 200, but the generation broke off ({why})", billable=True)
     for number, call in enumerate(calls):
         call["id"] = call.get("id") or f"call_{number}"
     refused = message.get("refusal") or finish.startswith("content_filter")
@@ -157,8 +155,6 @@ def _tool(name: str, description: str, chat: bool) -> Json:
         "additionalProperties": False,
     }
     function = {"name": name, "description": description, "parameters": parameters}
-    return (
-        {"type": "function", "function": function}
-        if chat
-        else {"type": "function", "strict": False} | function
-    )
+    if chat:
+        return {"type": "function", "function": function}
+    return {"type": "function", "strict": False, **function}

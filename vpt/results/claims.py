@@ -22,9 +22,7 @@ class Claims:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / ".claims"
-        self._file: IO[bytes] | None = (
-            None  # opened by the first claim, so that reading a store writes nothing
-        )
+        self._file: IO[bytes] | None = None  # opened by the first claim, so that reading writes nothing
         self._opening = threading.Lock()
 
     def close(self) -> None:

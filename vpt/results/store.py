@@ -93,6 +93,7 @@ class Store:
         self.file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
         self.claims = Claims(self.file.parent)
         self._lock = threading.RLock()
+        self._registered: dict[int, tuple[Trial, str, str]] = {}  # in the transaction under way
         if path.exists() and not path.is_dir() and path != self.file:
             raise VptError(f"{path} is a file, not a results folder. Give a folder.")
         if not create and not self.file.exists():
@@ -100,9 +101,11 @@ class Store:
                 f"{path} is not a results folder: it has no {FILE_NAME}. "
                 "Give the folder that `vpt run` or `vpt import` wrote to."
             )
-        with self._explaining():
+        try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(self.file, timeout=600, isolation_level=None, check_same_thread=False)
+        except (sqlite3.Error, OSError) as error:
+            raise _explained(self.file, error) from None
         try:
             self._check_format(create)
         except VptError:
@@ -123,7 +126,30 @@ class Store:
         A trial keeps its first reply. A second, different one is set aside: it is kept, but not scored.
         """
         with self.transaction():
-            return Counter(self._add(result) for result in results)
+            return Counter(map(self.add_one, results))
+
+    def add_one(self, result: Result) -> str:
+        """`add`, inside a transaction of the caller's."""
+        run, trial, new, screen = result
+        key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
+        old = self.reply(run, trial)
+        values = [_storable(getattr(new, name)) for name in _REPLY_FIELDS]
+        keeps_old = old is not None and old.text is not None and not _improves_on(old, new)
+        if old and (old == Reply(*values) or (keeps_old and values[0] in (None, old.text))):
+            if not screen:
+                self.count_as_balanced(run, trial)
+            return "unchanged"
+        row = (*key, *self._register(run, trial), screen, *values)
+        if keeps_old:
+            if not self.execute(f"SELECT 1 FROM set_aside {where} AND text = ?", *key, new.text):
+                self._insert("INTO set_aside", row)
+            return "differing"
+        if old and old.text is not None:
+            self.execute(f"INSERT INTO set_aside SELECT * FROM results {where}", *key)
+        self._insert("OR REPLACE INTO results", row)
+        if new.text is not None:
+            self.execute(f"DELETE FROM pending {where}", *key)
+        return "added"
 
     def reply(self, run: Run, trial: Trial) -> Reply | None:
         query = f"SELECT digest, {_REPLY_COLUMNS} FROM results WHERE run = ? AND trial_id = ?"
@@ -154,9 +180,8 @@ class Store:
 
     def runs(self, model: str, task: str) -> list[Run]:
         query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? LIMIT 1"
-        return [
-            run for key, run in self._runs().items() if run.model == model and self.execute(query, key, task)
-        ]
+        runs = self._runs().items()
+        return [run for key, run in runs if run.model == model and self.execute(query, key, task)]
 
     def screen_flags(self, run: Run) -> dict[str, int]:
         """The trials that the run has a result for, and whether only `screen` asked each."""
@@ -168,9 +193,8 @@ class Store:
         return dict(self.execute(query, run.id))
 
     def set_aside_costs(self, run: Run) -> dict[str, float]:
-        return dict(
-            self.execute("SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY 1", run.id)
-        )
+        query = "SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY trial_id"
+        return dict(self.execute(query, run.id))
 
     def count_as_balanced(self, run: Run, trial: Trial) -> None:
         """A balanced preset has reached a trial that `screen` asked first."""
@@ -182,22 +206,27 @@ class Store:
     def keep_pending(self, pending: Pending) -> None:
         run, trial, turns, max_tokens, screen, batch = pending
         with self.transaction():
-            row = (run.id, trial.trial_id, self._register(run, trial), screen, json.dumps(turns))
-            self._insert("OR REPLACE INTO pending", (*row, max_tokens, batch))
+            trial_key, _ = self._register(run, trial)
+            row = (run.id, trial.trial_id, trial_key, screen, json.dumps(turns), max_tokens, batch)
+            self._insert("OR REPLACE INTO pending", row)
 
     def pending(self, run_id: str, trial_id: str) -> Pending | None:
         query = """SELECT model, source, settings, row, turns, max_tokens, screen, batch FROM pending
             JOIN runs ON runs.id = run JOIN trials ON trials.id = trial WHERE run = ? AND trial_id = ?"""
-        for model, source, settings, row, turns, limit, screen, batch in self.execute(
-            query, run_id, trial_id
-        ):
-            run = Run(model, source, json.loads(settings))
-            return Pending(run, _unpack(row), json.loads(turns), limit, bool(screen), batch)
-        return None
+        if not (found := self.execute(query, run_id, trial_id)):
+            return None
+        model, source, settings, row, turns, limit, screen, batch = found[0]
+        run = Run(model, source, json.loads(settings))
+        return Pending(run, _unpack(row), json.loads(turns), limit, bool(screen), batch)
 
     def execute(self, query: str, *values: Any) -> list[Any]:
-        with self._lock, self._explaining():
-            return self._db.execute(query, [_storable(value) for value in values]).fetchall()
+        try:
+            with self._lock:
+                return self._db.execute(query, values).fetchall()
+        except UnicodeEncodeError:
+            return self.execute(query, *map(_storable, values))
+        except sqlite3.Error as error:
+            raise _explained(self.file, error) from None
 
     @contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
@@ -210,35 +239,22 @@ class Store:
                 yield
                 self.execute("COMMIT")
             finally:
+                self._registered.clear()
                 if self._db.in_transaction:
                     self.execute("ROLLBACK")
 
-    def _add(self, result: Result) -> str:
-        run, trial, new, screen = result
-        key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
-        old = self.reply(run, trial)
-        values = [_storable(getattr(new, name)) for name in _REPLY_FIELDS]
-        keeps_old = old is not None and old.text is not None and not _improves_on(old, new)
-        if old == Reply(*values) or (old and keeps_old and values[0] in (None, old.text)):
-            if not screen:
-                self.count_as_balanced(run, trial)
-            return "unchanged"
-        row = (*key, self._register(run, trial), trial.digest(), screen, *values)
-        if keeps_old:
-            if not self.execute(f"SELECT 1 FROM set_aside {where} AND text = ?", *key, new.text):
-                self._insert("INTO set_aside", row)
-            return "differing"
-        self.execute(f"INSERT INTO set_aside SELECT * FROM results {where} AND text IS NOT NULL", *key)
-        self._insert("OR REPLACE INTO results", row)
-        if new.text is not None:
-            self.execute(f"DELETE FROM pending {where}", *key)
-        return "added"
-
-    def _register(self, run: Run, trial: Trial) -> str:
-        row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
+    def _register(self, run: Run, trial: Trial) -> tuple[str, str]:
+        """The trial's key and digest. In an import many runs share each trial, so it is written out once."""
         self._insert("OR IGNORE INTO runs", (run.id, run.model, run.source, run.settings_json))
-        self._insert("OR IGNORE INTO trials", (_hash(row), trial.task, row))
-        return _hash(row)
+        if id(trial) not in self._registered:
+            row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
+            self._insert("OR IGNORE INTO trials", (key := _hash(row), trial.task, row))
+            self._registered[id(trial)] = (
+                trial,
+                key,
+                trial.digest(),
+            )  # held, so that its id is not reused
+        return self._registered[id(trial)][1:]
 
     def _insert(self, where: str, values: Sequence[Any]) -> None:
         self.execute(f"INSERT {where} VALUES ({', '.join('?' * len(values))})", *values)
@@ -266,24 +282,19 @@ class Store:
     def _pragma(self, name: str) -> int:
         return self.execute(f"PRAGMA {name}")[0][0]
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            code = getattr(error, "sqlite_errorname", "")
-            if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                fix = (
-                    "It is damaged, or is not a vpt store. Restore a copy, or choose another results folder."
-                )
-            elif code.startswith("SQLITE_BUSY"):
-                fix = "Another program has held it for ten minutes. Close that, then run again."
-            else:
-                fix = (
-                    "The disk may be full, or the folder not writable. Free some space or choose another "
-                    "folder, then run again. Whatever was stored is safe."
-                )
-            raise VptError(f"Cannot use {self.file}: {error}. {fix}") from None
+
+def _explained(file: Path, error: Exception) -> VptError:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+        fix = "It is damaged, or is not a vpt store. Restore a copy, or choose another results folder."
+    elif code.startswith("SQLITE_BUSY"):
+        fix = "Another program has held it for ten minutes. Close that, then run again."
+    else:
+        fix = (
+            "The disk may be full, or the folder not writable. Free some space or choose another "
+            "folder, then run again. Whatever was stored is safe."
+        )
+    return VptError(f"Cannot use {file}: {error}. {fix}")
 
 
 def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:

@@ -1,21 +1,26 @@
 """Results from anywhere. A file's format is told from its content, and only raw replies are taken from it."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from vpt.errors import VptError
 from vpt.formats.importers import batch_output, cells, inspect_logs, participant, prunty, replies, stored
+from vpt.formats.study import FORMAT
 from vpt.results.store import FILE_NAME, Result, Store
-from vpt.textfiles import column_name, line_error, open_table, open_text, read_text
+from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 
 __all__ = ["import_files", "read_results"]
 
 _LAYOUTS = [stored.LAYOUT, replies.LAYOUT, prunty.ROTATING, prunty.DIRECTOR, prunty.DIRECTOR_EXPORTED]
 _VERBATIM = {*stored.VERBATIM, "model_answer", "output"}
+_READERS: dict[str, Callable[[Path], Iterator[Result]]] = {
+    "store": stored.read_store,
+    "archive": inspect_logs.read_archive,
+    "log": inspect_logs.read_json,
+    "participant": participant.read_participant,
+}
 _OUTCOMES = {
     "unchanged": "already there",
     "differing": "set aside, because the trial already has another reply from that model",
@@ -37,15 +42,15 @@ def import_files(paths: Sequence[str | Path], folder: str | Path, model: str | N
             raise VptError(f"{error} Nothing was imported.") from None
 
 
-def read_results(path: str | Path, model: str | None = None) -> Iterator[Result]:
+def read_results(path: str | Path, model: str | None = None, task: str | None = None) -> Iterator[Result]:
     """The results in a file or folder. As in a store, a trial that is there twice keeps its first reply."""
     results: dict[tuple[str, str], Result] = {}
     for file in _files(Path(path)):
-        for result in _read(file, _kind(file), model):
+        for result in _read(file, _kind(file), model, task):
             key = result.run.id, result.trial.trial_id
             if key not in results or results[key].reply.text is None:
                 results[key] = result
-    return iter(results.values())
+    return (result for result in results.values() if task in (None, result.trial.task))
 
 
 def _import(path: Path, kind: str, store: Store, model: str | None) -> str:
@@ -56,7 +61,7 @@ def _import(path: Path, kind: str, store: Store, model: str | None) -> str:
     counts, models = Counter[str](), set()
     for result in _read(path, kind, model):
         with cells.at(path, result.trial.trial_id):
-            counts[_held_in_another_form(store, result) or next(iter(store.add([result])))] += 1
+            counts[_held_in_another_form(store, result) or store.add_one(result)] += 1
         counts["failed"] += result.reply.text is None
         counts["corrected"] += "key_corrected" in result.trial.conditions
         models.add(result.run.model)
@@ -74,18 +79,21 @@ def _held_in_another_form(store: Store, result: Result) -> str | None:
     run, trial, reply, _ = result
     if run.settings != prunty.SETTINGS:
         return None
-    query = "SELECT text FROM results WHERE run = ? AND trial_id = ? AND digest != ? AND text IS NOT NULL"
-    for (held,) in store.execute(query, run.id, trial.trial_id, trial.digest()):
-        same = held.replace(",", " ").split() == (reply.text or held).replace(",", " ").split()
-        return "unchanged" if same else "differing"
+    query = "SELECT text, digest FROM results WHERE run = ? AND trial_id = ? AND text IS NOT NULL"
+    for held, digest in store.execute(query, run.id, trial.trial_id):
+        if digest != trial.digest():
+            same = held.replace(",", " ").split() == (reply.text or held).replace(",", " ").split()
+            return "unchanged" if same else "differing"
     return None
 
 
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if found := [path / FILE_NAME] if (path / FILE_NAME).exists() else sorted(path.rglob("*.eval")):
-        return found
+    if (path / FILE_NAME).exists():
+        return [path / FILE_NAME]
+    if logs := sorted(path.rglob("*.eval")):
+        return logs
     raise VptError(f"{path} is not a results folder, and holds no Inspect logs. Name the files to import.")
 
 
@@ -102,65 +110,37 @@ def _kind(path: Path) -> str:
     if start.startswith(b"PK\x03\x04"):
         return "archive"
     with open_text(path) as text:
-        opening_text = text.read(4096)
-    if not (opening := re.match(r'\s*(\[\s*)?\{\s*"', opening_text)):
+        opening = text.read(4096)
+    if not re.match(r'\s*(\[\s*)?\{\s*"', opening):
         return "table"
-    if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening_text):
+    if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening):
         return "log"  # as Inspect writes it; this saves parsing a large file twice
-    _, first = next(_json_objects(path, listed=bool(opening[1])))
-    if first.get("format") == "vpt-experiment":
+    _, first = next(read_json_objects(path))
+    if first.get("format") == FORMAT:
         return "participant"
     if "custom_id" in first:
         return "batch"
-    return "log" if "eval" in first else "list" if opening[1] else "lines"
+    return "log" if "eval" in first else "replies"
 
 
-def _read(path: Path, kind: str, model: str | None) -> Iterator[Result]:
-    if kind == "table":
-        with open_table(path, _LAYOUTS, _VERBATIM) as (layout, rows):
-            if layout == stored.LAYOUT:
-                yield from stored.read_export(path, rows)
-            else:
-                yield from (replies.read_replies if layout == replies.LAYOUT else prunty.read_rows)(
-                    path, rows, model
-                )
-    elif kind in ("list", "lines"):
-        objects = _json_objects(path, listed=kind == "list")
-        yield from replies.read_replies(path, ((line, _renamed(row)) for line, row in objects), model)
-    elif kind == "store":
-        yield from stored.read_store(path)
-    elif kind == "archive":
-        yield from inspect_logs.read_archive(path)
-    elif kind == "log":
-        for line, log in _json_objects(path):
-            if not isinstance(samples := log.get("samples") or [], list):
-                raise line_error(path, line, "its samples are not a list, so it is not an Inspect log.")
-            yield from inspect_logs.read_log(path, log, samples)
-    elif kind == "participant":
-        yield from participant.read_participant(path)
-    else:
+def _read(path: Path, kind: str, model: str | None, task: str | None = None) -> Iterator[Result]:
+    """`task` is a hint: a reader may pass over other tasks' rows."""
+    if kind == "batch":
         raise VptError(f"{path} is a batch's output. Import it into the folder that wrote its requests.")
+    if kind == "table":
+        return _read_table(path, model, task)
+    if kind == "replies":
+        objects = read_json_objects(path)
+        rows = ((line, {column_name(name): value for name, value in row.items()}) for line, row in objects)
+        return replies.read_replies(path, rows, model)
+    return _READERS[kind](path)
 
 
-def _json_objects(path: Path, listed: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object and its first line, whether they follow one another or are `listed` in brackets."""
-    text, decoder = read_text(path).rstrip(), json.JSONDecoder()
-    start, end = (text.index("[") + 1, len(text) - 1) if listed else (0, len(text))
-    if listed and not text.endswith("]"):
-        raise line_error(path, text.count("\n") + 1, "the JSON list is not closed. Was the file cut off?")
-    line, counted = 1, 0
-    while (found := re.compile(r"[^\s,]").search(text, start, end)) is not None:
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
-        try:
-            value, start = decoder.raw_decode(text, found.start())
-        except json.JSONDecodeError as error:
-            raise line_error(path, error.lineno, f"it is not valid JSON ({error.msg}). Correct it.") from None
-        except (ValueError, RecursionError):
-            value = None
-        if not isinstance(value, dict):
-            raise line_error(path, line, "it is not a JSON object that can be read. Correct or remove it.")
-        yield line, value
-
-
-def _renamed(row: dict[str, Any]) -> dict[str, Any]:
-    return {column_name(name): value for name, value in row.items()}
+def _read_table(path: Path, model: str | None, task: str | None) -> Iterator[Result]:
+    with open_table(path, _LAYOUTS, _VERBATIM) as (layout, rows):
+        if layout == stored.LAYOUT:
+            yield from stored.read_export(path, rows, task)
+        elif layout == replies.LAYOUT:
+            yield from replies.read_replies(path, rows, model)
+        else:
+            yield from prunty.read_rows(path, rows, model)

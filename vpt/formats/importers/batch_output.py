@@ -45,9 +45,8 @@ def absorb(
     if "body" in output:
         raise VptError("it is a request. Import the output file that running it gives.")
     pending = store.pending(run_id, trial_id)
-    if not pending and not store.execute(
-        "SELECT 1 FROM results WHERE run = ? AND trial_id = ?", run_id, trial_id
-    ):
+    answered = "SELECT 1 FROM results WHERE run = ? AND trial_id = ?"
+    if not pending and not store.execute(answered, run_id, trial_id):
         raise VptError(f"{trial_id} was not requested from this results folder. Give the one that wrote it.")
     if not pending or (number, max_tokens) != (len(pending.turns), pending.max_tokens):
         return "unchanged", None

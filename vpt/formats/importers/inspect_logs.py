@@ -15,6 +15,7 @@ from vpt.formats.importers.stored import trial_in
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
+from vpt.textfiles import line_error, read_json_objects
 
 MAX_SAMPLE_BYTES = 200 * 10**6
 ENDINGS = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "refused"}
@@ -39,13 +40,19 @@ def read_archive(path: Path) -> Iterator[Result]:
             raise VptError(
                 f"{path} is a workbook or a zip archive, not an Inspect log. Save the table as CSV."
             )
-        samples = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
-        yield from read_log(
-            path, _member(path, archive, header), (_member(path, archive, n) for n in samples)
-        )
+        sample_names = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
+        samples = (_member(path, archive, name) for name in sample_names)
+        yield from _read_log(path, _member(path, archive, header), samples)
 
 
-def read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
+def read_json(path: Path) -> Iterator[Result]:
+    for line, log in read_json_objects(path):
+        if not isinstance(samples := log.get("samples") or [], list):
+            raise line_error(path, line, "its samples are not a list, so it is not an Inspect log.")
+        yield from _read_log(path, log, samples)
+
+
+def _read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
     for place, sample in enumerate(samples, 1):
         with cells.at(path, f"sample {place}"):
             spec, config = log["eval"], _config(log)
@@ -55,9 +62,8 @@ def read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
                 trial = trial_in(sample["metadata"]["vpt"])
                 sampling = {name: value for name, value in config.items() if name in _SAMPLING}
                 settings = {"harness": "inspect", **sampling, **spec["metadata"]["vpt"]}
-                reply = replace(
-                    reply, max_tokens=cells.count(config, "max_tokens") if "max_tokens" in config else None
-                )
+                if "max_tokens" in config:
+                    reply = replace(reply, max_tokens=cells.count(config, "max_tokens"))
             else:
                 trial, settings = _their_trial(spec, sample, reply), dict(prunty.SETTINGS)
             if sample.get("epoch", 1) > 1:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -38,15 +39,26 @@ _MIRRORED = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
 def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
+    run_of = cache(lambda name: Run(name.removeprefix("openai/"), "measured", SETTINGS))
+    trials: dict[tuple[str, ...], Trial] = {}  # each model's rows describe the same pictures again
     for line, row in rows:
         with cells.at(path, f"line {line}"):
             reply = Reply(cells.reply_text(row["model_answer" if "model_answer" in row else "output"]))
-            trial = rotating_trial(row) if "stimulus_set" in row else director_trial(row, reply)
-            # Their exporter names no model, but each of its sample ids ends with a log: one model's run.
-            log = re.fullmatch(r"[^_]*_(.*)\.eval", cells.text(row, "sample_id"))
-            unnamed = None if "model" in row else PureWindowsPath(log[1]).name if log else path.stem
-            run = Run(cells.model_name(row, model or unnamed).removeprefix("openai/"), "measured", SETTINGS)
+            if "stimulus_set" in row:
+                key = tuple(cell for name, cell in row.items() if name not in ("model", "model_answer"))
+                trial = trials[key] = trials.get(key) or rotating_trial(row)
+            else:
+                trial = director_trial(row, reply)
+            run = run_of(cells.model_name(row, model or _implied_model(path, row)))
         yield Result(run, trial, reply)
+
+
+def _implied_model(path: Path, row: Row) -> str | None:
+    """Their exporter names no model, but each of its sample ids ends with a log: one model's run."""
+    if "model" in row:
+        return None
+    log = re.fullmatch(r"[^_]*_(.*)\.eval", cells.text(row, "sample_id"))
+    return PureWindowsPath(log[1]).name if log else path.stem
 
 
 def rotating_trial(row: Row) -> Trial:
@@ -87,13 +99,14 @@ def director_trial(row: Row, reply: Reply) -> Trial:
     run_as = cells.text(row, "task_name") or _tail(cells.text(row, "sample_id"), 1)
     control = bool(re.search("control[-_]task", run_as)) or len(targets) > 1
     control = control or "inventory" in cells.text(row, "block_description").lower()
-    form = ("image", "ascii")[cells.truth(row, "ascii_image")] if cells.text(row, "ascii_image") else None
+    form = None
+    if cells.text(row, "ascii_image"):
+        form = "ascii" if cells.truth(row, "ascii_image") else "image"
+    has_rule = row["selection_rule_type"] not in ("", None)
     conditions = {
         "format": form,
         "visual": cells.choice(row, "sample_type", {"control": "shared", "test": "different"}),
-        "adjective": _ADJECTIVES["none"]
-        if row["selection_rule_type"] in ("", None)
-        else cells.choice(row, "selection_rule_type", _ADJECTIVES),
+        "adjective": cells.choice(row, "selection_rule_type", _ADJECTIVES) if has_rule else "none",
         "view": "director" if cells.truth(row, "is_reversed") and not control else "participant",
     }
     picture = cells.text(row, "image_path")
@@ -124,9 +137,7 @@ def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
         return ("M", "E", "W", "3")
     if words := rotating.WORDS.get(("test_2" if name == "test_3_spatial" else name, question)):
         return words
-    present = {
-        re.sub(r"\W", "", cells.text(row, column)).lower() for column in ("target", "alternate_number")
-    }
+    present = {re.sub(r"\W", "", cells.text(row, key)).lower() for key in ("target", "alternate_number")}
     pairs = [pair for pair in _PAIRS if present & set(pair)]
     if len(pairs) != (2 if name == "test_3" else 1):  # their CSV does not say what the second symbol was
         pairs = list(_PAIRS)
@@ -135,11 +146,10 @@ def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
 
 def _key_is_inverted(row: Row, target: str) -> bool:
     """Their released generator turns Control 1's key over twice, so that it is always the upright glyph."""
-    if dict(_PAIRS).get(target) != cells.text(row, "number_appearance") or not cells.text(
-        row, "number_rotation"
-    ):
-        return False
-    return 90 < cells.number(row, "number_rotation") % 360 < 270
+    keyed_as_the_other = dict(_PAIRS).get(target) == cells.text(row, "number_appearance")
+    if keyed_as_the_other and cells.text(row, "number_rotation"):
+        return 90 < cells.number(row, "number_rotation") % 360 < 270
+    return False
 
 
 def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
@@ -153,11 +163,13 @@ def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
     if name.startswith("test_3") or glyph is None or not all(cells.text(row, column) for column in measures):
         return {}
     left, top, anticlockwise = (cells.number(row, column) for column in measures)
+    if glyph == "u":  # we draw that pair from its other member
+        glyph, anticlockwise = "n", anticlockwise - 180
     symbol = {
-        "glyph": "n" if glyph == "u" else glyph,  # we draw that pair from its other member
+        "glyph": glyph,
         "x": round((left + _GLYPH[0] / 2) * SIZE / _PICTURE),
         "y": round((top + _GLYPH[1] / 2) * SIZE / _PICTURE),
-        "rotation": angle_columns(180 * (glyph == "u") - anticlockwise)["angle"],
+        "rotation": angle_columns(-anticlockwise)["angle"],
     }
     return scene | {"symbols": [symbol]}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from vpt import tasks
@@ -28,9 +28,14 @@ def read_replies(path: Path, rows: Iterable[tuple[int, Row]], model: str | None)
             source = "simulated" if name.startswith("strategy:") else "measured"
             if cells.text(row, "source").lower() in SOURCES:
                 source = cells.choice(row, "source", SOURCES)
-            settings = {"harness": "outside"} | ({} if trial is ours else {"prompts": "outside"})
-            result = Result(Run(name, source, settings), trial, _reply(row))
+            result = Result(_run(name, source, reworded=trial is not ours), trial, _reply(row))
         yield result
+
+
+@lru_cache(maxsize=256)
+def _run(model: str, source: str, reworded: bool) -> Run:
+    wording = {"prompts": "outside"} if reworded else {}
+    return Run(model, source, {"harness": "outside", **wording})
 
 
 def _as_asked(trial: Trial, row: Row) -> Trial:

@@ -18,41 +18,33 @@ from vpt.textfiles import restore
 
 SOURCES = {name: name for name in ("measured", "simulated", "human")}
 LAYOUT = ("trial_id", "settings", "scene", "reply")
-_TRIAL = (
-    "trial_id",
-    "task",
-    "set",
-    "question",
-    "system",
-    "prompt",
-    "options",
-    "target",
-    "file_name",
-    "scene",
-)
+_DESIGN = ("task", "set", "question")
+_TRIAL = ("trial_id", *_DESIGN, "system", "prompt", "options", "target", "file_name", "scene")
 _TEXT = [field.name for field in fields(Reply) if field.type is str]
 _COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "max_tokens")
-VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"} - {"task", "set", "question"}
-_NOT_CONDITIONS = {*_TRIAL, *VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer"}
+VERBATIM = {*_TRIAL, *_TEXT, "reply", "model_name"} - set(_DESIGN)
+_NOT_CONDITIONS = {*_DESIGN, *VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "model", "source", "answer"}
 _NOT_CONDITIONS |= {"status", "correct", "stimuli", "screen", "conditions", "picture_file"}
 
 
-def read_store(path: Path) -> Iterator[Result]:
+def read_store(path: Path, task: str | None = None) -> Iterator[Result]:
     with Store(path) as store:
-        return iter(list(store.results()))
+        return iter(list(store.results(task)))
 
 
-def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]:
-    trials: dict[int, Trial] = {}  # models share trials, and one scene is many times the size of a reply
+def read_export(path: Path, rows: Iterable[tuple[int, Row]], task: str | None = None) -> Iterator[Result]:
+    trials: dict[tuple[str, ...], Trial] = {}  # models share trials, and a scene is far larger than a reply
     for line, escaped in rows:
         with cells.at(path, f"line {line}"):
+            if task not in (None, restore(escaped["task"])):
+                continue
             row = {name: restore(cell) for name, cell in escaped.items()}
             conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(row))
-            key = hash((*(row[name] for name in _TRIAL), conditions))
-            if key not in trials:
-                trials[key] = trial_in(row | {"conditions": conditions})
+            key = (*(row[name] for name in _TRIAL), conditions)
+            if (trial := trials.get(key)) is None:
+                trial = trials[key] = trial_in(row | {"conditions": conditions})
             run = _run(cells.filled(row, "model_name"), cells.choice(row, "source", SOURCES), row["settings"])
-            result = Result(run, trials[key], _reply(row), cells.truth(row, "screen"))
+            result = Result(run, trial, _reply(row), cells.truth(row, "screen"))
         yield result
 
 
@@ -65,10 +57,8 @@ def trial_in(row: Row) -> Trial:
     cells.json_object(row, "scene")
     conditions = cells.json_object(row, "conditions")
     for name, value in conditions.items():
-        is_angle = name in ("angle", "disparity")
-        if name in _TRIAL or not isinstance(
-            value, float | int | None if is_angle else str | float | int | None
-        ):
+        allowed = float | int | None if name in ("angle", "disparity") else str | float | int | None
+        if name in _TRIAL or not isinstance(value, allowed):
             raise VptError(f"the condition {name} cannot be {str(value)[:80]!r}. Use the original file.")
     return Trial.from_row({**row, **conditions}, list(conditions))
 
@@ -77,11 +67,11 @@ def _conditions_in_columns(row: Row) -> dict[str, Any]:
     """For a results table that pandas saved, which lacks the export's exact copy of them."""
 
     def typed(name: str) -> Any:
+        if row[name] in ("True", "False"):
+            return row[name] == "True"
         try:
-            return (
-                {"True": True, "False": False}[row[name]] if row[name].isalpha() else cells.number(row, name)
-            )
-        except (KeyError, VptError):
+            return cells.number(row, name)
+        except VptError:
             return row[name]
 
     if all(name in row for name in DERIVED_COLUMNS):  # a table from before these has only a user's own
