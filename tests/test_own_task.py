@@ -1,0 +1,140 @@
+"""examples/own_task.py through every command, and again once the file has gone."""
+
+import base64
+import io
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import vpt
+from tests.experiment.player import Player
+from tests.server import Server, messages
+from vpt import tasks
+from vpt.cli import main
+
+INKS = {"RED": (217, 33, 33), "GREEN": (26, 156, 53), "BLUE": (31, 79, 224), "YELLOW": (245, 196, 0)}
+HAIR = (84, 51, 28)
+
+
+def look(picture, prompt, egocentric=False):
+    """Answers from the pixels alone."""
+    pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
+
+    def middle(ink):
+        rows, columns = np.nonzero((pixels == ink).all(axis=2))
+        return np.array([columns.mean(), rows.mean()])
+
+    discs, head = {name: middle(ink) for name, ink in INKS.items()}, middle(HAIR)
+    if "nearest" in prompt:
+        return min(discs, key=lambda name: math.dist(discs[name], head))
+    ahead_x, ahead_y = (0, -1) if egocentric else np.mean(list(discs.values()), axis=0) - head
+    rightward = {name: place @ (-ahead_y, ahead_x) for name, place in discs.items()}
+    return (min if "left" in prompt else max)(rightward, key=rightward.get)
+
+
+def sees_from_its_own_side(body):
+    text, image = messages(body)[-1]["content"]
+    return look(base64.b64decode(image["image_url"]["url"].partition(",")[2]), text["text"], egocentric=True)
+
+
+@pytest.fixture
+def command(task_file, capsys):
+    """Runs a command as a new process would, with no task loaded, and gives what it printed."""
+
+    def run(line, status=0):
+        tasks._loaded.clear()
+        assert main(line.split()) == status, capsys.readouterr().err
+        tasks._loaded.clear()
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_the_key_and_the_strategy_agree_with_the_pixels(task_file):
+    task = tasks.load(task_file)
+    for trial in map(tasks.make_trial, tasks.select("table", limit=48)):
+        assert look(tasks.picture(trial), trial.prompt) == trial.target
+        assert (look(tasks.picture(trial), trial.prompt, egocentric=True),) == tasks.predict(
+            trial, "egocentric"
+        )
+    task.other_view(trial, None).picture.save(their_view := io.BytesIO(), "PNG")
+    assert look(their_view.getvalue(), trial.prompt, egocentric=True) == trial.target
+
+
+def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, command):
+    assert "24 trials" in command("stimuli --task own.py --preset smoke --out stimuli")
+    assert "72 of 72" in command("run --task own.py --limit 72 --model strategy:egocentric")
+    with Server(sees_from_its_own_side) as server:
+        ask = f"run --task own.py --model m --base-url {server.url}"
+        assert "72 of 72" in command(f"{ask} --limit 72")
+        assert "24 were already stored" in command(f"{ask} --stimuli stimuli")
+        assert len(server.calls) == 72
+    asked = pd.read_csv("stimuli/metadata.csv")
+    asked[["trial_id"]].assign(reply=asked.target).to_csv("replies.csv", index=False)
+    assert "--task FILE.py" in command("import replies.csv --model other", status=1)
+    assert "24 added" in command("import replies.csv --model other --task own.py")
+    tasks.load(task_file)
+    with_file = vpt.load_results("results")
+
+    task_file.unlink()
+    Path("export.csv").write_text(command("export"), newline="")
+    assert "168 added" in command("import export.csv --results copy")
+    for source in ("results", "export.csv", "copy"):
+        pd.testing.assert_frame_equal(vpt.load_results(source), with_file)
+    table = vpt.load_results("copy")
+    design = table[["set", "is_control", "level", "chance"]].drop_duplicates().fillna("")
+    assert design.to_numpy().tolist() == [["nearest", True, "", 0.25], ["sides", False, "Level 2", 0.25]]
+    accuracy = table[~table.is_control].groupby("model").correct.mean()
+    assert accuracy.to_dict() == {"m": 0.25, "other": 1, "strategy:egocentric": 0.25}
+    assert tasks.strategies("table", table) == ("perspective", "egocentric", "guess")
+    for row in table[table.model == "m"].to_dict("records"):
+        assert tasks.predict(tasks.Trial.from_row(row), "egocentric") == (row["answer"],)
+
+    assert "accuracy 0.500" in command("run --stimuli stimuli --model strategy:egocentric --results later")
+    assert vpt.load_results("later").is_control.sum() == 8
+    assert "Cannot read own.py" in command("run --task own.py --model strategy:guess", status=1)
+
+
+def test_a_person_takes_it(task_file, command, context, jspsych):
+    options = f"--limit 6 --practice 1 --fixation-ms 0 --deadline-ms 0 --jspsych {jspsych}"
+    assert "table: 6 trials" in command(f"experiment --task own.py --out site {options}")
+    player = Player(context, "site")
+    player.open(f"{Path('site/index.html').resolve().as_uri()}?participant=p1")
+    assert "round table" in player.press("I agree", "instructions")["text"]
+    while player.screen["name"] != "end":
+        if player.screen["name"] == "stimulus":
+            player.answer(look(player.picture(), player.screen["question"]))
+        else:
+            player.go_on()
+    player.save("p1.json")
+    assert not player.errors
+    assert "--task FILE.py" in command("import p1.json", status=1)
+    assert "6 added" in command("import p1.json --task own.py")
+    task_file.unlink()
+    table = vpt.load_results("results")
+    assert table.correct.all() and set(table.participant) == {"p1"} and table.is_control.sum() == 2
+
+
+def test_inspect_asks_it(task_file, command):
+    pytest.importorskip("inspect_ai", reason="needs the `inspect` extra")
+    line = (
+        "eval vpt/own -T file=own.py -T limit=6 --model openai-api/loopback/m --display none --max-retries 0"
+    )
+    with Server(sees_from_its_own_side) as server:
+        settings = {"LOOPBACK_BASE_URL": server.url, "LOOPBACK_API_KEY": "none", "XDG_DATA_HOME": os.getcwd()}
+        inspect = [Path(sys.executable).with_name("inspect"), *line.split()]
+        done = subprocess.run(inspect, env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    task_file.unlink()
+    assert "6 added" in command("import logs")
+    table = vpt.load_results("results")
+    assert table.correct.tolist() == (table.is_control | (table.disparity < 45)).tolist()
+    assert table.correct.sum() == 4
