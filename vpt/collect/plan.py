@@ -62,14 +62,15 @@ class Plan:
             if trial_id in started[run.id]:
                 self.costs.append(started[run.id][trial_id])
             if trial_id in stored[run.id]:
-                reply = store.reply(run, trial := self.trial(item))
+                trial, reply = self._stored(item, store)
                 if reply is None or reply.text is None:
                     failed.append(item)
                     continue
                 reply, again = self._priced(reply), worth_asking(reply, self.model.max_tokens)
                 self.costs.append(reply.cost or 0)
-                if wasted := aside[run.id].get(trial_id, 0) + again * (reply.cost or 0):
-                    self.costs.append(aside[run.id].get(trial_id, 0))
+                set_aside = aside[run.id].get(trial_id, 0)
+                if wasted := set_aside + ((reply.cost or 0) if again else 0):
+                    self.costs.append(set_aside)
                     self.summary.cost = (self.summary.cost or 0) + wasted
                 # What only `screen` has asked is visited in its turn, so that a run cut short stays balanced.
                 in_turn = stored[run.id][trial_id] and not self.screen
@@ -114,6 +115,17 @@ class Plan:
         store.add([Result(pending.run, pending.trial, reply, pending.screen)])
         self._count(pending.trial, reply, stored=False)
 
+    def _stored(self, item: Item, store: Store) -> tuple[Trial, Reply | None]:
+        trial = self.trial(item)
+        try:
+            return trial, store.reply(self.run_of(item), trial)
+        except VptError as error:
+            if isinstance(item, Trial) or item.task in tasks.TASKS:
+                raise
+            raise VptError(
+                f"{error} If you have edited the task, raise its version to get new ids."
+            ) from None
+
     def _priced(self, reply: Reply) -> Reply:
         """A reply that was stored before its price was given still cost something."""
         if reply.cost is not None or not self.model.price or reply.input_tokens is None:
@@ -155,8 +167,9 @@ class Plan:
 def shard_of(items: Sequence[Item], shard: str) -> Sequence[Item]:
     """Shard 0 is shard N, so that an array numbered from 0 or from 1 covers everything once."""
     found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
-    if not found or not 0 <= int(found[1]) <= int(found[2]) != 0:
+    share, shares = map(int, found.groups()) if found else (0, 0)
+    if not shares or share > shares:
         raise VptError(
             f"Cannot read the shard {json.dumps(shard)}. Write I/N, with I from 1 to N, such as 2/8."
         )
-    return items[(int(found[1]) - 1) % int(found[2]) :: int(found[2])]
+    return items[(share - 1) % shares :: shares]

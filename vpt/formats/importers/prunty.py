@@ -16,7 +16,7 @@ from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks import rotating
 from vpt.tasks.director.shelf import CELLS
-from vpt.tasks.rotating.drawing import CENTRE, SIZE
+from vpt.tasks.rotating.scene import CENTRE, SIZE
 from vpt.tasks.trial import Scene, Trial, angle_columns
 
 SETTINGS = {"stimuli": "prunty-2026"}

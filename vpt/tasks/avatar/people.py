@@ -11,7 +11,7 @@ from vpt.tasks.avatar.scene import BEARINGS, SYMBOLS
 from vpt.tasks.declaration import People, Practice
 from vpt.tasks.people import context_and_question
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.rotating import drawing as room
+from vpt.tasks.rotating.scene import CENTRE, SIZE
 from vpt.tasks.trial import Trial
 
 _REACH, _CUBE, _SPHERE = 178, "#ffdf40", "#4f7fe0"
@@ -32,9 +32,11 @@ def sketches(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
 
 
 def _sketch(answer: str, heading: int) -> bytes:
+    from vpt.tasks.rotating.drawing import WALL, draw  # matplotlib is slow to import
+
     bearing = heading + BEARINGS.get(answer, 0)
     x, y = _at(bearing)
-    things = Image.new("RGB", (2 * room.SIZE, 2 * room.SIZE), "white")  # twice the size, to smooth the edges
+    things = Image.new("RGB", (2 * SIZE, 2 * SIZE), "white")  # twice the size, to smooth the edges
     pen, symbols = ImageDraw.Draw(things), []
     pen.regular_polygon((2 * x, 2 * y, 96), 4, -heading, _CUBE, "#333333", 3)
     if answer in SYMBOLS:
@@ -43,8 +45,8 @@ def _sketch(answer: str, heading: int) -> bytes:
     else:
         pen.circle([2 * part for part in _at(bearing + 180)], 70, _SPHERE, "#333333", 3)
     walls = dict.fromkeys(("top", "right", "bottom", "left"), "black")
-    floor = room.draw({"heading": heading, "walls": walls, "symbols": symbols})
-    inside = (room.WALL, room.WALL, room.SIZE - room.WALL, room.SIZE - room.WALL)
+    floor = draw({"heading": heading, "walls": walls, "symbols": symbols})
+    inside = (WALL, WALL, SIZE - WALL, SIZE - WALL)
     file = io.BytesIO()
     ImageChops.multiply(floor, things.reduce(2)).crop(inside).save(file, "PNG")
     return file.getvalue()
@@ -52,7 +54,7 @@ def _sketch(answer: str, heading: int) -> bytes:
 
 def _at(bearing: float) -> tuple[float, float]:
     angle = math.radians(bearing)
-    return room.CENTRE + _REACH * math.sin(angle), room.CENTRE - _REACH * math.cos(angle)
+    return CENTRE + _REACH * math.sin(angle), CENTRE - _REACH * math.cos(angle)
 
 
 PEOPLE = People(

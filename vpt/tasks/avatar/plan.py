@@ -2,7 +2,6 @@
 
 import math
 
-from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from vpt.tasks.trial import Scene
@@ -56,4 +55,6 @@ def _turned(x: float, y: float, clockwise: float) -> tuple[float, float]:
 
 
 def _font(size: int) -> ImageFont.FreeTypeFont:
+    from matplotlib import get_data_path  # slow, and reading results does without it
+
     return ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)

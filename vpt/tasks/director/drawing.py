@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from fonticon_fa6 import FA6S
-from matplotlib import get_data_path
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont
 
 from vpt.errors import require_choice
@@ -121,6 +120,8 @@ def _layers(name: str, size: int) -> tuple[Image.Image, Image.Image, Image.Image
 @cache
 def _room(director: bool, from_behind: bool, closed: bool) -> Image.Image:
     """An empty shelf with every back clear, or every back closed."""
+    from matplotlib import get_data_path  # slow, and reading results does without it
+
     image = Image.new("RGB", (WIDTH * _FINE, HEIGHT * _FINE), WALL)
     pen = ImageDraw.Draw(image)
     pen.rectangle(_fine(0, 560, WIDTH, HEIGHT), FLOOR)

@@ -1,22 +1,32 @@
 """The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6)."""
 
+from vpt.lazy import on_first_use
 from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format
-from vpt.tasks.rotating.drawing import CENTRE, CONE, draw, picture
-from vpt.tasks.rotating.scene import JITTER, QUESTIONS, SETS, VERSION, WORDS, make, turn_figure
+from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, QUESTIONS, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.screen import screen_ids
 from vpt.tasks.rotating.strategies import OWN_STRATEGIES
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Scene, Trial
 
 __all__ = ["CENTRE", "CONE", "JITTER", "QUESTIONS", "SCENES_PER_SET", "TASK", "VERSION", "WORDS"]
 __all__ += ["draw", "make", "picture", "predict", "trial_ids", "turn_figure"]
+# Drawing needs matplotlib, which is slow to import, and which reading results does without.
+__getattr__ = on_first_use(__name__, {"draw": "vpt.tasks.rotating.drawing"})
 
 SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
 STRATEGIES = ("perspective", *OWN_STRATEGIES)
 
 
+def picture(scene: Scene) -> bytes:
+    from vpt.tasks.rotating import drawing
+
+    return drawing.picture(scene)
+
+
 def other_view(trial: Trial, answer: str | None) -> View:
+    from vpt.tasks.rotating.drawing import draw
+
     return View(draw(trial.scene, cone=True, own_view=True), "As the figure sees it, with its field of view")
 
 

@@ -13,14 +13,10 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from vpt.tasks import png
+from vpt.tasks.rotating.scene import CENTRE, CONE, SIZE
 from vpt.tasks.trial import Scene
 
-SIZE = 512  # one tile for OpenAI's models, and SmolVLM's own input size
-CENTRE = SIZE // 2
 WALL = 20
-CONE = 60  # degrees in the figure's field of view
-SYMBOL_RADIUS = 23  # no ink lies further than this from a symbol's position
-
 FLOOR, INK, ARROW = "#f4f1ea", "#111111", "#e07000"
 WALL_COLOURS = {"red": "#d92121", "green": "#1a9c35", "blue": "#1f4fe0", "black": "#000000"}
 _SKIN, _HAIR, _SHIRT, _SLEEVE = "#eebb94", "#54331c", "#7d55ad", "#6b4699"

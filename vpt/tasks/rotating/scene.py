@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts, fill
-from vpt.tasks.rotating.drawing import CENTRE, CONE, SYMBOL_RADIUS
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 VERSION = 1
@@ -42,6 +41,10 @@ WORDS = {
     ("test_1", "spatial"): ("FRONT", "BEHIND"),
     ("test_2", "spatial"): ("LEFT", "RIGHT"),
 }
+SIZE = 512  # one tile for OpenAI's models, and SmolVLM's own input size
+CENTRE = SIZE // 2
+CONE = 60  # degrees in the figure's field of view
+SYMBOL_RADIUS = 23  # no ink lies further than this from a symbol's position
 JITTER = 20  # degrees that a symbol may lean, as in the authors' code
 DISTANCE = (150, 205)  # pixels from the figure: past the arrow's tip, short of the walls
 CLEARANCE = 14  # pixels between the line of sight and a symbol that is to one side of it
