@@ -10,6 +10,7 @@ _HOMES = {
     "Shade": "vpt.report.marks",
     "degrees": "vpt.report.marks",
     "palette": "vpt.report.looks",
+    "reproduce": "vpt.report.notebooks",
     "sheet": "vpt.report.sheets",
     "show": "vpt.report.outputs",
     "source_of": "vpt.report.outputs",
