@@ -102,6 +102,8 @@ def test_an_export_that_was_cut_off_is_refused(results, tmp_path):
         (tmp_path / "cut.csv").write_bytes(whole[:-lost])
         with pytest.raises(VptError, match=r"cut\.csv, line \d+"):
             import_files([tmp_path / "cut.csv"], tmp_path / "b")
+        with pytest.raises(VptError, match=r"cut\.csv, line \d+"):
+            load_results(tmp_path / "cut.csv", task="own")
 
 
 def test_a_table_that_pandas_saved_keeps_its_conditions(tmp_path):

@@ -103,6 +103,12 @@ def test_the_summary_gives_accuracy_its_interval_counts_and_cost(tmp_path):
     assert f"Cost: ${72 * (400 * 2.5 + 10 * 10) / 1e6:.4f}" in said
 
 
+@pytest.mark.parametrize(("name", "output"), [("left_right", "150"), ("left_right_cot", "1,650")])
+def test_a_dry_run_allows_for_thinking_aloud_where_the_prompt_asks_for_it(name, output, tmp_path):
+    said = str(vpt.run("gpt-4o", dry_run=True, task="avatar", sets=name, limit=10, results=tmp_path))
+    assert f" {output} output." in said
+
+
 @pytest.mark.parametrize(("model", "per_image"), [("gpt-4o", 255), ("gpt-4o-mini", 8500), ("o4-mini", 441)])
 def test_a_dry_run_prices_images_and_needs_no_key_or_folder(model, per_image, tmp_path):
     options = {"task": "rotating", "limit": 100, "protocol": "direct", "results": tmp_path / "new"}

@@ -1,5 +1,6 @@
 """What a run would cost, worked out without calling anything."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from vpt.results.store import Store
 
 # Assumed output tokens: a bare answer, a spell of thinking aloud, and a reasoning model's hidden thoughts.
 _ANSWER, _ALOUD, _HIDDEN = 15, 150, 1500
+_ASKS_FOR_STEPS = re.compile(r"step[ -]by[ -]step|step at a time", re.IGNORECASE)
 
 
 def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
@@ -30,7 +32,7 @@ def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
         given = model.input_tokens(trial, pictures[kind])
         in_picture = given - model.input_tokens(trial, None)
         looping = pending.run.settings["protocol"] == "tools"
-        aloud = _ALOUD if looping or trial.set.endswith("_cot") else 0
+        aloud = _ALOUD if looping or _ASKS_FOR_STEPS.search(trial.prompt) else 0
         totals.update(input=given, images=in_picture, output=min(model.max_tokens, _ANSWER + aloud + hidden))
         if looping:  # the second call sends it all again, with the thought
             totals.update(input=given + aloud, images=in_picture)

@@ -1,10 +1,9 @@
 """The results table as CSV that a spreadsheet opens safely and `vpt import` reads back without loss."""
 
-import csv
 import io
 import json
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
@@ -35,12 +34,6 @@ def export(results_folder: str | Path, file: IO[str] | str | Path) -> None:
 
 
 def _write(table: pd.DataFrame, file: IO[str]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(defuse, table.columns))
-    writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return defuse(value)
-    return "" if pd.isna(value) is True else value
+    for name in table.select_dtypes(["str", "object"]):
+        table[name] = table[name].map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
+    table.rename(columns=defuse).to_csv(file, index=False, lineterminator="\r\n")

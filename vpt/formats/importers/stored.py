@@ -34,17 +34,18 @@ def read_store(path: Path, task: str | None = None) -> Iterator[Result]:
 
 def read_export(path: Path, rows: Iterable[tuple[int, Row]], task: str | None = None) -> Iterator[Result]:
     trials: dict[tuple[str, ...], Trial] = {}  # models share trials, and a scene is far larger than a reply
-    for line, escaped in rows:
+    for line, row in rows:
         with cells.at(path, f"line {line}"):
-            if task not in (None, restore(escaped["task"])):
+            screen = cells.truth(row, "screen")  # in any task's row, since it shows that the row is whole
+            if task not in (None, restore(row["task"])):
                 continue
-            row = {name: restore(cell) for name, cell in escaped.items()}
-            conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(row))
+            conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(_restored(row)))
             key = (*(row[name] for name in _TRIAL), conditions)
             if (trial := trials.get(key)) is None:
-                trial = trials[key] = trial_in(row | {"conditions": conditions})
-            run = _run(cells.filled(row, "model_name"), cells.choice(row, "source", SOURCES), row["settings"])
-            result = Result(run, trial, _reply(row), cells.truth(row, "screen"))
+                trial = trials[key] = trial_in(_restored(row) | {"conditions": conditions})
+            model = restore(cells.filled(row, "model_name"))
+            run = _run(model, cells.choice(row, "source", SOURCES), row["settings"])
+            result = Result(run, trial, _reply(row), screen)
         yield result
 
 
@@ -61,6 +62,10 @@ def trial_in(row: Row) -> Trial:
         if name in _TRIAL or not isinstance(value, allowed):
             raise VptError(f"the condition {name} cannot be {str(value)[:80]!r}. Use the original file.")
     return Trial.from_row({**row, **conditions}, list(conditions))
+
+
+def _restored(row: Row) -> dict[str, Any]:
+    return {name: restore(cell) for name, cell in row.items()}
 
 
 def _conditions_in_columns(row: Row) -> dict[str, Any]:
@@ -87,7 +92,7 @@ def _run(model: str, source: str, settings: str) -> Run:
 
 def _reply(row: Row) -> Reply:
     failed = cells.choice(row, "status", {"answered": False, "invalid": False, "failed": True})
-    details: dict[str, Any] = {name: row.get(name, "") for name in _TEXT}
+    details: dict[str, Any] = {name: restore(row.get(name, "")) for name in _TEXT}
     details |= {name: cells.count(row, name) for name in _COUNTS if cells.text(row, name)}
     details |= {name: cells.number(row, name) for name in ("cost", "seconds") if cells.text(row, name)}
-    return Reply(None if failed and not row["reply"] else cells.reply_text(row["reply"]), **details)
+    return Reply(None if failed and not row["reply"] else cells.reply_text(restore(row["reply"])), **details)
