@@ -58,7 +58,7 @@ def test_each_papers_figures_and_tables_are_in_numerical_order(phone):
 
 def test_links_and_printing_reach_what_is_folded(phone):
     folded = phone.locator("table, img, .finding, .claim p")
-    assert sum(element.is_visible() for element in folded.all()) == 3 + 3  # findings, and papers' figures
+    assert sum(element.is_visible() for element in folded.all()) == 5 + 3  # findings, and papers' figures
     phone.emulate_media(media="print")
     assert phone.evaluate(
         "[...document.querySelectorAll('details > *:last-child')].every(e => e.checkVisibility())"
