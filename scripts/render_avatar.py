@@ -5,7 +5,7 @@ Mitsuba is not a dependency of vpt. From the repository's root:
     python3 -m venv build/render && build/render/bin/pip install mitsuba==3.9.1 matplotlib scipy
     PYTHONPATH=. build/render/bin/python scripts/render_avatar.py
 
-Try changes with `--samples 4 --out DIR`. New pictures are new stimuli: raise VERSION in vpt/tasks/avatar.py.
+Try changes with `--samples 4 --out DIR`. New pictures are new stimuli: raise the task's VERSION.
 Nothing is written unless every object in every scene is whole in the frame and clear of the others.
 """
 

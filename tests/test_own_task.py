@@ -18,6 +18,7 @@ from tests.experiment.player import Player
 from tests.server import Server, messages
 from vpt import tasks
 from vpt.cli import main
+from vpt.explorer import Catalogue, Explorer
 
 INKS = {"RED": (217, 33, 33), "GREEN": (26, 156, 53), "BLUE": (31, 79, 224), "YELLOW": (245, 196, 0)}
 HAIR = (84, 51, 28)
@@ -25,7 +26,7 @@ HAIR = (84, 51, 28)
 
 def look(picture, prompt, egocentric=False):
     """Answers from the pixels alone."""
-    pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
+    pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))[::3, ::3]
 
     def middle(ink):
         rows, columns = np.nonzero((pixels == ink).all(axis=2))
@@ -81,8 +82,14 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     asked[["trial_id"]].assign(reply=asked.target).to_csv("replies.csv", index=False)
     assert "--task FILE.py" in command("import replies.csv --model other", status=1)
     assert "24 added" in command("import replies.csv --model other --task own.py")
+    verdicts = command("diagnose --task own.py")
+    assert verdicts.count("it can find the nearest disc (24 of 24)") == 2
+    assert verdicts.count("Strategy: egocentric, 100%") == 2
     tasks.load(task_file)
     with_file = vpt.load_results("results")
+    shown = Explorer(with_file, model="m", error="egocentric")
+    assert len(shown.selection) == 36
+    assert shown.card.value.count("<img") == 2 and "From the person&#39;s side" in shown.card.value
 
     task_file.unlink()
     Path("export.csv").write_text(command("export"), newline="")
@@ -97,6 +104,11 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     assert tasks.strategies("table", table) == ("perspective", "egocentric", "guess")
     for row in table[table.model == "m"].to_dict("records"):
         assert tasks.predict(tasks.Trial.from_row(row), "egocentric") == (row["answer"],)
+
+    assert command("diagnose --results copy") == verdicts
+    wrong = Catalogue(table).select(model="m", outcome="wrong")
+    assert wrong.error_kind.tolist() == ["egocentric"] * 36
+    assert "is not loaded" in Explorer(table, model="m", error="egocentric").card.value
 
     assert "accuracy 0.500" in command("run --stimuli stimuli --model strategy:egocentric --results later")
     assert vpt.load_results("later").is_control.sum() == 8

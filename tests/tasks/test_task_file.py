@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import vpt
@@ -34,6 +35,7 @@ def line_of(file, text):
         ('name="table"', 'name="My-task"', "TASK =", "'My-task' cannot be part of an id"),
         ('"sides": Set', '"both-sides": Set', "TASK =", "'both-sides' cannot be part of an id"),
         ('("near",)', '("near")', "TASK =", "the set 'nearest' must be such as"),
+        ('level="Level 2"', "level=2", "TASK =", "level must be a str | None, not 2"),
         ('checks={"near"', 'checks={"nearest"', "TASK =", "Unknown question in the checks"),
         ("make=make,", "make=make, version=1.5,", "TASK =", "version must be a whole number"),
         ('{"egocentric": Strategy', '{"guess": Strategy', "TASK =", "has the strategy 'guess' already"),
@@ -145,3 +147,18 @@ def test_practice_never_gives_away_a_scored_picture(task_file, jspsych):
     edit(task_file, "Random(key.stimulus)", "Random(0)")  # four pictures in all
     with pytest.raises(VptError, match="Too few nearest pictures are left to practise on"):
         build_site(task_file, "site", limit=12, jspsych=jspsych)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["signed", "[" * 2000, '{"sets": {"sides": 1}}', '{"sets": {}, "strategies": {"a": {"meaning": 1}}}'],
+    ids=["a word", "nested", "a bad set", "no answers"],
+)
+def test_a_column_that_is_only_named_declaration_does_no_harm(text, tmp_path):
+    row = {"file_name": "", "prompt": "?", "options": "a|b", "target": "a", "declaration": text}
+    pd.DataFrame([row | {"scene": '{"x": 1}'}]).to_csv(tmp_path / "metadata.csv", index=False)
+    vpt.run("strategy:perspective", stimuli=tmp_path, results=tmp_path)
+    assert vpt.load_results(tmp_path).declaration.tolist() == [text]
+    assert main(["diagnose", "--results", str(tmp_path)]) == 0
+    with pytest.raises(VptError, match="strategy"):
+        vpt.run("strategy:a", stimuli=tmp_path, results=tmp_path)

@@ -10,18 +10,21 @@ from vpt.errors import VptError, require_choice
 from vpt.tasks.declaration import Breakdown, People, Probe, Set, Strategy, Task
 from vpt.tasks.trial import Trial, angle_columns
 
-_KINDS: dict[str, type] = {"title": str, "probes": tuple, "people": People, "breakdown": Breakdown}
-_KINDS |= dict.fromkeys(["sets", "strategies", "scenes", "sampling"], dict)
+_KINDS: dict[str, Any] = {  # of the fields of a Task, a Set and a Strategy
+    **dict.fromkeys(["title", "meaning"], str),
+    **dict.fromkeys(["sets", "strategies", "scenes", "sampling", "checks"], dict),
+    "level": str | None,
+    "is_control": bool,
+    "probes": tuple,
+    "people": People,
+    "breakdown": Breakdown,
+}
 
 
 def check_task(task: Task, taken: Sequence[str]) -> None:
     if task.name in taken:
         raise VptError(f"the name {task.name!r} is one of vpt's own. Choose another.")
-    for name, kind in _KINDS.items():
-        if not isinstance(getattr(task, name), kind):
-            raise VptError(
-                f"{name} must be a {kind.__name__}, not {getattr(task, name)!r:.40}. See docs/tasks.md."
-            )
+    _require_kinds(task)
     if not task.sets or not all(isinstance(probe, Probe) for probe in task.probes):
         raise VptError("a task needs at least one set, and each of its probes must be a Probe.")
     if type(task.version) is not int or not 1 <= task.version <= 9999:
@@ -30,6 +33,7 @@ def check_task(task: Task, taken: Sequence[str]) -> None:
     for name, one in task.sets.items():
         if not isinstance(one, Set) or not isinstance(one.questions, tuple | list) or not one.questions:
             raise VptError(f'the set {name!r} must be such as Set("Its title", ("a_question",)).')
+        _require_kinds(one)
         _require_name("set", name)
         for question in one.questions:
             _require_name("question", question)
@@ -41,6 +45,7 @@ def check_task(task: Task, taken: Sequence[str]) -> None:
             raise VptError(f"every task has the strategy {name!r} already. Remove it, or rename it.")
         if not isinstance(strategy, Strategy) or not callable(strategy.predict):
             raise VptError(f'the strategy {name!r} must be such as Strategy("its meaning", a_function).')
+        _require_kinds(strategy)
     for preset, count in task.scenes.items():
         require_choice("preset in scenes", preset, ("smoke", "quick", "paper"))
         if type(count) is not int or not 1 <= count <= 10**6:
@@ -80,6 +85,14 @@ def checked_trial(trial: Trial) -> Trial:
     conditions = trial.conditions | ({} if angle is None else angle_columns(float(angle)))
     scene = json.loads(json.dumps(trial.scene, allow_nan=False))
     return replace(trial, options=tuple(options), scene=scene, conditions=conditions)
+
+
+def _require_kinds(part: Task | Set | Strategy) -> None:
+    for name, value in vars(part).items():
+        if not isinstance(value, kind := _KINDS.get(name, object)):
+            raise VptError(
+                f"{name} must be a {getattr(kind, '__name__', kind)}, not {value!r:.40}. Correct it."
+            )
 
 
 def _require_name(kind: str, name: Any, pattern: str = "[a-z0-9_]+") -> None:

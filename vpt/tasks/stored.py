@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
 from vpt.errors import VptError
 from vpt.tasks.declaration import Answers, Set, Strategy, Task
 from vpt.tasks.trial import DECLARATION, Trial
+
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def declaration_of(task: Task, trial: Trial) -> str:
@@ -17,8 +20,7 @@ def declaration_of(task: Task, trial: Trial) -> str:
         for name, strategy in task.strategies.items()
     }
     one = task.sets[trial.set]
-    described = {"title": one.title, "level": one.level, "is_control": one.is_control}
-    described |= {"questions": one.questions, "checks": dict(one.checks)}  # type: ignore[dict-item]
+    described = {name: getattr(one, name) for name in ("title", "level", "is_control", "questions", "checks")}
     return json.dumps({"title": task.title, "sets": {trial.set: described}, "strategies": strategies})
 
 
@@ -36,16 +38,17 @@ def rebuilt(name: str, declarations: Iterable[Any] = ()) -> Task:
             for key, one in said["strategies"].items():
                 strategies[key] = Strategy(str(one["meaning"]), partial(stored_answers, strategy=key))
             title = str(said["title"])
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except _UNREADABLE:
             continue  # a user's own column of that name
     return Task(name=name, title=title, sets=sets, make=absent, picture=absent, strategies=strategies)
 
 
 def stored_answers(trial: Trial, strategy: str) -> Answers:
-    try:
-        return tuple(json.loads(trial.conditions[DECLARATION])["strategies"][strategy]["answers"])
-    except (ValueError, LookupError, TypeError):
-        raise VptError(f"{trial.trial_id} was stored without the {strategy} strategy's answer.") from None
+    with suppress(*_UNREADABLE):
+        answers = tuple(json.loads(trial.conditions[DECLARATION])["strategies"][strategy]["answers"])
+        if answers and set(answers) <= set(trial.options):  # a stimulus folder's options can be edited
+            return answers
+    raise VptError(f"{trial.trial_id} was stored without the {strategy} strategy's answer. Choose another.")
 
 
 def _set(title: Any, questions: Any, level: Any, is_control: Any, checks: Any) -> Set:
