@@ -82,3 +82,12 @@ def test_a_store_of_format_1_opens_whole_and_is_not_asked_again(tmp_path):
     assert table.task.value_counts().to_dict() == {"rotating": 4, "director": 4, "avatar": 4}
     assert (set(table.status), table.scene.str.len().min() > 50) == ({"answered"}, True)
     assert vpt.run("strategy:egocentric", preset="smoke", limit=12, results=tmp_path).already_stored == 12
+
+
+def test_a_trial_that_was_rolled_back_is_written_again(tmp_path):
+    result = Result(RUN, TRIAL, Reply("LEFT"))
+    with Store(tmp_path, create=True) as store:
+        with pytest.raises(vpt.VptError, match="new trial_id"):
+            store.add([result, result._replace(trial=replace(TRIAL, prompt="Which?"))])
+        store.add([result])
+        assert list(store.results()) == [result]
