@@ -1,5 +1,5 @@
-import ast
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,28 +8,26 @@ import pytest
 from scipy.special import expit
 
 from vpt import VptError, fit_glmm, tasks
-from vpt.analysis import director, director_figures, published, style
+from vpt.analysis import contrast_table, director_factors, published, regression_table
+from vpt.analysis import prunty_director as director
+from vpt.analysis.prunty_director import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
 from vpt.query.reply import Reply
 from vpt.query.simulated import Strategy
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
-BY_MODEL = [("visual", ["model"]), ("spatial", ["model"])]
-TABLES = {  # each table of contrasts: its regression, and its comparisons
-    3: (21, BY_MODEL),
-    14: (15, [("visual", ["format"]), ("format", ["visual"]), ("visual", ["model"]), ("format", ["model"])]),
-    16: (17, [("visual", ["model", "adjective"])]),
-    18: (19, [("spatial", ["model", "view"])]),
-    20: (21, [("visual", ["spatial"]), ("spatial", ["visual"]), *BY_MODEL]),
-}
-
 
 def notebook_regressions():
-    """The selections and formulas that the notebook itself uses."""
+    """The selections and formulas that the notebook itself uses, by their table."""
     cells = json.loads((NOTEBOOKS / "05_director_results.ipynb").read_text(encoding="utf-8"))["cells"]
-    source = next(text for cell in cells if (text := "".join(cell["source"])).startswith("regressions ="))
-    return ast.literal_eval(ast.parse(source).body[0].value)
+    found, selection = {}, None
+    for source in ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"):
+        if chosen := re.match(r'selection = "(.*)"', source):
+            selection = chosen[1]
+        if fitted := re.search(r'"(correct ~ [^"]*)".*table(\d+)_measured"]', source, re.DOTALL):
+            found[int(fitted[2])] = selection, fitted[1]
+    return found
 
 
 def answered(trials, strategy):
@@ -69,7 +67,7 @@ def test_fitted_cells_equal_those_worked_out_separately(number):
 
 def test_comparisons_that_are_not_the_tables_are_refused():
     with pytest.raises(VptError, match="12 rows"):
-        director.derived_contrasts(director.fitted_cells(21), BY_MODEL, 20)
+        director.derived_contrasts(director.fitted_cells(21), TABLES[3][1], 20)
 
 
 @pytest.mark.parametrize("table", [14, 16, 18, 20])
@@ -78,7 +76,7 @@ def test_each_regression_recovers_known_effects(trials, table):
     number, comparisons = TABLES[table]
     selection, formula = notebook_regressions()[number]
     truth, random = director.fitted_cells(number), np.random.default_rng(number)
-    block = director.prepare(results_table(answered(trials, "perspective")))[["shelf", *director.LEVELS]]
+    block = director_factors(results_table(answered(trials, "perspective")))[["shelf", *director.LEVELS]]
     rows = pd.concat(block.assign(shelf=block["shelf"] + f"/{lap}") for lap in range(24))
     shelves = pd.factorize(rows["shelf"])[0]
     rows = rows.assign(ease=random.normal(0, 0.5, shelves.max() + 1)[shelves])
@@ -93,14 +91,14 @@ def test_each_regression_recovers_known_effects(trials, table):
     chance = expit(rows["logit"] + rows["ease"]).where(analysed, 1 / 16)
     rows["correct"] = random.random(len(rows)) < chance
     fit = fit_glmm(formula, rows.query(selection), groups=["shelf"])
-    found = director.measured_contrasts(fit, comparisons)
+    found = contrast_table(fit, comparisons)
     known = director.derived_contrasts(truth, comparisons, table)
     assert fit.trials == analysed.sum() and list(found["within"]) == list(known["within"])
     error = np.log(found["odds ratio"] / known["odds ratio derived"])
     assert (error.abs() < 3.3 * found["SE"] / found["odds ratio"]).all() and error.abs().mean() < 0.3
     assert np.allclose(found[["first", "second"]], known[["first derived", "second derived"]], atol=0.08)
-    terms = director.measured_regression(fit).query("panel == 'Coefficient'").set_index("term")
-    printed = director.printed_regression(number).query("panel == 'Coefficient'")
+    terms = regression_table(fit).query("panel == 'Coefficient'").set_index("term")
+    printed = published.printed_regression(number).query("panel == 'Coefficient'")
     assert terms.index.is_unique and len(terms) == len(printed)
     assert (abs(terms["value"].to_numpy() - printed["value"].to_numpy()) < 3.5 * terms["se"]).all()
     assert fit.random_sd["shelf"] == pytest.approx(0.5, abs=0.2)
@@ -108,7 +106,7 @@ def test_each_regression_recovers_known_effects(trials, table):
 
 def test_sets_are_never_pooled_but_share_their_shelves():
     keys = tasks.select("director", limit=12, sets=["explained", "inferred", "no_director"])
-    table = director.prepare(results_table(answered(map(tasks.make_trial, keys), "perspective")))
+    table = director_factors(results_table(answered(map(tasks.make_trial, keys), "perspective")))
     assert table.groupby("model")["set"].nunique().tolist() == [1, 1, 1]
     assert table["shelf"].value_counts().tolist() == [6, 6]
 
@@ -116,7 +114,7 @@ def test_sets_are_never_pooled_but_share_their_shelves():
 def test_error_maps_point_the_way_that_each_strategy_errs(trials):
     silent = [Result(Run("silent", "measured", {}), trial, Reply("No idea.")) for trial in trials]
     results = [*answered(trials, "ignores_reversal"), *answered(trials, "ignores_occlusion"), *silent]
-    table = director.prepare(results_table(results))
+    table = director_factors(results_table(results))
     sideways = director.error_offsets(table, "horizontal")
     unreversed = sideways[sideways["model"] == "strategy:ignores_reversal"]
     assert len(unreversed) == 32 and set(unreversed["view"]) == {"director"}
@@ -125,31 +123,12 @@ def test_error_maps_point_the_way_that_each_strategy_errs(trials):
     assert set(upright["model"]) == {"strategy:ignores_occlusion"}
     assert set(zip(upright["word"], upright["down"], strict=True)) == {("topmost", -1), ("bottommost", 1)}
 
-    # The first map is of "topmost": every error is in the row above its centre.
-    figure = director_figures.error_maps(upright, ["strategy:ignores_occlusion"], "vertical")
-    shares = figure.axes[0].collections[0].get_array()
-    assert shares[3, 1:8].sum() == pytest.approx(1) == shares[1:8, 1:8].sum()
-
 
 def test_other_peoples_trials_need_no_scene_or_conditions(trials):
     bare = [replace(trial, trial_id=f"t{n}", scene={}) for n, trial in enumerate(trials[:16])]
     bare[0] = replace(bare[0], conditions={})
     run = Run("theirs", "measured", {"stimuli": "folder"})
-    table = director.prepare(results_table(Result(run, trial, Reply("A1")) for trial in bare))
+    table = director_factors(results_table(Result(run, trial, Reply("A1")) for trial in bare))
     assert table["shelf"].nunique() == 16 and table["spatial"].isna().sum() == 1
     assert set(director.error_offsets(table, "horizontal")["word"]) <= {"leftmost", "rightmost"}
     assert len(director.error_offsets(table, "horizontal")) == 4
-
-
-def test_the_figure_draws_each_condition_where_its_label_is(trials):
-    table = director.prepare(results_table(answered(trials, "ignores_reversal")))
-    rows = table.query(notebook_regressions()[19][0])
-    figure = director_figures.accuracy_by_condition(director.fitted_cells(19), rows, "spatial", "view")
-
-    def heights(ax, model):
-        return [y for line in ax.lines if line.get_color() == style.colour(model) for y in line.get_ydata()]
-
-    fitted, _, simulated = figure.axes
-    assert heights(fitted, "o4-mini") == pytest.approx([0.963, 0.949, 0.939, 0.191], abs=0.001)  # Table 18
-    assert heights(simulated, "strategy:ignores_reversal") == [1, 1, 1, 0]
-    assert [label.get_text() for label in fitted.get_xticklabels(minor=True)][1] == "Director's view"

@@ -7,6 +7,7 @@ _HOMES = {
     "bin_names": "vpt.analysis.proportions",
     "contrast_table": "vpt.analysis.fit_tables",
     "director_factors": "vpt.analysis.prunty_director",
+    "director_guessers": "vpt.analysis.director_audit",
     "director_means": "vpt.analysis.prunty_director",
     "display_name": "vpt.analysis.names",
     "effect_table": "vpt.analysis.fit_tables",

@@ -17,6 +17,18 @@ Guesser = Callable[[Scene], Sequence[str]]  # the cells among which it tosses a 
 Clues = dict[str, tuple[Any, ...]]  # what a learner notices about each cell that it might choose
 
 
+def director_guessers(trials: Sequence[Trial]) -> pd.DataFrame:
+    """A row for each guesser: its kind, its accuracy `overall`, in its `best` visual condition or adjective
+    and in the best crossing of the two, and the `limit` that we set for its kind."""
+    scores = audit(trials)
+    conditions = by_condition(scores)
+    crossed = scores.groupby(["visual", "adjective"]).mean().max()
+    table = pd.DataFrame({"overall": conditions["overall"], "best": conditions.max(axis="columns")})
+    table["best crossed"] = crossed.reindex(table.index).fillna(crossed[FIXED].max())
+    table = table.reset_index()
+    return table.assign(limit=table["kind"].map(LIMITS))
+
+
 def audit(trials: Sequence[Trial]) -> pd.DataFrame:
     """Each guesser's chance of being right on each trial: a row a trial, and a column a guesser."""
     horizontal = {n: trial for n, trial in enumerate(trials) if trial.conditions["adjective"] == "horizontal"}

@@ -5,6 +5,7 @@ from vpt.lazy import on_first_use
 _HOMES = {
     "COLUMN": "vpt.report.looks",
     "PAGE": "vpt.report.looks",
+    "Nudge": "vpt.report.marks",
     "Outputs": "vpt.report.outputs",
     "Rule": "vpt.report.marks",
     "Shade": "vpt.report.marks",

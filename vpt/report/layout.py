@@ -5,6 +5,7 @@ private attributes, and pyproject.toml holds it to one minor version.
 """
 
 import math
+import textwrap
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from matplotlib.textpath import TextPath
 from vpt.report import looks
 
 PANEL_HEIGHT, MARGINS, LEGEND_LINE = 1.45, 0.55, 0.15  # inches
+TITLE_LETTERS_PER_INCH = 14
 _BY_MODEL = {"color": looks.palette, "marker": looks.markers, "linestyle": looks.dashes}
 
 
@@ -75,10 +77,16 @@ def _styled(plot: so.Plot, models: list[str]) -> so.Plot:
     """With the theme, the models' looks and the scale of accuracy, wherever the plot does not set its own."""
     plot = plot.theme({key: mpl.rcParams[key] for key in so.Plot.config.theme} | plot._theme)
     columns = dict(plot._data.names)
+    unmapped = {}
     if columns.get("color") == "model":
-        unmapped = {name: "model" for name in _BY_MODEL if name not in columns}
-        plot._data = plot._data.join(None, unmapped)
-        columns |= unmapped
+        dashed = set(looks.dashes(models).values()) != {"-"}  # each mapping slows seaborn, so only if needed
+        wanted = ["marker", "linestyle"] if dashed else ["marker"]
+        unmapped = {name: "model" for name in wanted if name not in columns}
+    columns |= unmapped
+    plot._data = plot._data.join(None, unmapped)
+    plot._data.frame = _levels_in_use(plot._data.frame)
+    if isinstance(plot._data.source_data, pd.DataFrame):
+        plot._data.source_data = _levels_in_use(plot._data.source_data)
     for layer in plot._layers:
         columns = {k: v for k, v in (layer["vars"] or {}).items() if isinstance(v, str)} | columns
     for name, look in _BY_MODEL.items():
@@ -89,6 +97,12 @@ def _styled(plot: so.Plot, models: list[str]) -> so.Plot:
             quarters = so.Continuous().tick(every=0.25).label(like="g")
             plot = plot.scale(**{axis: quarters}).limit(**{axis: (-0.04, 1.04)})
     return plot
+
+
+def _levels_in_use(frame: pd.DataFrame) -> pd.DataFrame:
+    """Seaborn would keep an empty panel for a level that has been filtered out."""
+    factors = frame.select_dtypes("category")
+    return frame.assign(**{str(name): factors[name].cat.remove_unused_categories() for name in factors})
 
 
 def _head(part: SubFigure, heading: str, contents: list[Any], renamed: dict[str, str], width: float) -> int:
@@ -121,15 +135,17 @@ def _head(part: SubFigure, heading: str, contents: list[Any], renamed: dict[str,
 
 
 def _tidy_labels(part: SubFigure, renamed: dict[str, str]) -> None:
-    """Says an x label once for all the panels, and calls models by their labels."""
+    """Says an x label once for all the panels, calls models by their labels, and wraps long titles."""
     said = [ax.xaxis.label for ax in part.axes if ax.xaxis.label.get_visible()]
     if len(said) > 1 and len({label.get_text() for label in said}) == 1:
         part.supxlabel(said[0].get_text())
         for label in said:
             label.set_visible(False)
+    columns = part.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
+    room = round(TITLE_LETTERS_PER_INCH * part.figure.get_figwidth() / columns)
     for ax in part.axes:
-        names = ax.get_title("left").split(" | ")
-        ax.set_title(", ".join(renamed.get(name, name) for name in names), loc="left")
+        title = ", ".join(renamed.get(name, name) for name in ax.get_title("left").split(" | "))
+        ax.set_title("\n".join(textwrap.fill(line, room) for line in title.splitlines()), loc="left")
         for axis in (ax.xaxis, ax.yaxis):
             places = axis.get_majorticklocs()
             names = axis.get_major_formatter().format_ticks(list(places))

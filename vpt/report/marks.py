@@ -1,4 +1,4 @@
-"""Two marks and a scale that seaborn.objects lacks."""
+"""Two marks, a move and a scale that seaborn.objects lacks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,6 +33,16 @@ class Shade(so.Mark):
         for _, _, ax in split_gen():
             for x in self.at:
                 ax.axvspan(x - self.width / 2, x + self.width / 2, color=RULE, linewidth=0, zorder=0)
+
+
+@dataclass
+class Nudge(so.Dodge):
+    """Dodges lines just enough to part them: over this `share` of the room that bars would take."""
+
+    share: float = 0.3
+
+    def __call__(self, data: Any, *rest: Any) -> Any:
+        return super().__call__(data.assign(width=data["width"] * self.share), *rest)
 
 
 def degrees(every: float = 45, arrows: bool = False) -> so.Continuous:

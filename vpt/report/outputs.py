@@ -91,7 +91,7 @@ class Outputs:
         self._record(text, kind="finding", text=text)
 
     def note(self, text: str) -> None:
-        """What could not be shown and why, or a caution. The report keeps it in its place."""
+        """What could not be shown and why, or a caution."""
         _show("Note.", text)
         self._record(text, kind="note", text=text)
 
@@ -202,11 +202,11 @@ def _drawn(figure: Any) -> Figure | None:
 
 
 def _fix_layout(figure: Figure) -> None:
-    """Lays the figure out once, so that both files agree and neither is drawn twice."""
+    """Lays the figure out once, so that neither file is drawn twice. Call it within `theme`."""
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-    with mpl.rc_context({"figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)
+    mpl.rcParams["figure.constrained_layout.use"] = False  # or saving would give it a new engine
+    figure.set_layout_engine(None)
 
 
 def _saved(figure: Figure, kind: str, dpi: int, unsaid: list[str]) -> bytes:

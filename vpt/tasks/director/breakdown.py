@@ -16,7 +16,7 @@ def demands(table: "pd.DataFrame") -> "pd.Series":
     import pandas as pd  # slow, and a run does without it
 
     reversal = (table["adjective"] == "horizontal") & (table["view"] == "director")
-    codes = table["visual"].map({"shared": 0, "different": 1}) + 2 * reversal
+    codes = table["visual"].map({"shared": 0, "different": 1}).astype(float) + 2 * reversal
     demanded = pd.Categorical.from_codes(codes.fillna(-1).astype(int), pd.Index(DEMANDS), ordered=True)
     return pd.Series(demanded, index=table.index)
 

@@ -3,11 +3,11 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+import seaborn.objects as so
 from PIL import Image
 
 from vpt import VptError
-from vpt.analysis import style
-from vpt.report import outputs
+from vpt.report import COLUMN, outputs
 from vpt.report import page as report
 from vpt.report.outputs import Outputs
 
@@ -25,10 +25,9 @@ def shown(monkeypatch):
 
 def fill(folder):
     section = Outputs(folder, SCRIPT)
-    figure, axes = style.panels(width=style.COLUMN)
-    axes[0, 0].imshow([[0, 1]])
-    style.legend(figure, NAMES)
-    section.figure(figure, "prunty_fig02", SCRIPT, SCRIPT)
+    curve = pd.DataFrame({"model": NAMES, "angle": 90, "accuracy": 0.5})
+    plot = so.Plot(curve, x="angle", y="accuracy", color="model").add(so.Line())
+    section.figure(plot.layout(size=(COLUMN, 2)), "prunty_fig02", SCRIPT, SCRIPT)
     table = pd.DataFrame({"model": NAMES, SCRIPT: -0.12345, "p": 0.0002})
     section.table(table, "prunty_table01", SCRIPT, SCRIPT)
     section.finding(SCRIPT)

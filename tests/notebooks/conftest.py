@@ -1,0 +1,69 @@
+import json
+from dataclasses import replace
+from random import Random
+from types import SimpleNamespace
+
+import matplotlib as mpl
+import pytest
+
+from vpt import tasks
+from vpt.query.reply import Reply
+from vpt.report import outputs
+from vpt.results.store import Result, Run, Store
+
+collect_ignore = ["release_a7c8c4d"]  # copies without outputs, which nbval could not compare
+
+
+@pytest.fixture
+def run_notebook(monkeypatch, tmp_path):
+    """Runs a notebook's cells in this process, after making edits that are (old text, new text) pairs."""
+
+    def run(path, edits=(), **parameters):
+        cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+        sources = ["".join(cell["source"]) for cell in cells]
+        for old, new in edits:
+            assert any(old in source for source in sources), f"{path.name} has no {old!r} to edit"
+            sources = [source.replace(old, new) for source in sources]
+        shown, figures, names = [], {}, {}
+        save = outputs.Outputs.figure
+
+        def keep(self, figure, name, *words):
+            with outputs.looks.theme():
+                drawn = outputs._drawn(figure)
+            if drawn:
+                figures[name] = drawn
+                save(self, drawn, name, *words)
+
+        with monkeypatch.context() as patch, mpl.rc_context():
+            patch.chdir(tmp_path)
+            patch.setattr(outputs, "display", lambda bundle, raw: shown.append(bundle["text/plain"]))
+            patch.setattr(outputs.Outputs, "figure", keep)
+            for cell, source in zip(cells, sources, strict=True):
+                exec(compile(source, path.name, "exec"), names)
+                if "parameters" in cell["metadata"].get("tags", []):
+                    names |= parameters
+        return SimpleNamespace(shown=shown, figures=figures, names=names)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Made-up results: two noisy egocentric models, three people, and a set of the user's own."""
+    keys = [key for task in tasks.TASKS for key in tasks.select(task, limit=288)]
+    trials = [tasks.make_trial(key) for key in keys]
+    own = [replace(t, trial_id=f"own-{t.trial_id}", set="my_set") for t in trials if t.set == "test_2"]
+    runs = [Run(name, "measured", {}) for name in ("step-2000", "step-10000")]
+    runs += [Run(f"human:PROLIFIC{n}", "human", {"sitting": n}) for n in range(3)]
+    folder, random = tmp_path_factory.mktemp("study"), Random(0)
+
+    def reply(trial):
+        answers = tasks.predict(trial, "egocentric") if random.random() < 0.7 else trial.options
+        return Reply(random.choice(answers), seconds=random.uniform(0.5, 1.5))
+
+    with Store(folder, create=True) as store:
+        for run in runs:
+            replies = [reply(trial) for trial in trials]
+            store.add(Result(run, *pair) for pair in zip(trials, replies, strict=True))
+        store.add(Result(runs[0], trial, Reply(random.choice(trial.options))) for trial in own)
+    return folder

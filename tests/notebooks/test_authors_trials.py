@@ -1,0 +1,84 @@
+"""The authors' Rotating Figure file becomes their figures and tables. This one is made up, in its format and
+size: its right answers in each bin are the recovered counts, and o3 misreads on right turns first."""
+
+import csv
+from random import Random
+
+import pytest
+from matplotlib.colors import to_hex
+
+from vpt.analysis import prunty_table, regression_table, rotating_counts
+from vpt.analysis.names import PAPER_MODELS
+from vpt.cli import main
+from vpt.paths import NOTEBOOKS
+from vpt.report import palette
+
+ANSWERS = {  # the right one, then a wrong one
+    ("control_1", "visual"): ("6", "9"),
+    ("control_1", "spatial"): ("left", "right"),
+    ("control_2", "visual"): ("blue", "red"),
+    ("control_2", "spatial"): ("top", "left"),
+    ("level_1", "visual"): ("can see", "cannot see"),
+    ("level_1", "spatial"): ("front", "behind"),
+    ("level_2", "visual"): ("6", "9"),
+    ("level_2", "spatial"): ("left", "right"),
+    ("level_3", "visual"): ("6", "9"),
+}
+
+
+def row(name, question, number, angle, model, right):
+    target, wrong = ANSWERS[name, question]
+    return {
+        **{"stimulus_set": name, "question_type": question, "sample_id": f"{name}_{number}_{question}"},
+        **{"image_path": f"datasets/{name}/images/{number}.jpg", "filename": f"{name}_{number}.jpg"},
+        **{"figure_type": "arrowman_1", "figure_rotation": (90 - angle) % 360, "number_rotation": 0},
+        **{"number_position_x": 300, "number_position_y": 150, "number_location_x": "right"},
+        **{
+            "number_location_y": "top",
+            "relative_location": "front",
+            "number_appearance_type": "figure_perspective",
+        },
+        **{"number_appearance": "6", "target": target, "model_answer": target if right else wrong},
+        "model": f"openai/{model}",
+    }
+
+
+def made_up_rows():
+    random = Random(0)
+    for cell in rotating_counts().itertuples():
+        name, low = cell.set.replace("test", "level"), int(cell.disparity.partition("–")[0])
+        angles = [(low + 1 + place % 44) * (-1) ** (place // 44) for place in range(cell.total)]
+        lopsided = (cell.model, cell.set, cell.question) == ("o3", "test_2", "visual")
+        order = random.sample(range(cell.total), cell.total)
+        if lopsided:
+            order.sort(key=lambda place: angles[place] > 0)
+        right = set(order[: cell.correct])
+        for place, angle in enumerate(angles):
+            question = cell.question.replace("visuospatial", "visual")
+            yield row(name, question, f"{low}_{place}", angle, cell.model, place in right)
+    for name, question in list(ANSWERS)[:4]:
+        for model in PAPER_MODELS:
+            for number in range(3000):
+                yield row(name, question, number, number % 360, model, random.random() < 0.8)
+
+
+def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path):
+    rows = list(made_up_rows())
+    assert len(rows) == 108_000
+    with open(tmp_path / "combined_vpt_task_logs.csv", "w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(one.values() for one in rows)])
+    assert main(["import", file.name, "--results", str(tmp_path / "authors")]) == 0
+
+    ran = run_notebook(
+        NOTEBOOKS / "03_rotating_tests.ipynb", results=str(tmp_path / "authors"), scoring="exact"
+    )
+    test_2, colour = ran.figures["prunty_fig02"].axes[4], palette(["o3"])["o3"].lower()
+    (curve,) = [line for line in test_2.lines if to_hex(line.get_color()) == colour]
+    accuracy = dict(zip(curve.get_xdata(), curve.get_ydata(), strict=True))
+    assert list(accuracy) == list(range(-75, 270, 30)) and accuracy[-75] > accuracy[75] + 0.2
+
+    for test in (1, 2, 3):
+        fit = ran.names["fits"][f"test_{test}"]
+        ours = regression_table(fit).query("panel == 'Coefficient'")
+        printed = prunty_table(10 + test).frame.query("panel == 'Coefficient'")
+        assert list(ours.value) == pytest.approx(list(printed["value printed"]), rel=0.01, abs=0.002)

@@ -1,0 +1,125 @@
+"""A researcher's edits change their own figures and fits, and never a paper's numbers."""
+
+import json
+
+import pytest
+from matplotlib.colors import to_hex
+
+from vpt.formats.export import export
+from vpt.paths import NOTEBOOKS
+from vpt.report import palette
+
+ROTATING, DIRECTOR = NOTEBOOKS / "03_rotating_tests.ipynb", NOTEBOOKS / "05_director_results.ipynb"
+FORMULA = "correct ~ model * question * disparity"
+
+
+def papers_tables(texts):
+    return [text for text in texts if text.startswith("Prunty et al., Table") and ": measured." not in text]
+
+
+def committed(notebook):
+    outputs = [
+        output for cell in json.loads(notebook.read_bytes())["cells"] for output in cell.get("outputs", [])
+    ]
+    return ["".join(output.get("data", {}).get("text/plain", "")) for output in outputs]
+
+
+def table_shown(ran, title):
+    (text,) = [text for text in ran.shown if text.startswith(title)]
+    return text
+
+
+def heights(ax):
+    """Each curve's values, by its colour."""
+    return {
+        to_hex(line.get_color()): list(line.get_ydata()) for line in ax.lines if line.get_marker() != "None"
+    }
+
+
+def titles(figure):
+    return [" ".join(ax.get_title("left").split()) for ax in figure.axes]
+
+
+def test_the_rotating_figures_bins_facets_colours_models_and_formula(run_notebook, study):
+    edits = [
+        (FORMULA, "correct ~ model + question + disparity"),
+        ("width = 45", "width = 60"),
+        ('by=["set", "model", "disparity"])\nplot', 'by=["question", "model", "disparity"])\nplot'),
+        (
+            'plot = curves(curve, "disparity").facet(col="set", wrap=3)',
+            'plot = curves(curve, "disparity").facet(col="question")'
+            '.scale(color={"step-2000": "red", "step-10000": "blue", "People": "grey"})',
+        ),
+        ("yours.query(selection), by=", "yours.query(selection).query(\"model == 'step-2000'\"), by="),
+    ]
+    ran = run_notebook(ROTATING, edits, results=str(study))
+    assert len(papers_tables(ran.shown)) == 7 and papers_tables(ran.shown) == papers_tables(
+        committed(ROTATING)
+    )
+
+    mine = table_shown(ran, "Prunty et al., Table 12: measured")
+    assert "model + question + disparity" in mine and "120–180°" in mine and " × " not in mine
+    edited = ran.figures["rotating_by_disparity"]
+    assert titles(edited) == ["visuospatial", "visual", "spatial"]
+    assert {colour: len(y) for colour, y in heights(edited.axes[1]).items()} == {
+        "#ff0000": 3,
+        "#0000ff": 3,
+        "#808080": 3,
+    }
+
+    paper, *_, measured = ran.figures["prunty_fig07"].axes
+    colours = {model: colour.lower() for model, colour in palette(["o4-mini", "step-2000"]).items()}
+    assert heights(paper)[colours["o4-mini"]] == pytest.approx([0.99, 0.81, 0.83, 0.98], abs=0.005)  # Table 1
+    assert list(heights(measured)) == [colours["step-2000"]]
+    assert "my_set" in titles(ran.figures["prunty_fig02"])
+    assert any(text.startswith("Rotating regression") and "my_set" in text for text in ran.shown)
+    assert "PROLIFIC" not in "".join(ran.shown)
+
+
+@pytest.mark.parametrize(
+    ("formula", "condition", "term"),
+    [
+        ("correct ~ disparity", "angle < 180", "45–90°"),
+        ("correct ~ model * angle", "model == 'step-2000'", "angle"),
+    ],
+)
+def test_a_formula_without_the_papers_terms_and_a_narrower_selection(
+    run_notebook, study, tmp_path, formula, condition, term
+):
+    export(study, tmp_path / "results.csv")
+    edits = [(FORMULA, formula), ('"not is_control"', f'"not is_control and {condition}"')]
+    ran = run_notebook(ROTATING, edits, results=str(tmp_path / "results.csv"), only=["step-*"])
+    assert papers_tables(ran.shown) == papers_tables(committed(ROTATING))
+    mine = table_shown(ran, "Prunty et al., Table 12: measured")
+    assert formula in mine and term in mine and "from people" not in "".join(ran.shown)
+
+
+def test_the_directors_formula_selection_and_facets(run_notebook, study):
+    edits = [
+        ("correct ~ model * format * visual", "correct ~ model + visual"),
+        ("view == 'director' and spatial == 'shared'", "spatial == 'shared'"),
+        ('x="spatial", col="view"', 'x="view", col="spatial"'),
+    ]
+    ran = run_notebook(DIRECTOR, edits, results=str(study))
+    assert len(papers_tables(ran.shown)) == 9 and papers_tables(ran.shown) == papers_tables(
+        committed(DIRECTOR)
+    )
+    mine = table_shown(ran, "Prunty et al., Table 15: measured")
+    assert "model + visual" in mine and "selected by spatial == 'shared'" in mine and "image" not in mine
+
+    figure, colour = ran.figures["prunty_fig09"], palette(["o4-mini"])["o4-mini"].lower()
+    assert titles(figure) == ["Top or bottom", "Left or right"] * 2
+    assert [label.get_text() for label in figure.axes[1].get_xticklabels()][1] == "Director's view"
+    assert heights(figure.axes[1])[colour] == pytest.approx([0.949, 0.191], abs=0.001)  # Table 18
+    assert "PROLIFIC" not in "".join(ran.shown)
+
+
+def test_by_default_no_recording_enters_the_papers_director_figures_or_tables():
+    shown = [text for text in committed(DIRECTOR) if text.startswith("Prunty et al., ")]
+    with_recording = [text.split(", ")[1].partition(".")[0] for text in shown if "(recorded)" in text]
+    assert with_recording == ["Figure 10", "Figure 11"]
+
+
+def test_fewer_shelves_and_another_seed(run_notebook):
+    ran = run_notebook(NOTEBOOKS / "04_director_stimuli.ipynb", shelves=1024, seed=1)
+    assert table_shown(ran, "Finding. On 1,024") and "The director means B1" in "".join(ran.shown)
