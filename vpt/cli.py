@@ -76,7 +76,16 @@ def _stimuli(args: argparse.Namespace) -> None:
     from vpt.formats.folder import METADATA, write_folder
     from vpt.tasks.prompts import load_prompts
 
-    keys = tasks.select(tasks.load_named(args.task), args.preset, args.seed, args.limit, args.sets)
+    keys = tasks.select(
+        tasks.load_named(args.task),
+        args.preset,
+        args.seed,
+        args.limit,
+        args.sets,
+        questions=args.questions,
+        variant=args.variant,
+        version=args.task_version,
+    )
     write_folder(keys, load_prompts(args.prompts), args.out, images=not args.no_images)
     print(f"Wrote {len(keys):,} trials to {args.out / METADATA}")
 
@@ -209,6 +218,7 @@ def _add_trial_flags(parser: Any) -> Any:
         help=f"{', '.join(tasks.TASKS)} (default: all), or FILE.py; may be repeated",
     )
     flag("--set", action="append", dest="sets", metavar="SET", help="such as test_2; may be repeated")
+    experiment.add_variant_flags(group)
     flag("--preset", default="quick", help=f"{', '.join(tasks.PRESETS)} (default: quick)")
     flag("--seed", type=int, default=0, help="another seed gives fresh stimuli (default: 0)")
     flag("--limit", type=int, metavar="N", help="take N trials, spread evenly over the conditions")

@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from vpt import tasks
 from vpt.collect.summary import Summary
@@ -14,7 +14,7 @@ from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
-from vpt.tasks.trial import Trial, TrialId
+from vpt.tasks.trial import Choices, Trial, TrialId, variant_in, variant_name
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
 
@@ -23,14 +23,27 @@ def id_of(item: Item) -> str:
     return item.trial_id if isinstance(item, Trial) else str(item)
 
 
+class _Kind(NamedTuple):
+    """Trials that share a run."""
+
+    task: str
+    outside: bool
+    variant: Choices
+
+
+def _kind_of(item: Item) -> _Kind:
+    if isinstance(item, Trial):
+        return _Kind(item.task, True, variant_in(item.trial_id))
+    return _Kind(item.task, False, item.variant)
+
+
 class Plan:
     def __init__(
         self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
     ) -> None:
         self.model, self.items, self.screen = model, items, screen
         self._prompts, self._lock = prompts, threading.Lock()
-        kinds = dict.fromkeys((item.task, isinstance(item, Trial)) for item in items)
-        self._runs = {(task, outside): self._run(task, stimuli if outside else "") for task, outside in kinds}
+        self._runs = {kind: self._run(kind, stimuli) for kind in dict.fromkeys(map(_kind_of, items))}
         self._start_counting()
 
     def _start_counting(self) -> None:
@@ -44,7 +57,7 @@ class Plan:
             )
 
     def run_of(self, item: Item) -> Run:
-        return self._runs[item.task, isinstance(item, Trial)]
+        return self._runs[_kind_of(item)]
 
     def trial(self, item: Item) -> Trial:
         return item if isinstance(item, Trial) else tasks.make_trial(item, self._prompts)
@@ -138,15 +151,18 @@ class Plan:
             self.summary.count(trial, reply)
             self.summary.already_stored += stored
 
-    def _run(self, task: str, stimuli: str) -> Run:
-        settings: dict[str, Any] = self.model.settings(task)
-        wording = changed_in_use(self._prompts, task, settings.get("protocol"))
-        further = {"prompts": wording, "stimuli": stimuli}
+    def _run(self, kind: _Kind, stimuli: str) -> Run:
+        settings: dict[str, Any] = self.model.settings(kind.task)
+        further = {
+            "prompts": changed_in_use(self._prompts, kind.task, settings.get("protocol"), kind.variant),
+            "stimuli": stimuli if kind.outside else "",
+            "variant": variant_name(kind.variant),
+        }
         return Run(self.model.name, self.model.source, settings | {k: v for k, v in further.items() if v})
 
     def _mention_namesake_stimuli(self, stored: dict[str, dict[str, int]]) -> None:
         named = {item.trial_id for item in self.items if isinstance(item, Trial)}
-        outside = [run for (_, is_outside), run in self._runs.items() if is_outside]
+        outside = [run for kind, run in self._runs.items() if kind.outside]
         if any(named.isdisjoint(stored[run.id]) and stored[run.id] for run in outside):
             self.summary.notes.append(
                 "Other trials are stored under this stimulus folder's name, and will be pooled with these. "
@@ -154,10 +170,11 @@ class Plan:
             )
 
     def _mention_other_settings(self, store: Store) -> None:
-        for (task, _), run in sorted(self._runs.items()):
+        for (task, *_), run in sorted(self._runs.items()):
             for other in store.runs(run.model, task):
                 names = sorted({*run.settings, *other.settings})
-                if differing := [n for n in names if run.settings.get(n) != other.settings.get(n)]:
+                differing = [name for name in names if run.settings.get(name) != other.settings.get(name)]
+                if differing and "variant" not in differing:
                     self.summary.notes.append(
                         f"The folder also has {task} replies of this model with other settings "
                         f"({', '.join(differing)}). They are kept apart, and not reused."

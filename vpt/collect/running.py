@@ -20,6 +20,7 @@ from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options, require_number
 from vpt.results.store import FILE_NAME, Store
+from vpt.tasks import variants
 from vpt.tasks.prompts import load_prompts
 
 
@@ -31,6 +32,9 @@ def run(
     seed: int = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
+    questions: str | Sequence[str] | None = None,
+    variant: variants.Given = None,
+    task_version: int | None = None,
     results: str | Path = "results",
     stimuli: str | Path | None = None,
     prompts: str | Path | None = None,
@@ -59,7 +63,9 @@ def run(
     if stimuli is None:
         if not names and model.startswith("strategy:"):  # every task that has this strategy
             names = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
-        items = tasks.select(names, preset, seed, limit, sets)
+        items = tasks.select(
+            names, preset, seed, limit, sets, questions=questions, variant=variant, version=task_version
+        )
     else:
         stimuli_name, items = read_folder(Path(stimuli), wording, names, tasks.as_list(sets), limit)
     if write_requests:

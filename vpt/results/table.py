@@ -14,7 +14,7 @@ from vpt.errors import require_choice
 from vpt.query.reply import Reply
 from vpt.results.scoring import SCORINGS, score
 from vpt.results.store import Result, Run
-from vpt.tasks.trial import DECLARATION, version_in
+from vpt.tasks.trial import DECLARATION, Choices, twin_of, variant_in, variant_name, version_in
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
@@ -22,7 +22,7 @@ TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", *_REPLY_DETAILS]
 RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
-DERIVED_COLUMNS = ["chance", "is_control", "level", "participant"]  # worked out on loading
+DERIVED_COLUMNS = ["chance", "is_control", "level", "variant", "twin", "participant"]  # worked out on loading
 # A stimulus column that has one of our names is kept under another.
 _RENAMED = {name: f"stimulus_{name}" for name in (*DERIVED_COLUMNS, *RESULT_COLUMNS)}
 _TYPES = {
@@ -57,7 +57,7 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
 
 
 def _design(trials: pd.DataFrame) -> pd.DataFrame:
-    """`chance`, `is_control` and `level`. A stimulus folder's own `level` stands."""
+    """The derived columns of a trial. A stimulus folder's own `level` and `variant` stand."""
     design = pd.DataFrame({"is_control": False, "level": pd.Series(index=trials.index, dtype="str")})
     design.insert(0, "chance", 1 / (trials["options"].astype("str").str.count(r"\|") + 1))
     for task, rows in trials.filter(["task", "set", DECLARATION]).groupby("task"):
@@ -66,8 +66,12 @@ def _design(trials: pd.DataFrame) -> pd.DataFrame:
             if one := sets.get(str(name)):
                 design.loc[of_set, "is_control"] = one.is_control
                 design.loc[of_set, "level"] = one.level
-    if "stimulus_level" in trials:
-        design["level"] = trials["stimulus_level"].astype(object).fillna(design["level"]).infer_objects()
+    ids = trials["trial_id"].astype("str")
+    design["variant"] = ids.map(lambda one: variant_name(variant_in(one)) or "plain").astype("str")
+    design["twin"] = ids.map(twin_of).astype("str")
+    for name in ("level", "variant"):
+        if f"stimulus_{name}" in trials:
+            design[name] = trials[f"stimulus_{name}"].astype(object).fillna(design[name]).infer_objects()
     return design
 
 
@@ -79,12 +83,20 @@ class _Arm(NamedTuple):
     run: str
     model_version: str
     task_version: int | None
+    variant: Choices
 
 
 def _labels(results: list[Result]) -> list[str]:
-    """For each result, the model's name, then whatever tells this run from its other runs of the task."""
+    """For each result, the model's name, then whatever tells this run from its like, then its variant."""
     arms = [
-        _Arm(run.model, trial.task, run.id, reply.model_version, version_in(trial.trial_id))
+        _Arm(
+            run.model,
+            trial.task,
+            run.id,
+            reply.model_version,
+            version_in(trial.trial_id),
+            variant_in(trial.trial_id),
+        )
         for run, trial, reply, _ in results
     ]
     runs = {result.run.id: result.run for result in results}
@@ -92,15 +104,17 @@ def _labels(results: list[Result]) -> list[str]:
     for arm in set(arms):
         rivals[arm.model, arm.task].append(arm)
     labels = {}
-    for group in rivals.values():
-        described = {arm: _described(arm, runs[arm.run], group) for arm in group}
-        for arm, settings in described.items():
-            differences = [
-                f"{name}={_brief(value)}"
-                for name, value in sorted(settings.items())
-                if value is not None and any(other.get(name) != value for other in described.values())
-            ]
-            labels[arm] = f"{arm.model} ({', '.join(differences)})" if differences else arm.model
+    for arm in set(arms):
+        # Only the plain runs and those of its own variant, so that adding a variant renames nothing.
+        group = [other for other in rivals[arm.model, arm.task] if other.variant in ((), arm.variant)]
+        described = {other: _described(other, runs[other.run], group) for other in group}
+        differences = [
+            f"{name}={_brief(value)}"
+            for name, value in sorted(described[arm].items())
+            if value is not None and any(other.get(name) != value for other in described.values())
+        ]
+        differences += [variant_name(arm.variant)] if arm.variant else []
+        labels[arm] = f"{arm.model} ({', '.join(differences)})" if differences else arm.model
     return [labels[arm] for arm in arms]
 
 
@@ -109,6 +123,7 @@ def _described(arm: _Arm, run: Run, group: list[_Arm]) -> dict[str, Any]:
     task_versions = {other.task_version for other in group} - {None}
     return {
         **run.settings,
+        "variant": None,  # the label ends with it
         "source": run.source,
         "version": arm.model_version if arm.model_version and len(model_versions) > 1 else None,
         "task_version": arm.task_version if len(task_versions) > 1 else None,

@@ -1,6 +1,6 @@
 """The tasks. A scene is plain data; its picture, prompt and answer key are pure functions of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from itertools import islice, zip_longest
@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 from vpt.errors import VptError, require_choice
 from vpt.lazy import on_first_use
-from vpt.tasks import png, stored
-from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, View
+from vpt.tasks import png, stored, variants
+from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, Variant, View
 from vpt.tasks.loading import TaskFile
 from vpt.tasks.prompts import Prompts, default_prompts
-from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId
+from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId, version_in
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
-__all__ += ["default_prompts", "director", "rotating"]
+__all__ += ["Variant", "default_prompts", "director", "rotating"]
 __all__ += ["TASKS", "declared", "get", "load", "make_trial", "picture", "predict", "select", "strategies"]
 __getattr__ = on_first_use(__name__, {})
 
@@ -50,16 +50,28 @@ def load_named(given: TaskOrFile | Sequence[TaskOrFile] | None) -> list[str]:
     return list(names)
 
 
-def get(name: str) -> Task:
-    """A task that is built in or has been loaded."""
-    if name in TASKS:
-        return task_module(name).TASK
-    if name not in _loaded:
+def get(name: str, version: int | None = None) -> Task:
+    """A task that is built in or has been loaded: its newest version, unless another is named."""
+    if name not in TASKS and name not in _loaded:
         raise VptError(
             f"Unknown task {name!r:.80}. Choose one of: {', '.join([*TASKS, *_loaded])}. For a task of your "
             "own, give its file: --task FILE.py, or in Python vpt.tasks.load(file)."
         )
-    return _loaded[name]
+    task = task_module(name).TASK if name in TASKS else _loaded[name]
+    if version is not None and version not in task.versions:
+        raise VptError(
+            f"The {name} task has no version {version!r:.20}. Choose one of: "
+            f"{', '.join(map(str, task.versions))}; or use the release or task file that made it."
+        )
+    return task if version is None else task.versions[version]
+
+
+def maker_of(trial: Trial) -> Task:
+    """The version of its task that made a trial. Failing that, the newest, or what the trial tells of it."""
+    if trial.task not in TASKS and trial.task not in _loaded:
+        return stored.rebuilt(trial.task, [trial.conditions.get(DECLARATION)])
+    task = get(trial.task)
+    return task.versions.get(version_in(trial.trial_id) or task.version, task)
 
 
 def declared(name: str, table: "pd.DataFrame | None" = None) -> Task:
@@ -91,39 +103,72 @@ def select(
     seed: int = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
+    *,
+    questions: str | Sequence[str] | None = None,
+    variant: variants.Given = None,
+    version: int | Mapping[str, int] | None = None,
 ) -> list[TrialId]:
-    """The ids of a preset's trials. Tasks and conditions take turns, so any first N are balanced."""
+    """The ids of a preset's trials. Tasks and conditions take turns, so any first N are balanced.
+
+    `variant` is such as "turned=on", a list of such, or {"size": 256}. `version` is one for all the tasks, or
+    one for each by name; the newest by default. With no `task`, it takes those that have all that is named.
+    """
     require_choice("preset", preset, PRESETS)
     if not isinstance(seed, int) or not 0 <= seed < 2**64:
         raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
-    chosen = {one.name: one for one in map(get, as_list(task) or TASKS)}.values()
-    wanted = as_list(sets)
-    for name in wanted:
-        require_choice("set", name, [known for one in chosen for known in one.sets])
-    streams = []
-    for one in chosen:
-        asked = wanted or [name for name in one.sets if one.sets[name].by_default]
-        if names := [name for name in one.sets if name in asked]:
-            streams.append(one.trial_ids(preset, seed, names))
+    choices, wanted = variants.read(variant), as_list(questions)
+    chosen = _with_sets(_versions(as_list(task), version), as_list(sets), wanted)
+    able = [(one, names) for one, names in chosen if variants.offers(one, choices)]
+    variants.require_offered([one for one, _ in (able if able and not task else chosen)], choices)
+    streams = [
+        (key for key in one.trial_ids(preset, seed, names) if not wanted or key.question in wanted)
+        for one, names in able
+    ]
     keys = list(islice(take_turns(streams), limit))
     if not keys:
         raise VptError(f"The {preset} preset has no trials of that task or set. Choose another preset.")
+    if choices:
+        keys = [key._replace(variant=choices) for key in keys]
+        for example in {(key.task, key.set, key.question): key for key in keys}.values():
+            make_trial(example)  # so that a variant refuses a set before anything is asked
     return keys
+
+
+def _versions(names: Sequence[str], version: int | Mapping[str, int] | None) -> list[Task]:
+    if version is None or isinstance(version, Mapping):
+        return [get(name, (version or {}).get(name)) for name in dict.fromkeys(names or TASKS)]
+    having = [name for name in TASKS if version in get(name).versions]
+    return [get(name, version) for name in dict.fromkeys(names or having or TASKS)]
+
+
+def _with_sets(chosen: list[Task], sets: list[str], questions: list[str]) -> list[tuple[Task, list[str]]]:
+    """The tasks that have any of these sets and questions, each with the sets to ask."""
+    for name in sets:
+        require_choice("set", name, [known for one in chosen for known in one.sets])
+    found, known = [], []
+    for one in chosen:
+        names = [name for name in one.sets if (name in sets if sets else one.sets[name].by_default)]
+        asked = [question for name in names for question in one.sets[name].questions]
+        known += asked
+        if set(asked) & set(questions or asked):
+            found.append((one, names))
+    for question in questions:
+        require_choice("question", question, dict.fromkeys(known))
+    return found
 
 
 def make_trial(key: TrialId | str, prompts: Prompts | None = None) -> Trial:
     key = TrialId.parse(key) if isinstance(key, str) else key
-    task = get(key.task)
-    if key.version != task.version:
-        raise VptError(
-            f"{key} comes from version {key.version} of the task, and this release makes version "
-            f"{task.version}. Use the release that made it."
-        )
+    task, prompts = get(key.task, key.version), prompts or default_prompts()
     require_choice(f"{key.task} set", key.set, task.sets)
     require_choice(f"{key.set} question", key.question, task.sets[key.set].questions)
-    return task.make(key, prompts or default_prompts())
+    if not key.variant:
+        return task.make(key, prompts)
+    variants.require_offered([task], key.variant)
+    trial, _ = variants.varied(task, task.make(key._replace(variant=()), prompts), key.variant, prompts)
+    return replace(trial, trial_id=str(key))
 
 
 def picture(trial: Trial) -> bytes | None:
@@ -132,7 +177,7 @@ def picture(trial: Trial) -> bytes | None:
         return trial.picture_file.read_bytes()
     if not trial.file_name:
         return None
-    drawn = declared(trial.task).picture(trial.scene)
+    drawn = maker_of(trial).picture(trial.scene)
     file = drawn if isinstance(drawn, bytes) else png.encode(drawn.convert("RGB"))
     if DRAWING_HASH in trial.conditions and png.pixels_hash(file) != trial.conditions[DRAWING_HASH]:
         raise VptError(
@@ -143,9 +188,7 @@ def picture(trial: Trial) -> bytes | None:
 
 def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
     """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
-    if trial.task in TASKS or trial.task in _loaded:
-        return get(trial.task).predict(trial, strategy)
-    return stored.rebuilt(trial.task, [trial.conditions.get(DECLARATION)]).predict(trial, strategy)
+    return maker_of(trial).predict(trial, strategy)
 
 
 def take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:

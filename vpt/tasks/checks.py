@@ -7,15 +7,16 @@ from dataclasses import fields, replace
 from typing import Any
 
 from vpt.errors import VptError, require_choice
-from vpt.tasks.declaration import Breakdown, People, Probe, Set, Strategy, Task
+from vpt.tasks.declaration import Breakdown, People, Probe, Set, Strategy, Task, Variant
 from vpt.tasks.trial import Trial, angle_columns
 
-_KINDS: dict[str, Any] = {  # of the fields of a Task, a Set and a Strategy
+_KINDS: dict[str, Any] = {  # of the fields of a Task, a Set, a Strategy and a Variant
     **dict.fromkeys(["title", "meaning"], str),
-    **dict.fromkeys(["sets", "strategies", "scenes", "sampling", "checks"], dict),
+    **dict.fromkeys(["sets", "strategies", "variants", "scenes", "sampling", "checks"], dict),
     "level": str | None,
     "is_control": bool,
-    "probes": tuple,
+    **dict.fromkeys(["probes", "earlier"], tuple),
+    "values": tuple | range,
     "people": People,
     "breakdown": Breakdown,
 }
@@ -46,6 +47,12 @@ def check_task(task: Task, taken: Sequence[str]) -> None:
         if not isinstance(strategy, Strategy) or not callable(strategy.predict):
             raise VptError(f'the strategy {name!r} must be such as Strategy("its meaning", a_function).')
         _require_kinds(strategy)
+    for key, variant in task.variants.items():
+        _check_variant(key, variant)
+    for old in task.earlier:
+        if not isinstance(old, Task) or old.name != task.name or not old.version < task.version:
+            raise VptError("each earlier task must be a Task of the same name, with a lower version.")
+        check_task(old, taken)
     for preset, count in task.scenes.items():
         require_choice("preset in scenes", preset, ("smoke", "quick", "paper"))
         if type(count) is not int or not 1 <= count <= 10**6:
@@ -55,6 +62,18 @@ def check_task(task: Task, taken: Sequence[str]) -> None:
     for name in task.breakdown.axis:
         require_choice("condition on the axis", name, task.breakdown.conditions)
     require_choice("protocol", task.protocol, ("direct", "tools"))
+
+
+def _check_variant(key: str, variant: Variant) -> None:
+    _require_name("variant", key)
+    if key in ("steps", "probe"):
+        raise VptError(f"the variant name {key!r} is one of vpt's own. Choose another.")
+    if not isinstance(variant, Variant) or not callable(variant.apply) or not variant.values:
+        raise VptError(f'the variant {key!r} must be such as Variant("its meaning", a_function, ("on",)).')
+    _require_kinds(variant)
+    values = variant.values
+    for value in (str(values[0]), str(values[-1])) if isinstance(values, range) else values:
+        _require_name(f"{key} value", value)
 
 
 def checked_trial(trial: Trial) -> Trial:
@@ -87,7 +106,7 @@ def checked_trial(trial: Trial) -> Trial:
     return replace(trial, options=tuple(options), scene=scene, conditions=conditions)
 
 
-def _require_kinds(part: Task | Set | Strategy) -> None:
+def _require_kinds(part: Task | Set | Strategy | Variant) -> None:
     for name, value in vars(part).items():
         if not isinstance(value, kind := _KINDS.get(name, object)):
             raise VptError(

@@ -1,7 +1,8 @@
 """What a task states about itself. Nothing outside a task's folder knows more of it. See docs/tasks.md."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vpt.errors import VptError, require_choice
@@ -37,6 +38,29 @@ class Strategy:
 
 PERSPECTIVE = Strategy("it takes the other's point of view", lambda trial: trial.target)
 GUESS = Strategy("its answers follow no strategy", lambda trial: trial.options)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Another way to show the same trials: `--variant KEY=VALUE`. See docs/variants.md."""
+
+    meaning: str  # such as "the figure has no arrow"
+    # From a trial and the value, the trial as it is then shown: `dataclasses.replace(trial, ...)`, with its
+    # target and conditions true of the new scene. Build a new scene, and do not edit the old one. The id is
+    # still the plain twin's: vpt changes it afterwards, and renames the picture if the scene has changed.
+    # Return a trial that the variant does not touch as it is, or raise VptError to refuse its whole set.
+    apply: Callable[[Trial, str, Prompts], Trial]
+    values: tuple[str, ...] | range = ("on",)  # `apply` is given a number as text too
+
+
+def _in_steps(trial: Trial, value: str, prompts: Prompts) -> Trial:
+    """An order such as "Answer with one word" would forbid the steps, so it is made one about the end."""
+    order = r"\b(?:Answer|Reply|Respond) (?:with |(?=['\"]))"
+    prompt = re.sub(order, lambda _: prompts["steps.final"] + " ", trial.prompt)
+    return replace(trial, prompt=f"{prompt}\n\n{prompts['steps.request']}")
+
+
+STEPS = Variant("the prompt asks for step-by-step reasoning", _in_steps)
 
 
 class View(NamedTuple):
@@ -112,10 +136,15 @@ class Task:
     name: str  # lower-case letters, digits and underscores: it begins each trial's id
     title: str
     version: int = 1  # raise it when a scene, picture, prompt or key changes: old results then stay apart
+    # Older versions that can still be made, drawn and asked, such as `replace(task, version=1, make=old)`.
+    earlier: tuple["Task", ...] = ()
     sets: Mapping[str, Set]
-    make: Callable[[TrialId, Prompts], Trial]
+    make: Callable[[TrialId, Prompts], Trial]  # a plain trial: the key that it is given has no variant
     picture: "Callable[[Scene], bytes | Image.Image]"  # bytes are a PNG or a JPEG
     strategies: Mapping[str, Strategy] = field(default_factory=dict)  # besides `perspective` and `guess`
+    # By key, besides `steps`. They are applied in this order: put those that change the scene before those
+    # that only describe it. The explorer applies a probe between the two, so that the words stay true.
+    variants: Mapping[str, Variant] = field(default_factory=dict)
     # Scenes in each set, by preset.
     scenes: Mapping[str, int] = field(default_factory=lambda: {"smoke": 8, "quick": 96, "paper": 960})
     # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
@@ -131,6 +160,15 @@ class Task:
     def all_strategies(self) -> dict[str, Strategy]:
         """`perspective`, the task's own, and `guess`."""
         return {"perspective": PERSPECTIVE, **self.strategies, "guess": GUESS}
+
+    @property
+    def all_variants(self) -> dict[str, Variant]:
+        """The task's own, and then `steps`."""
+        return {**self.variants, "steps": STEPS}
+
+    @property
+    def versions(self) -> dict[int, "Task"]:
+        return {one.version: one for one in (*self.earlier, self)}
 
     @property
     def skills(self) -> list[str]:

@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from PIL import Image
 from vpt.errors import VptError
 from vpt.tasks import png, stored
 from vpt.tasks.checks import check_task, checked_trial
-from vpt.tasks.declaration import Answers, Probe, Strategy, Task
+from vpt.tasks.declaration import Answers, Probe, Strategy, Task, Variant
 from vpt.tasks.prompts import Prompts, default_prompts
 from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Scene, Trial, TrialId, version_in
 
@@ -26,18 +27,20 @@ from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Scene, Trial, TrialId, ve
 class TaskFile:
     """Runs the file. `task` is its TASK, with each function wrapped in the method of that name."""
 
-    def __init__(self, file: str | Path, taken: Sequence[str]) -> None:
+    def __init__(self, file: str | Path, taken: Sequence[str], earlier: Task | None = None) -> None:
         self.file, self._drawing = str(file), threading.Lock()
-        self._own = own = self._run(taken)
+        self._own = own = earlier or self._run(taken)
         self._png = lru_cache(maxsize=64)(self._draw)
-        self.task = replace(
+        self.task: Task = replace(
             own,
+            earlier=tuple(TaskFile(file, taken, one).task for one in own.earlier),
             make=self.make,
             picture=self.picture,
             strategies={
                 name: Strategy(one.meaning, partial(self.predict, name=name))
                 for name, one in own.strategies.items()
             },
+            variants={key: replace(one, apply=partial(self.vary, one)) for key, one in own.variants.items()},
             screen=self._guarded(own.screen),
             other_view=self._guarded(own.other_view),
             probes=tuple(
@@ -82,6 +85,14 @@ class TaskFile:
             changed, words = probe.apply(trial, choice, prompts)
             changed = checked_trial(changed)
         return self._recorded(changed), words
+
+    def vary(self, variant: Variant, trial: Trial, value: str, prompts: Prompts) -> Trial:
+        with self.explaining(variant.apply):
+            changed = variant.apply(deepcopy(trial), value, prompts)
+            if not isinstance(changed, Trial) or changed.trial_id != trial.trial_id:
+                raise VptError("a variant must return its trial, changed. Return replace(trial, ...).")
+            changed = checked_trial(changed)
+        return self._recorded(changed)
 
     @contextmanager
     def explaining(self, function: Any = None) -> Iterator[None]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from vpt.errors import VptError
 from vpt.paths import DATA
+from vpt.tasks.trial import Choices
 from vpt.textfiles import read_text
 
 Prompts = Mapping[str, str]  # dotted names, such as "rotating.test_2.visual"
@@ -52,9 +53,12 @@ def changed(prompts: Prompts, *sections: str) -> dict[str, str]:
     }
 
 
-def changed_in_use(prompts: Prompts, task: str, protocol: str | None) -> dict[str, str]:
+def changed_in_use(
+    prompts: Prompts, task: str, protocol: str | None, variant: Choices = ()
+) -> dict[str, str]:
     """Those that a run of this task sends, and so that are among its settings."""
-    return changed(prompts, task, "loop") if protocol == "tools" else changed(prompts, task)
+    further = {"loop": protocol == "tools", "steps": "steps" in dict(variant)}
+    return changed(prompts, task, *(section for section, sent in further.items() if sent))
 
 
 def fill(wording: str, **values: str) -> str:

@@ -11,14 +11,20 @@ from typing import Any, NamedTuple
 from vpt.errors import VptError
 
 Scene = dict[str, Any]
+Choices = tuple[tuple[str, str], ...]  # variants: each key with its value, sorted
 
 # Conditions of a task from a file, which may be edited or lost: what it said of the trial, and what it drew.
 DECLARATION, DRAWING_HASH = "declaration", "drawing_hash"
 _VERSIONED = re.compile(r"[a-z0-9_]+-v(\d{1,4})-\w+-s\d")
+_VARIANT = re.compile(r"--([a-z0-9_]+)-([a-z0-9_]+)")
+_ID = re.compile(
+    rf"([a-z][a-z0-9_]*)-v(\d{{1,4}})-(\w+)-s(\d{{1,20}})-(\d{{5,9}})-(\w+)((?:{_VARIANT.pattern})*)"
+)
 
 
 class TrialId(NamedTuple):
-    """Enough to make a trial again. Written as `rotating-v1-test_2-s0-00017-visual`."""
+    """Enough to make a trial again. Written as `rotating-v1-test_2-s0-00017-visual`, and then any
+    variants, such as `--size-256--steps-on`."""
 
     task: str
     version: int
@@ -26,9 +32,10 @@ class TrialId(NamedTuple):
     seed: int
     number: int
     question: str
+    variant: Choices = ()
 
     def __str__(self) -> str:
-        return f"{self.stimulus}-{self.question}"
+        return f"{self.stimulus}-{self.question}{id_suffix(self.variant)}"
 
     @property
     def stimulus(self) -> str:
@@ -37,9 +44,9 @@ class TrialId(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "TrialId":
-        if found := re.fullmatch(r"([a-z][a-z0-9_]*)-v(\d{1,4})-(\w+)-s(\d{1,20})-(\d{5,9})-(\w+)", text):
-            task, version, set_name, seed, number, question = found.groups()
-            key = cls(task, int(version), set_name, int(seed), int(number), question)
+        if found := _ID.fullmatch(text):
+            task, version, set_name, seed, number, question = found.groups()[:6]
+            key = cls(task, int(version), set_name, int(seed), int(number), question, variant_in(text))
             if str(key) == text:
                 return key
         raise VptError(f"{text[:80]!r} is not one of vpt's trial ids. Copy them from metadata.csv.")
@@ -106,6 +113,26 @@ def version_in(trial_id: str) -> int | None:
     """The version of the task that made a trial, if its id says."""
     found = _VERSIONED.match(trial_id)
     return int(found[1]) if found else None
+
+
+def variant_in(trial_id: str) -> Choices:
+    """The variants that an id names. So does the id of a probe, which begins with its trial's."""
+    found = _ID.match(trial_id) if "--" in trial_id else None
+    return tuple(sorted(dict(_VARIANT.findall(found[7])).items())) if found else ()
+
+
+def twin_of(trial_id: str) -> str:
+    """The id of the plain trial. A plain trial is its own twin."""
+    return trial_id.replace(id_suffix(variant_in(trial_id)), "")
+
+
+def id_suffix(variant: Choices) -> str:
+    return "".join(f"--{key}-{value}" for key, value in variant)
+
+
+def variant_name(variant: Choices) -> str:
+    """Such as "size=256, steps=on"."""
+    return ", ".join(f"{key}={value}" for key, value in variant)
 
 
 def angle_columns(angle: float) -> dict[str, float]:

@@ -16,9 +16,10 @@ from vpt.tasks.avatar.scene import (
     make,
     picture,
     scenes,
+    tell_heading,
     turn_figure,
 )
-from vpt.tasks.declaration import Breakdown, Task, View
+from vpt.tasks.declaration import Breakdown, Task, Variant, View
 from vpt.tasks.headings import heading_strategies, turning
 from vpt.tasks.trial import Trial
 
@@ -38,6 +39,7 @@ TASK = Task(
     make=make,
     picture=picture,
     strategies=heading_strategies(answers),
+    variants={"told": Variant("the prompt says which way the figure faces", tell_heading, ("heading",))},
     scenes={"smoke": 4, "quick": 160, "paper": 160},
     other_view=other_view,
     probes=(turning(turn_figure, step=45),),

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from vpt.errors import VptError
 from vpt.paths import DATA
 from vpt.tasks.declaration import Set
-from vpt.tasks.prompts import Prompts
+from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 
@@ -84,6 +84,11 @@ def turn_figure(trial: Trial, heading: float) -> Trial:
         conditions=trial.conditions | angle_columns(float(heading)),
         picture_file=None,
     )
+
+
+def tell_heading(trial: Trial, value: str, prompts: Prompts) -> Trial:
+    facing = prompts[f"avatar.facing.{trial.scene['heading']:g}"]
+    return replace(trial, prompt=f"{fill(prompts['avatar.told'], facing=facing)} {trial.prompt}")
 
 
 def scenes() -> dict[str, Scene]:
