@@ -112,6 +112,16 @@ def test_stored_probes_show_after_a_restart_and_are_not_offered_again(asked, tmp
     assert again.probe.cards.value.count("The figure turned to") == 2 and len(server.calls) == 1
 
 
+def test_a_probe_stored_without_its_words_is_shown_and_not_offered_again(asked, tmp_path):
+    _, explorer = asked
+    probe = change(explorer.catalogue.row(0), 90)
+    del probe.trial.conditions["change"]
+    probe.ask(tmp_path / "probes")
+    again = reopened(tmp_path)
+    turn(again, 90)
+    assert "An earlier probe" in again.probe.cards.value and not again.probe.ask.children
+
+
 def test_a_probe_of_another_run_is_marked_and_does_not_stand_in(asked, tmp_path):
     server, explorer = asked
     turn(explorer, 90)
@@ -121,7 +131,7 @@ def test_a_probe_of_another_run_is_marked_and_does_not_stand_in(asked, tmp_path)
     )
     warmer = reopened(tmp_path, model="m (temperature=1.0)")
     turn(warmer, 90)
-    assert "another run's temperature" in warmer.probe.cards.value and warmer.probe.ask.children
+    assert "with a different temperature" in warmer.probe.cards.value and warmer.probe.ask.children
 
 
 def test_a_probe_has_its_runs_token_limit_and_can_be_given_more(asked, tmp_path):

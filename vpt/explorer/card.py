@@ -18,16 +18,9 @@ from vpt.tasks.prompts import Prompts, default_prompts
 HERE = Path(__file__).parent
 
 
-def card(
-    row: Row,
-    others: Sequence[Row] = (),
-    stimuli: str | Path | None = None,
-    *,
-    probe: str = "",
-    unlike: Sequence[str] = (),
-) -> str:
-    """`probe` names the change, if this is one, and `unlike` any settings in which its run differed."""
-    return render("card.html", row=row, others=others, views=views(row, stimuli), probe=probe, unlike=unlike)
+def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
+    """`probe` names the change, if this is one. Its `status` is None until it has been asked."""
+    return render("card.html", row=row, others=others, views=views(row, stimuli), probe=probe)
 
 
 def render(template: str, **values: Any) -> str:

@@ -7,7 +7,7 @@ from vpt.analysis.names import display_name, is_simulated, ordered
 from vpt.analysis.proportions import accuracy
 from vpt.explorer.card import render
 from vpt.explorer.catalogue import Catalogue, Filters, angle_range
-from vpt.report.looks import dashes, palette
+from vpt.report.looks import GREY, dashes, palette
 
 TOP, HEIGHT = 10, 150  # pixels: where 100% lies, and how far below it 0% does
 START = -90  # the angle at the left edge, as in the paper
@@ -73,7 +73,10 @@ class Curve:
             if a.model == b.model and (group == "angle" or a.place[group] == b.place[group])
         ]
         picked = next((point for point in self.points if point.is_picked(filters)), None)
-        looks = {"colours": palette(named), "dashes": dashes(named), "height": height, "scope": scope}
+        colours = palette(named)
+        if self.foremost:  # so that no strategy is mistaken for a model of its colour
+            colours |= dict.fromkeys(set(named) - {*self.foremost, filters["model"]}, GREY)
+        looks = {"colours": colours, "dashes": dashes(named), "height": height, "scope": scope}
         return render("curve.html", curve=self, filters=filters, segments=segments, picked=picked, **looks)
 
     def _places(self, catalogue: Catalogue) -> tuple[list[tuple[float, str]], dict[tuple[str, ...], float]]:

@@ -87,11 +87,8 @@ class ProbePanel(widgets.VBox):
         stored = [one for one in reversed(self._stored) if row and probes.is_probe_of(row, one)]
         reply = next((one for one in stored if probe and probe.is_answered_by(one)), None)
         shown = [reply or probe.row()] if probe else []
-        self.cards.value = "".join(
-            card(one, probe=one.get("change") or "An earlier probe", unlike=probes.differences(row, one))
-            for one in [*shown, *(one for one in stored if one is not reply)]
-            if row
-        )
+        shown += [one for one in stored if one is not reply]
+        self.cards.value = "".join(card(one, probe=probes.title(row, one)) for one in shown if row)
         self.ask.clear()
         self.ask_again.clear()
         if self.asking:  # one at a time, and its note stays

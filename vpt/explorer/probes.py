@@ -64,6 +64,11 @@ def differences(original: Row, stored: Row) -> list[str]:
     return [name for name in (*OPTIONS, "prompts", "revision") if ours.get(name) != theirs.get(name)]
 
 
+def title(original: Row, probe: Row) -> str:
+    change, unlike = probe.get("change") or "An earlier probe", ", ".join(differences(original, probe))
+    return f"{change}, with a different {unlike}" if unlike else change
+
+
 def destination(row: Row) -> str:
     """Who would be asked, and where. The user must see this first: settings may be from an imported file."""
     if row["source"] == "human":

@@ -23,7 +23,7 @@ from vpt.textfiles import defuse
 RIGHT, WRONG = "#00805a", "#c8401a"
 MOST = 48  # trials on a sheet, which then still opens anywhere
 SIDE, GAP, LINE = 256, 24, 19  # pixels: a picture, the space between trials, and a line of text
-TILE = (2 * SIDE + 8, SIDE + 11 * LINE + 8)
+TILE = (2 * SIDE + 8, SIDE + 12 * LINE + 8)
 
 
 def contact_sheet(
@@ -37,7 +37,7 @@ def contact_sheet(
     across, down = TILE[0] + GAP, TILE[1] + GAP // 2
     sheet = Image.new("RGB", (columns * across + GAP, -(-count // columns) * down + 3 * GAP), "white")
     title = f"{count} of {len(trials):,} trials, evenly spaced. " if count < len(trials) else ""
-    title += "The left picture is the stimulus."
+    title += "Left picture: the stimulus."
     _write(sheet, (GAP, GAP // 2), title, sheet.width - 2 * GAP, 2, GREY)
     spaced = trials.iloc[np.linspace(0, len(trials) - 1, count).round().astype(int)]
     for place, (_, row) in enumerate(pooled(spaced).iterrows()):
@@ -82,10 +82,10 @@ def _tile(row: Row, stimuli: str | Path | None) -> Image.Image:
     request, more, _ = row["prompt"].partition("\n\n")  # a scene as text would fill the space
     top = SIDE + 6
     for text, lines, colour, bold in (
-        *((f"Right: {view.caption}", 1, GREY, False) for view in shown[1:] if view.file),
+        *((f"Right picture: {view.caption}", 1, GREY, False) for view in shown[1:] if view.file),
         (display_name(row["model"]), 1, INK, True),
         (f"{', '.join(marks(row))} · {row['trial_id']}", 1, GREY, False),
-        (conditions(row), 1, GREY, False),
+        (conditions(row), 2, GREY, False),
         (f"{request} […]" if more else request, 4, INK, False),
         (f"Reply: {row['reply']}" if row["reply"] is not None else row["error"], 2, INK, False),
         (verdict, 1, RIGHT if outcome(row) == "right" else WRONG, True),

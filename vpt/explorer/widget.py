@@ -44,8 +44,8 @@ class Explorer(widgets.VBox):
         self.plot = widgets.Box([self.drawing]).add_class("vpt-curve")
         self.drawing.layout.width = "100%"
         self.probe = ProbePanel(self.out / "probes", scoring)
-        self.back = _button("‹ Previous", lambda: self._step(-1))
-        self.next = _button("Next ›", lambda: self._step(1))
+        self.back = _button("‹ Previous", lambda: self.page.set_trait("value", self.page.value - 1))
+        self.next = _button("Next ›", lambda: self.page.set_trait("value", self.page.value + 1))
         self.save_buttons = [
             _button("Save contact sheet", lambda: self._save(partial(save_sheet, stimuli=stimuli))),
             _button("Save CSV", lambda: self._save(save_csv)),
@@ -138,9 +138,6 @@ class Explorer(widgets.VBox):
         row = self.catalogue.row(number)
         self.card.value = card(row, self.catalogue.others(number), self.stimuli)
         self.probe.start_from(row, self.catalogue.token_limit(number))
-
-    def _step(self, by: int) -> None:
-        self.page.value += by
 
     def _save(self, write: Callable[[pd.DataFrame, Path], Path]) -> None:
         self.saved.value = "Saving…"
