@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -91,28 +91,24 @@ class Design:
         return np.hstack(blocks)
 
     def columns(self, coding: str) -> list[tuple[str, str]]:
-        """The term and the name of each column. The first variable's levels change fastest."""
-        named = []
-        for term in self.terms:
-            parts = [[name] if name in self.means else self._codes(term, name, coding)[1] for name in term]
-            for choice in product(*reversed(parts)):
-                named.append((":".join(term) or "(Intercept)", ":".join(reversed(choice)) or "(Intercept)"))
-        return named
+        """The term and the name of each column."""
+        named = self._names(coding)
+        return [(":".join(term) or "(Intercept)", ":".join(parts) or "(Intercept)") for term, parts in named]
 
     def labels(self) -> dict[str, str]:
         """For a reader: `modelo3:questionspatial` is "o3 × spatial". Treatment coding only."""
-        labels = {"(Intercept)": "Intercept"}
-        for term in filter(None, self.terms):
-            parts = [
-                [(column, column.removeprefix(name)) for column in self._codes(term, name, "treatment")[1]]
-                if name in self.levels
-                else [(name, name)]
-                for name in term
-            ]
-            for choice in product(*parts):
-                columns, levels = zip(*choice, strict=True)
-                labels[":".join(columns)] = " × ".join(levels)
+        labels = {}
+        for term, parts in self._names("treatment"):
+            levels = (part.removeprefix(name) or name for name, part in zip(term, parts, strict=True))
+            labels[":".join(parts) or "(Intercept)"] = " × ".join(levels) or "Intercept"
         return labels
+
+    def _names(self, coding: str) -> Iterator[tuple[Term, tuple[str, ...]]]:
+        """Each column's term, and the parts of its name. The first variable's levels change fastest."""
+        for term in self.terms:
+            parts = [[name] if name in self.means else self._codes(term, name, coding)[1] for name in term]
+            for choice in product(*reversed(parts)):
+                yield term, choice[::-1]
 
     def _codes(self, term: Term, name: str, coding: str) -> tuple[np.ndarray, list[str]]:
         """R's rule: contrasts where an earlier term covers the rest of this one, else a column a level."""

@@ -43,7 +43,7 @@ def ask_hosted(
     pace, queue, lock = Pace(concurrency, max_cost, plan.costs), iter(missing), threading.Lock()
     failures = in_batches = 0
     if missing:
-        model.service.connect()
+        _ = model.service.client  # made now, before each thread can make its own
 
     def ask_next() -> bool:
         nonlocal failures, in_batches

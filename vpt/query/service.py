@@ -49,10 +49,6 @@ class Service:
             max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
         )
 
-    def connect(self) -> None:
-        """Makes the one client before a run's threads can each make their own."""
-        _ = self.client
-
     def post(self, path: str, body: dict[str, Any]) -> Any:
         with self.translating():
             raw = self.client.post(path, content=json.dumps(body).encode(), cast_to=bytes)

@@ -134,7 +134,8 @@ class Store:
         key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
         old = self.reply(run, trial)
         values = [_storable(getattr(new, name)) for name in _REPLY_FIELDS]
-        keeps_old = old is not None and old.text is not None and not _improves_on(old, new)
+        improves = new.text is not None and worth_asking(old, new.max_tokens)
+        keeps_old = old is not None and old.text is not None and not improves
         if old and (old == Reply(*values) or (keeps_old and values[0] in (None, old.text))):
             if not screen:
                 self.count_as_balanced(run, trial)
@@ -304,10 +305,6 @@ def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:
     if stored.ending != "truncated" or stored.max_tokens is None:
         return False
     return max_tokens is None or max_tokens > stored.max_tokens
-
-
-def _improves_on(old: Reply, new: Reply) -> bool:
-    return new.text is not None and worth_asking(old, new.max_tokens)
 
 
 def _unpack(packed: str) -> Trial:
