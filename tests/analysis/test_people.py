@@ -1,15 +1,13 @@
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.regression.mixed_linear_model import MixedLM
 
-from vpt import tasks
-from vpt.analysis import people, published
-from vpt.paths import NOTEBOOKS
+from vpt import VptError, tasks
+from vpt.analysis import avatar_times, beside_people, people, people_trials, response_times, time_slopes
 from vpt.query.reply import Reply
-from vpt.results.store import Result, Run, Store
+from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
 TRIALS = [tasks.make_trial(key) for key in tasks.select("avatar", limit=8, sets="left_right")]
@@ -40,17 +38,15 @@ def test_leonard_et_als_trials_give_their_published_means(shared):
         # Their file has no answers, and their means take every trial that has a time.
         reply = Reply(None, ending="timeout") if np.isnan(row.rt_s) else Reply(trial.target, seconds=row.rt_s)
         results.append(Result(Run(f"human:{row.participant}", "human", {}), trial, reply))
-    marked = people.mark(people.human_trials(results_table(results)))
+    marked = people_trials(results_table(results))
     assert marked.outcome.value_counts()[["kept", "time-out"]].tolist() == [1151, 1]
 
-    ours = people.response_times(marked[marked.outcome == "kept"], ["set", "angle"]).set_index(
-        ["set", "angle"]
-    )
-    printed = published.read("leonard_human_rt")
+    ours = response_times(marked[marked.outcome == "kept"], ["set", "angle"]).set_index(["set", "angle"])
+    printed = avatar_times()
     assert len(ours) == len(printed) == 24
     for row in printed.itertuples():
-        cell = ours.loc[row.task, -row.angle % 360]
-        assert cell.rt_ms == pytest.approx(1000 * row.mean_rt_s, abs=0.5)
+        cell = ours.loc[row.set, row.angle]
+        assert cell.rt_ms == pytest.approx(row.rt_ms, abs=0.5)
         assert cell.participants == row.participants
 
 
@@ -72,7 +68,7 @@ def test_each_trial_has_one_outcome_and_the_rule_can_change():
 
 def test_a_mean_weighs_people_equally():
     trials = pd.DataFrame({"angle": 0, "participant": list("aaabc"), "rt_ms": [400, 500, 600, 900, 1600]})
-    row = people.response_times(trials, ["angle"]).iloc[0]
+    row = response_times(trials, ["angle"]).iloc[0]
     means = [500, 900, 1600]
     assert row.rt_ms == 1000
     assert (row.lower, row.upper) == pytest.approx(stats.t.interval(0.95, 2, 1000, stats.sem(means)))
@@ -80,7 +76,7 @@ def test_a_mean_weighs_people_equally():
 
 def test_slopes_recover_known_values():
     flat, rising = simulate(24, 0, spread=0.3).assign(level="Level 1"), simulate(24, 2.5, seed=1)
-    table = people.slopes(pd.concat([flat, rising]))
+    table = time_slopes(pd.concat([flat, rising]))
     assert list(table.method) == [people.MIXED] * 2 and list(table.trials) == [24 * 48] * 2
     for row, truth, trials in zip(table.itertuples(), (0, 2.5), (flat, rising), strict=True):
         assert row.lower < truth < row.upper and abs(row.slope - truth) < 0.3
@@ -90,19 +86,19 @@ def test_slopes_recover_known_values():
 
 def test_too_little_data_is_flagged():
     one = simulate(1, 2)
-    row = people.slopes(one).iloc[0]
+    row = time_slopes(one).iloc[0]
     assert row.method.startswith("one participant") and row.slope == pytest.approx(own_slopes(one)[0])
     for few in (one[:2], simulate(3, 2).assign(disparity=90.0)):
-        row = people.slopes(few).iloc[0]
+        row = time_slopes(few).iloc[0]
         assert row.method.startswith("too few") and np.isnan(row.slope)
-    assert people.slopes(one[:0]).empty
+    assert time_slopes(one[:0]).empty
 
 
 def test_a_fit_that_does_not_converge_is_flagged(monkeypatch):
     fit = MixedLM.fit
     monkeypatch.setattr(MixedLM, "fit", lambda model, **_: fit(model, method="nm", maxiter=1))
     trials = simulate(4, 2)
-    row = people.slopes(trials).iloc[0]
+    row = time_slopes(trials).iloc[0]
     assert "did not converge" in row.method and row.slope == pytest.approx(np.mean(own_slopes(trials)))
 
 
@@ -120,37 +116,19 @@ def test_people_and_a_model_are_compared_on_the_trials_that_both_answered():
             *answers("apart", "measured", TRIALS[6:], [1, 1]),
         ]
     )
-    compared = people.beside(people.human_trials(table), table[table.source != "human"])
+    compared = beside_people(people_trials(table), table[table.source != "human"])
     assert compared[["model", "trials", "model accuracy", "people accuracy"]].to_numpy().tolist() == [
         ["near", 2, 0.5, 0.75]
     ]
 
 
-def test_the_notebook_analyses_participants_beside_a_model(tmp_path, monkeypatch):
-    trials = [tasks.make_trial(key) for key in tasks.select("avatar", limit=16, sets="left_right")]
-    trials += [tasks.make_trial(key) for key in tasks.select("director", limit=8) if key.question == "image"]
-    random = np.random.default_rng(0)
-    results = [Result(Run("a model", "measured", {}), trial, Reply(trial.options[0])) for trial in trials]
-    for person in range(4):
-        run = Run(f"human:simulated {person}", "human", {})
-        times = [
-            600 + 50 * person + 2 * t.conditions.get("disparity", 0) + random.normal(0, 9) for t in trials
-        ]
-        replies = [Reply(trial.target, seconds=ms / 1000) for trial, ms in zip(trials, times, strict=True)]
-        replies[person], replies[4 + person] = Reply(None, ending="timeout"), Reply("LEFT", seconds=0.25)
-        results += [Result(run, trial, reply) for trial, reply in zip(trials, replies, strict=True)]
-    with Store(tmp_path, create=True) as store:
-        store.add(results)
+def test_a_trial_on_other_stimuli_is_another_trial():
+    asked = [Run("human:a", "human", {}), Run("m", "measured", {"stimuli": "snaps"})]
+    table = results_table(Result(run, TRIALS[0], Reply("LEFT")) for run in asked)
+    assert beside_people(people_trials(table), table[table.source != "human"]).empty
 
-    monkeypatch.setattr("vpt.analysis.data.recorded", lambda *_: [])
-    names = {}
-    for cell in nbformat.read(NOTEBOOKS / "08_people.ipynb", 4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-        if "parameters" in cell.metadata.get("tags", []):
-            names |= {"results": tmp_path, "fastest_ms": 300}
-    assert names["trials"].outcome.value_counts()[["time-out", "anticipation", "kept"]].tolist() == [4, 4, 72]
-    assert names["slopes"].slope.item() == pytest.approx(2, abs=0.1)
-    assert names["compared"].loc[0, ["trials", "model accuracy", "people accuracy"]].tolist() == [16, 0.5, 1]
-    figures = {item["name"] for item in names["outputs"].items.values() if item["kind"] == "figure"}
-    assert figures == {"people_published", "people_avatar", "people_director_explained"}
+
+@pytest.mark.parametrize("formula", ["rt_ms ~ C(level)", "rt_ms ~ disparity + nothing", "rt_ms ~"])
+def test_a_formula_with_no_slope_is_refused(formula):
+    with pytest.raises(VptError, match=r"formula|Add the term"):
+        time_slopes(simulate(2, 1), formula=formula)

@@ -8,6 +8,7 @@ from types import ModuleType
 
 # A path leads to the module's new home or, if its names have changed too, to a wrapper in this folder.
 OLD_PATHS = {
+    "vpt.analysis.avatar": "vpt._compat.avatar",
     "vpt.analysis.curves": "vpt._compat.curves",
     "vpt.analysis.data": "vpt._compat.data",
     "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
@@ -21,6 +22,8 @@ OLD_PATHS = {
     "vpt.analysis.director_figures": "vpt._compat.director_figures",
     "vpt.analysis.mixture": "vpt.analysis.diagnosis.mixture",
     "vpt.analysis.outputs": "vpt.report.outputs",
+    "vpt.analysis.people": "vpt._compat.people",
+    "vpt.analysis.people_figures": "vpt._compat.people_figures",
     "vpt.analysis.report": "vpt.report.page",
     "vpt.analysis.rotating": "vpt._compat.rotating",
     "vpt.analysis.rotating_figures": "vpt._compat.rotating_figures",

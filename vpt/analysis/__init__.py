@@ -3,6 +3,9 @@
 from vpt.lazy import on_first_use
 
 _HOMES = {
+    "avatar_counts": "vpt.analysis.leonard",
+    "avatar_times": "vpt.analysis.leonard",
+    "beside_people": "vpt.analysis.participants",
     "bin_middles": "vpt.analysis.proportions",
     "bin_names": "vpt.analysis.proportions",
     "contrast_table": "vpt.analysis.fit_tables",
@@ -14,9 +17,12 @@ _HOMES = {
     "error_offsets": "vpt.analysis.prunty_director",
     "expected": "vpt.analysis.gathering",
     "gather": "vpt.analysis.gathering",
+    "people_trials": "vpt.analysis.participants",
     "prunty_table": "vpt.analysis.prunty_tables",
     "regression_table": "vpt.analysis.fit_tables",
+    "response_times": "vpt.analysis.participants",
     "rotating_counts": "vpt.analysis.prunty_rotating",
+    "time_slopes": "vpt.analysis.participants",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

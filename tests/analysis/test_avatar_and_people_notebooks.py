@@ -1,0 +1,132 @@
+import json
+from dataclasses import replace
+
+import nbformat
+import numpy as np
+import pytest
+
+from vpt import tasks
+from vpt.paths import NOTEBOOKS
+from vpt.query.reply import Reply
+from vpt.report import Outputs
+from vpt.results.store import Result, Run, Store
+
+CODE = "5f3a9c-prolific"
+
+
+def run(notebook, **parameters):
+    names = {}
+    for cell in nbformat.read(NOTEBOOKS / f"{notebook}.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+        if "parameters" in cell.metadata.get("tags", []):
+            names |= parameters
+    return names
+
+
+def made(names, kind):
+    items = names["outputs"].items.values()
+    return {item.get("name") or item["text"]: item for item in items if item["kind"] == kind}
+
+
+def trials_of(task, limit, sets=None):
+    return [tasks.make_trial(key) for key in tasks.select(task, limit=limit, sets=sets)]
+
+
+def sittings(trials, people=4):
+    """Everyone is right, and takes 2 ms for each degree."""
+    random = np.random.default_rng(0)
+    for person in range(people):
+        sitting = Run(f"human:{CODE}-{9 - person}", "human", {})
+        for trial in trials:
+            ms = 600 + 50 * person + 2 * trial.conditions.get("disparity", 0) + random.normal(0, 9)
+            yield Result(sitting, trial, Reply(trial.target, seconds=ms / 1000))
+
+
+def first_option(trials, **settings):
+    return [Result(Run("a model", "measured", settings), trial, Reply(trial.options[0])) for trial in trials]
+
+
+def stored(folder, results):
+    with Store(folder, create=True) as store:
+        store.add(results)
+    return folder
+
+
+@pytest.fixture
+def plots(monkeypatch):
+    """The frames that each figure is given, by heading. Drawing them is left to the tests that need it."""
+    given = {}
+
+    def keep(_, figure, name, caption, source=""):
+        parts = figure if isinstance(figure, dict) else {"": figure}
+        frames = {title: plot._data.source_data for title, plot in parts.items() if hasattr(plot, "facet")}
+        given[name] = {title: frame for title, frame in frames.items() if len(frame)}
+
+    monkeypatch.setattr(Outputs, "figure", keep)
+    return given
+
+
+def test_the_papers_figures_show_the_paper_alone_and_at_its_angles(plots):
+    run("06_avatar")
+    assert list(plots["leonard_fig02"]) == list(plots["leonard_fig04"]) == ["GPT-4o (published)"]
+    assert list(plots["leonard_fig03"]) == ["GPT-4o (published)", "People (published)"]
+    level_1 = plots["leonard_fig02"]["GPT-4o (published)"].query("target == 'FRONT'")
+    assert list(level_1.accuracy) == [0, 1, 1, 1, 1, 1, 1, 0]  # the paper: it fails at 0° and 315°
+    shortcuts = plots["avatar_strategies"][""].groupby("model").accuracy.agg(list)
+    assert shortcuts["strategy:egocentric"] == [1, 1, 0.5, 0, 0, 0, 0.5, 1]
+    assert shortcuts["strategy:mirror"] == [1, 1, 0.5, 1, 1, 1, 0.5, 1]
+
+
+def test_a_users_runs_join_at_the_papers_angles_and_none_is_dropped(tmp_path, plots):
+    trials = trials_of("avatar", 16, "left_right")
+    facing_left = [t for t in trials if t.conditions["angle"] == 270]
+    own_set = [replace(t, set="mine", trial_id=f"mine-{n}") for n, t in enumerate(trials)]
+    no_angle = [replace(trials[0], set="flat", trial_id="flat-1", target="LEFT", conditions={})]
+    results = [*first_option(facing_left), *first_option([*trials, *own_set, *no_angle], stimuli="snaps")]
+    names = run("06_avatar", results=stored(tmp_path, [*results, *sittings(trials)]))
+
+    paper, _, yours, times = plots["leonard_fig03"].values()
+    assert paper.correct.sum() == 249 and len(times) == 8
+    assert set(yours.model) == {"a model", "a model (stimuli=snaps)", "People"}
+    assert list(yours.query("model == 'a model'").anticlockwise) == [90]
+    assert set(plots["avatar_other_sets"][""].set) == {"mine"}
+    assert ["flat", "1/1"] in [row[1:3] for row in made(names, "table")["avatar_accuracy"]["cells"]]
+    assert any("1 trial of flat" in note for note in made(names, "note"))
+    assert CODE not in json.dumps(list(names["outputs"].items.values()))
+
+
+def test_participants_are_analysed_beside_a_model(tmp_path, plots):
+    trials = trials_of("avatar", 16, "left_right")
+    trials += [trial for trial in trials_of("director", 8) if trial.file_name]
+    people = list(sittings(trials))
+    for person in range(4):
+        late, early = person * len(trials) + person, person * len(trials) + person + 4
+        people[late] = people[late]._replace(reply=Reply(None, ending="timeout"))
+        people[early] = people[early]._replace(reply=Reply("LEFT", seconds=0.25))
+    names = run("08_people", results=stored(tmp_path, [*first_option(trials), *people]), fastest_ms=300)
+
+    assert names["trials"].outcome.value_counts()[["time-out", "anticipation", "kept"]].tolist() == [4, 4, 72]
+    assert names["slopes"].slope.item() == pytest.approx(2, abs=0.1)
+    assert names["compared"].loc[0, ["trials", "model accuracy", "people accuracy"]].tolist() == [16, 0.5, 1]
+    assert set(plots) == {"people_published", "people_avatar", "people_director_explained"}
+    assert set(plots["people_avatar"]["Accuracy"].model) == {"a model", "People"}
+    assert names["trials"].groupby("number").participant.first()[1] == f"{CODE}-9"
+
+
+def test_people_on_a_users_own_tasks_are_drawn_and_no_file_has_their_codes(tmp_path):
+    ours = trials_of("avatar", 16, "left_right")
+    turning = [replace(t, task="turning", set="mine", trial_id=f"t-{n}") for n, t in enumerate(ours)]
+    still = [replace(t, task="still/life", trial_id=f"s-{n}", conditions={}) for n, t in enumerate(ours[:4])]
+    results = stored(tmp_path / "results", [*sittings(turning + still), *first_option(still)])
+    names = run("08_people", results=results, out=tmp_path / "out")
+
+    assert set(made(names, "figure")) == {
+        "people_published",
+        "people_turning",
+        "people_still-2flife_questions",
+    }
+    assert names["slopes"][["task", "level"]].to_numpy().tolist() == [["turning", "mine"]]
+    assert [row[1] for row in made(names, "table")["people_participants"]["cells"][1:5]] == list("1234")
+    for file in (tmp_path / "out").rglob("*.*"):
+        assert CODE.encode() not in file.read_bytes() + file.name.encode()
