@@ -97,6 +97,10 @@ def test_figures_draw_what_there_is(limit):
         figure.savefig(io.BytesIO(), dpi=30)
     cells = avatar.picture_map(counts, LEVEL_2).axes[0].collections
     assert sum(len(row.get_offsets()) for row in cells) == 16 + 2 * limit
+    # The upper row is "left", which GPT-4o gets right at 270 degrees. It has 2 of 10 for "right".
+    upper = next(row for row in cells if row.get_offsets()[0, 1] < 0)
+    colours = dict(zip(upper.get_offsets()[:, 0], map(tuple, upper.get_facecolors()), strict=True))
+    assert colours[270] == colours[0] != colours[180]
 
 
 def test_the_artefact_is_marked_on_figure_4_alone():

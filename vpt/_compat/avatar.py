@@ -128,9 +128,10 @@ def accuracy_figure(counts: pd.DataFrame, sets: Sequence[str], times: pd.DataFra
     for origin, heading in ORIGINS.items():
         line = "target" if origin == "published" else "model"
         table = curves.accuracy(counts[counts["origin"] == origin], ["set", line, "angle"])
-        plot = _panels(table, sets, y="accuracy", ymin="lower", ymax="upper", color=line).add(so.Line())
+        plot = _panels(table, sets, y="accuracy", ymin="lower", ymax="upper", color=line, linestyle=line)
+        plot = plot.add(so.Line())
         if origin != "simulated":
-            plot = plot.add(so.Range(linewidth=0.7), legend=False)
+            plot = plot.add(so.Range(linewidth=0.7, linestyle="-"), legend=False)
         if origin == "published" and "left_right_cot" in sets:
             plot = plot.add(Shade(at=ARTEFACT_ANGLES), data=table[table["set"] == "left_right_cot"])
         plots[heading] = plot.label(y="Proportion correct")
@@ -145,12 +146,13 @@ def picture_map(counts: pd.DataFrame, sets: Sequence[str]) -> Figure:
     """Each model's accuracy on each picture, which shows a preference for one answer as a stripe."""
     counts = counts[counts["set"].isin(sets)]
     who = [_name(*observer) for observer in zip(counts["origin"], counts["model"], strict=True)]
-    first = counts["target"].isin([one.options[0] for one in avatar.CONDITIONS.values()])
-    counts = counts.assign(share=counts["correct"] / counts["total"], who=who, first=first)
-    counts = counts.sort_values("first", ascending=False, kind="stable")
-    plot = _panels(counts, sets, y="who", color="share", group="first")
+    second = counts["target"].isin([one.options[1] for one in avatar.CONDITIONS.values()])
+    counts = counts.assign(share=counts["correct"] / counts["total"], who=who, second=second)
+    counts = counts.sort_values("second", kind="stable")
+    plot = _panels(counts, sets, y="who", color="share", group="second")
     plot = plot.add(so.Dot(marker="s", pointsize=6), so.Dodge(by=["group"]), orient="y")
-    plot = plot.scale(x=degrees(180), color=so.Continuous("cividis", norm=(0, 1))).label(y="")
+    plot = plot.scale(x=degrees(180), color=so.Continuous("cividis", norm=(0, 1)))
+    plot = plot.label(y="", title=lambda name: TITLES[name].replace(" in", "\nin"))
     heading = "Proportion correct. Upper rows: the true answer is front, left, 6 or M"
     return style.as_figure({heading: plot.layout(size=(style.PAGE, 0.8 + 0.3 * len(set(who))))})
 
