@@ -17,7 +17,7 @@ from benchmarks.diagnosis_recovery import (
     trials_of,
 )
 from vpt import tasks
-from vpt.analysis import diagnosis_figures
+from vpt.analysis import diagnosis_figures, fitted_trials, verdicts_table
 from vpt.analysis.diagnosis import diagnose, error_kinds, verdict, verdicts, weights_table
 from vpt.analysis.diagnosis.published import dip, fit_published, strategy_accuracies
 from vpt.cli import main
@@ -209,6 +209,25 @@ def test_a_pure_strategys_fitted_curve_is_its_observed_one_and_figures_draw(thre
         figure.savefig(io.BytesIO(), dpi=30)
 
 
+def test_the_tidy_frames_give_each_verdict_and_what_each_trial_demands(three_tasks):
+    found = diagnose(pd.concat([three_tasks, three_tasks[:40].assign(model="outside", scene="{}")]))
+    table = verdicts_table(found).set_index(["model", "task"])
+    assert table.loc[("$x^$ <b>", "rotating"), "verdict"] == "egocentric"
+    assert list(table.loc[("outside", "rotating"), ["verdict", "answers"]]) == ["no scenes", 0]
+    rotating, director = map(fitted_trials, found[:2])
+    assert set(rotating["condition"]) == {"test_1", "test_2", "test_3"}
+    by_demand = director.groupby("condition")["expected"].mean()
+    assert by_demand["Neither"] > 0.99 and by_demand["Occlusion"] < 0.5
+
+
+def test_a_simulated_responder_follows_its_rule_and_has_its_own_pictures():
+    rule = {"m": lambda trial: "perspective" if trial.question == "visual" else "guess"}
+    table = vpt.analysis.simulate("rotating", rule, "smoke")
+    scores = vpt.accuracy(table, "question").set_index("question")
+    assert scores.loc["visual", "accuracy"] == 1 > scores.loc["spatial", "accuracy"]
+    assert set(table["source"]) == {"simulated"} and table["picture"].nunique() == 40
+
+
 def test_error_kinds():
     trials = [t for t in trials_of("director") if t.conditions["view"] == "director"]
     trial = next(
@@ -247,3 +266,5 @@ def test_counts_made_from_a_mixture_give_it_back_and_too_deep_a_dip_does_not_fit
     assert (fits["mirror"][0], fits["egocentric"][0]) == pytest.approx((0.5, 0.2), abs=0.01)
     assert dip(made) > dip(strategy_accuracies(2, "visual")["mirror"])
     assert list(fits["explained"]) == [True, False]
+    assert fits["dip"][0] == pytest.approx(dip(made), abs=0.002)
+    assert fits["pure_mirror_dip"][0] == dip(spatial["mirror"])

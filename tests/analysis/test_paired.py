@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
+from vpt.analysis import paired_tests
 from vpt.analysis.diagnosis import compare
 from vpt.errors import VptError
 
@@ -48,3 +49,45 @@ def test_one_id_in_two_sets_of_stimuli_is_two_trials():
     rows = table(a="11", b="00")
     with pytest.raises(VptError, match="no trial in common"):
         compare(rows.assign(stimuli=rows["model"]), "a", "b")
+
+
+def gathered(**outcomes):
+    rows = table(**outcomes)
+    sources = rows["model"].map({"People": "human", "sim": "simulated"}).fillna("measured")
+    return rows.assign(source=sources, recorded=rows["model"].str.startswith("rec"))
+
+
+@pytest.mark.parametrize(
+    "outcomes, named, pair",
+    [
+        ({"rec1": "11--", "rec2": "--11", "rec3": "10--"}, (), ("rec1", "rec3")),
+        ({"rec1": "1111", "rec2": "1111", "x": "10--", "y": "1---"}, (), ("x", "y")),
+        (
+            {"rec1": "11--", "rec2": "11--", "People": "1111", "x": "10--", "y": "--11"},
+            (),
+            ("x", "rec1"),
+        ),
+        ({"x": "1---", "y": "1111", "z": "1010"}, (), ("y", "z")),
+        ({"rec1": "1111", "x": "1---", "y": "1111"}, (None, "rec1"), ("rec1", "y")),
+        ({"rec1": "11", "rec2": "11", "sim": "1-"}, (), ("sim", "rec1")),
+        ({"x": "11", "y": "10"}, ("y", "x"), ("y", "x")),
+    ],
+)
+def test_the_pair_compared_shares_trials_and_is_the_users_first(outcomes, named, pair):
+    assert paired_tests(gathered(**outcomes), *named)["rotating"][:2] == pair
+
+
+@pytest.mark.parametrize(
+    "named, why",
+    [
+        ((), "No two models"),
+        (("x",), "shares a trial with x"),
+        (("x", "y"), "share no trial"),
+        (("x", "x"), "two different"),
+        (("x", "People"), "People answer one trial many times"),
+        (("z",), "Unknown model"),
+    ],
+)
+def test_a_pair_that_cannot_be_compared_says_why(named, why):
+    with pytest.raises(VptError, match=why):
+        paired_tests(gathered(x="11--", y="--11", People="1111"), *named)

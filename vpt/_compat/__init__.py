@@ -14,6 +14,7 @@ OLD_PATHS = {
     "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
     "vpt.analysis.diagnosis_controls": "vpt._compat.diagnosis_controls",
     "vpt.analysis.diagnosis_design": "vpt.analysis.diagnosis.design",
+    "vpt.analysis.diagnosis_figures": "vpt._compat.diagnosis_figures",
     "vpt.analysis.diagnosis_fit": "vpt.analysis.diagnosis.fit",
     "vpt.analysis.diagnosis_predictions": "vpt.analysis.diagnosis.predicted",
     "vpt.analysis.diagnosis_published": "vpt.analysis.diagnosis.published",

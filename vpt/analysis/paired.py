@@ -1,10 +1,12 @@
 """Two models on the trials that both answered."""
 
 import math
+from itertools import combinations
 from typing import NamedTuple
 
 import pandas as pd
 
+from vpt.analysis.names import ordered
 from vpt.errors import VptError, require_choice
 from vpt.results.intervals import Z
 
@@ -77,3 +79,45 @@ def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
         upper=min(1.0, gain - loss + reach),
         p=float(mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue),
     )
+
+
+def paired_tests(
+    table: pd.DataFrame, model_a: str | None = None, model_b: str | None = None
+) -> dict[str, Comparison]:
+    """Two models, compared on each task of which they share trials.
+
+    A model that is not named is chosen from those that share trials: the user's before the `recorded` ones,
+    real ones before strategies, and then by the number shared.
+    """
+    named = [model for model in (model_a, model_b) if model]
+    for model in named:
+        require_choice("model", model, ordered(table["model"].unique()))
+    people = table["source"] == "human"
+    if table.loc[people, "model"].isin(named).any():
+        raise VptError(
+            "People answer one trial many times, so they can't be paired with a model. Name two models."
+        )
+    if len(named) > len(set(named)):
+        raise VptError(f"Both models are {model_a!r}. Name two different ones.")
+    first, second = named if len(named) == 2 else _best_pair(table[~people], named)
+    shared = shared_trials(table, first, second)
+    if shared.empty:
+        raise VptError(f"{first} and {second} share no trial. Name two models run with one preset and seed.")
+    return {str(task): compare(rows, first, second) for task, rows in shared.groupby("task", sort=False)}
+
+
+def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
+    rows = table[table["status"] != "failed"].astype({"model": str})
+    trial = rows.groupby(_SAME_TRIAL, sort=False).ngroup()
+    replied = rows.groupby([trial, "model"]).size().unstack(fill_value=0).clip(upper=1).astype(float)
+    shared = (replied.T @ replied).to_dict()
+    distance = 2 * rows.get("recorded", 0) + (
+        rows["source"] == "simulated"
+    )  # from the user's own real models
+    rank = distance.groupby(rows["model"]).max().to_dict()
+    pairs = [(a, b) for a, b in combinations(ordered(shared), 2) if shared[a][b] and set(named) <= {a, b}]
+    if not pairs:
+        whom = f"No other model shares a trial with {named[0]}" if named else "No two models share a trial"
+        raise VptError(f"{whom}. Run two with one preset and seed.")
+    best = min(pairs, key=lambda pair: (rank[pair[0]] + rank[pair[1]], -shared[pair[0]][pair[1]]))
+    return sorted(best, key=lambda model: (model not in named, rank[model]))

@@ -13,7 +13,7 @@ _HOMES = {
     "headline": "vpt.analysis.diagnosis.wording",
     "verdict": "vpt.analysis.diagnosis.wording",
     "verdicts": "vpt.analysis.diagnosis.wording",
-    "weights_table": "vpt.analysis.diagnosis.fit",
+    "weights_table": "vpt.analysis.diagnosis.frames",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

@@ -15,7 +15,7 @@ from vpt.analysis.diagnosis.controls import Control, controls
 from vpt.analysis.diagnosis.design import Design
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.analysis.diagnosis.predicted import predictions
-from vpt.analysis.names import PEOPLE, on_any_stimuli
+from vpt.analysis.names import PEOPLE, on_any_stimuli, ordered
 from vpt.tasks.declaration import Task
 
 FEWEST = 20  # valid answers, below which no strategy is named
@@ -53,8 +53,12 @@ class Fit:
         """The component whose interval lies above all the others', if the mixture explains the answers."""
         if self.answers < FEWEST or self.misfit.unexplained:
             return None
-        best, *others = sorted(self.weights, key=lambda name: -self.weights[name].weight)
-        return best if all(self.weights[best].lower > self.weights[name].upper for name in others) else None
+        # Each end of an interval takes several fits, so only those that decide the matter are worked out.
+        weights = self.mixture.weights
+        best, *others = np.argsort(-weights, kind="stable").tolist()
+        least = min(weights[best], self.mixture.lower([best]))
+        clear = all(least > weights[k] and least > self.mixture.upper([k]) for k in others)
+        return self.components[best] if clear else None
 
 
 @dataclass(frozen=True)
@@ -96,18 +100,11 @@ def diagnose(table: pd.DataFrame) -> list[Diagnosis]:
     person = (replies["source"] == "human") & (names.map(on_any_stimuli) != PEOPLE)
     by_task = replies.assign(model=names.mask(person, PEOPLE)).groupby("task", sort=False, observed=True)
     found = [one for name, rows in by_task for one in _diagnose_task(tasks.declared(str(name), rows), rows)]
-    return sorted(found, key=lambda one: one.model)
+    models = ordered(one.model for one in found)
+    return sorted(found, key=lambda one: models.index(one.model))
 
 
-def weights_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
-    """A row for each model, task and strategy, with its weight and 95% interval."""
-    rows = [
-        (one.model, one.task, name, *weight)
-        for one in diagnoses
-        if one.fit
-        for name, weight in one.fit.weights.items()
-    ]
-    return pd.DataFrame(rows, columns=["model", "task", "strategy", "weight", "lower", "upper"])
+fit_mixtures = diagnose  # its name in `vpt.analysis`
 
 
 def _diagnose_task(task: Task, rows: pd.DataFrame) -> Iterator[Diagnosis]:

@@ -27,6 +27,7 @@ class Mixture:
         self.total = self.counts[:, 0].sum()
         self.size = self.chances.shape[1]
         self._drops: dict[tuple[int, ...], float] = {}
+        self._least = cache(self._find_least)
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -54,16 +55,20 @@ class Mixture:
         return self.weights[list(components)].sum() > 1e-6 and self.drop_without(components) > limit
 
     def interval(self, components: Sequence[int]) -> tuple[float, float]:
-        """The 95% interval of the joint weight of these components.
+        """The 95% interval of the joint weight of these components."""
+        return self.lower(components), self.upper(components)
 
-        A spare component, whose true weight may be 0, can only take weight from the others, never give it.
+    def lower(self, components: Sequence[int]) -> float:
+        return 1.0 if len(components) == self.size else self._least(tuple(components), DROP)
+
+    def upper(self, components: Sequence[int]) -> float:
+        """A spare component, whose true weight may be 0, can only take weight from the others, never give it.
+
         So the upper end allows a larger drop: with the usual one it misses `guess` one time in ten.
         """
-        others = [k for k in range(self.size) if k not in components]
-        if not others:
-            return 1.0, 1.0
+        others = tuple(k for k in range(self.size) if k not in components)
         spare = sum(not self.needs([k]) for k in others)
-        return self._least(components, DROP), 1 - self._least(others, boundary_drop(spare))
+        return 1 - self._least(others, boundary_drop(spare)) if others else 1.0
 
     def _evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log likelihood, its gradient and the posterior."""
@@ -106,7 +111,7 @@ class Mixture:
         )
         return min(rescaled(found.x), start, key=lambda weights: loss(weights)[0])
 
-    def _least(self, components: Sequence[int], limit: float) -> float:
+    def _find_least(self, components: Sequence[int], limit: float) -> float:
         """The least joint weight of these components whose likelihood is within `limit` of the best.
 
         Newton's method on the root of the drop, which is nearly straight, with bisection as a safeguard.

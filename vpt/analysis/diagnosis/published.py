@@ -1,7 +1,6 @@
 """Strategy mixtures for Prunty et al.'s four models, from the Rotating Figure counts recovered from them."""
 
 import math
-from collections.abc import Iterator
 from functools import cache
 from random import Random
 
@@ -29,11 +28,12 @@ NEAREST, FARTHEST, ROOM = 40, 240, 175  # pixels from the figure; ROOM is to the
 def strategy_accuracies(test: int, question: str) -> pd.DataFrame:
     """Each component's accuracy in the paper's disparity bins, on scenes laid out as the authors' are."""
     name, rows = f"test_{test}", []
-    for heading, scene in _scenes(test):
+    for scene in _scenes(test):
+        heading = scene["heading"]
         right = answers(name, question, scene, heading)[0]
         trial = Trial("", "rotating", name, question, "", "", (), right, "", scene)
-        given = (rotating.predict(trial, strategy) for strategy in rotating.STRATEGIES)
-        rows.append([BINS[int(heading // 45)], *(one.count(right) / len(one) for one in given)])
+        given = (strategy.predict(trial) for strategy in rotating.TASK.strategies.values())
+        rows.append([BINS[int(heading // 45)], 1, *(one.count(right) / len(one) for one in given)])
     table = pd.DataFrame(rows, columns=["bin", *rotating.STRATEGIES]).groupby("bin").mean().loc[list(BINS)]
     return table.assign(guess=0.25 if test == 3 else 0.5, wrong=0.0)
 
@@ -43,15 +43,17 @@ def fit_published(counts: pd.DataFrame | None = None) -> tuple[pd.DataFrame, pd.
 
     `gap` is the root mean square of observed less fitted accuracy, and `p` tests it. The weights of the
     other three components are not given, since guessing scores just as a blend of right and wrong does.
+    `dip` is the depth of the model's M. `pure_mirror` is mirroring's accuracy, and `pure_mirror_dip` its dip.
     """
     counts = published.read("prunty_rotating_counts") if counts is None else counts
     fits, curves = [], []
     for (test, question, model), cells in counts.groupby(["test", "question", "model"], observed=True):
+        cells = cells.sort_values("bin", key=lambda names: names.astype(str).map(BINS.index))
         chances = strategy_accuracies(test, question).loc[cells["bin"]].to_numpy()
         right, total = cells["correct"].to_numpy(), cells["total"].to_numpy()
         seen = np.concatenate([right, total - right])
         mixture = Mixture(np.vstack([chances, 1 - chances]), seen)
-        expected = chances @ mixture.weights
+        expected, pure = chances @ mixture.weights, chances[:, COMPONENTS.index("mirror")]
         deviance = max(0, 2 * (xlogy(seen, seen / np.tile(total, 2)).sum() - mixture.loglik))
         # Any weight that is not 0 could have been fitted, up to the three that shape a curve of four points.
         shapes = np.linalg.matrix_rank(chances[:, mixture.weights > 1e-4].T - expected, tol=1e-3)
@@ -63,29 +65,33 @@ def fit_published(counts: pd.DataFrame | None = None) -> tuple[pd.DataFrame, pd.
             | dict(zip(("mirror", "mirror_lower", "mirror_upper"), mirror, strict=True))
             | dict(zip(("egocentric", "egocentric_lower", "egocentric_upper"), egocentric, strict=True))
             | {"gap": gap, "p": p, "explained": p >= ALPHA or gap < TOLERANCE}
+            | {"dip": dip(right / total), "pure_mirror_dip": dip(pure)}
         )
         lower, upper = wilson(right, total)
-        curves.append(cells.assign(accuracy=right / total, lower=lower, upper=upper, expected=expected))
+        observed = cells.assign(accuracy=right / total, lower=lower, upper=upper)
+        curves.append(observed.assign(expected=expected, pure_mirror=pure))
     return pd.DataFrame(fits), pd.concat(curves, ignore_index=True)
 
 
 def dip(accuracies: pd.Series | np.ndarray) -> float:
     """The depth of the M: accuracy in the two outer disparity bins, less that in the two inner ones."""
-    return float(np.dot(accuracies, [0.5, -0.5, -0.5, 0.5]))
+    return float(np.dot(accuracies, [0.5, -0.5, -0.5, 0.5])) if len(accuracies) == len(BINS) else math.nan
 
 
-def _scenes(test: int) -> Iterator[tuple[float, dict]]:
+@cache
+def _scenes(test: int) -> list[dict]:
     """The authors' code puts symbols in 60-degree wedges: ahead or behind in Test 1, else 35 degrees aside.
 
     Headings run from 0 to 180 only, as the other half is its mirror image.
     """
-    random = Random(test)
+    random, scenes = Random(test), []
     for step in range(len(BINS) * SCENES_PER_BIN):
         heading, first = (step + 0.5) * 45 / SCENES_PER_BIN, step % 2
         side = 35 if first else -35
         wedges = {1: [180 * first], 2: [side], 3: [side, -side]}[test]
         symbols = [_symbol(g, heading, wedge, random) for g, wedge in zip("6m", wedges, strict=False)]
-        yield heading, {"heading": heading, "symbols": symbols, "side": "right" if first else "left"}
+        scenes.append({"heading": heading, "symbols": symbols, "side": "right" if first else "left"})
+    return scenes
 
 
 def _symbol(glyph: str, heading: float, wedge: float, random: Random) -> dict:
