@@ -42,6 +42,14 @@ class Fit:
         return {name: weight_of(self.mixture, [k]) for k, name in enumerate(self.components)}
 
     @cached_property
+    def present(self) -> dict[str, float]:
+        """The lower end of each interval that excludes 0, the heaviest component first."""
+        weights = self.mixture.weights
+        order = np.argsort(-weights, kind="stable").tolist()
+        least = {self.components[k]: min(weights[k], self.mixture.lower([k])) for k in order}
+        return {name: lower for name, lower in least.items() if lower > 0}
+
+    @cached_property
     def tied(self) -> dict[tuple[str, ...], Weight]:
         """Groups of which some member is needed, though the trials can't say which."""
         spare = [k for k, weight in enumerate(self.weights.values()) if weight.lower == 0]

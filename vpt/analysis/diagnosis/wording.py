@@ -90,7 +90,7 @@ def _strategy(one: Diagnosis) -> list[str]:
 
 
 def _mixture(fit: Fit, task: Task) -> str:
-    shares = [f"{_name(name, fit)}, {_share(fit.weights[name])}" for name in _present(fit)]
+    shares = [f"{_name(name, fit)}, {_share(fit.weights[name])}" for name in fit.present]
     if fit.named:
         meaning = FIXED_MEANING if fit.named == FIXED else task.all_strategies[fit.named].meaning
         said = f"Strategy: {shares[0]}: {meaning}."
@@ -119,15 +119,8 @@ def _brief(fit: Fit) -> str:
         return "unexplained"
     if fit.named:
         return _name(fit.named, fit)
-    clear = [
-        _name(name, fit) for name in _present(fit) if name != "guess" and fit.weights[name].lower >= SLIVER
-    ]
+    clear = [_name(name, fit) for name, lower in fit.present.items() if name != "guess" and lower >= SLIVER]
     return f"partly {_listed(clear)}" if clear else "undecided"
-
-
-def _present(fit: Fit) -> list[str]:
-    """The components whose intervals exclude 0, the heaviest first."""
-    return sorted((n for n, w in fit.weights.items() if w.lower > 0), key=lambda n: -fit.weights[n].weight)
 
 
 def _basis(one: Diagnosis) -> str:
