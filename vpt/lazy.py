@@ -1,5 +1,6 @@
 """Imports a package's names on first use, so that a run loads no statistics, and a notebook no SDK."""
 
+import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,7 +13,8 @@ def on_first_use(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]
     def find(name: str) -> Any:
         if name in homes:
             return getattr(import_module(homes[name]), name)
-        if name.isidentifier() and find_spec(f"{package}.{name}"):
+        is_package = "__path__" in vars(sys.modules[package])
+        if is_package and name.isidentifier() and find_spec(f"{package}.{name}"):
             return import_module(f"{package}.{name}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 

@@ -25,14 +25,14 @@ def run_notebook(monkeypatch, tmp_path):
             assert any(old in source for source in sources), f"{path.name} has no {old!r} to edit"
             sources = [source.replace(old, new) for source in sources]
         shown, figures, names = [], {}, {}
-        save = outputs.Outputs.figure
 
         def keep(self, figure, name, *words):
+            """Draws the figure but saves no picture, which would double the time."""
             with outputs.looks.theme():
                 drawn = outputs._drawn(figure)
             if drawn:
                 figures[name] = drawn
-                save(self, drawn, name, *words)
+                shown.append(" ".join(words))
 
         with monkeypatch.context() as patch, mpl.rc_context():
             patch.chdir(tmp_path)

@@ -120,6 +120,34 @@ def test_by_default_no_recording_enters_the_papers_director_figures_or_tables():
     assert with_recording == ["Figure 10", "Figure 11"]
 
 
+def test_the_avatar_figures_models_and_sets(run_notebook, study):
+    notebook = NOTEBOOKS / "06_avatar.ipynb"
+    edits = [
+        (
+            'yours = shown.query("not recorded")',
+            "yours = shown.query(\"model == 'step-2000' and angle < 180\")",
+        ),
+        ('sets = ["left_right", "six_nine", "m_w"]', 'sets = ["six_nine"]'),
+    ]
+    ran = run_notebook(notebook, edits, results=str(study))
+    assert table_shown(ran, "Avatar published") in committed(notebook)
+    mine = palette(["step-2000"])["step-2000"].lower()
+    assert [list(heights(ax)) for ax in ran.figures["leonard_fig04"].axes[1:]] == [[mine]]
+    assert all("6/9" in title for title in titles(ran.figures["leonard_fig03"]))
+
+
+def test_the_peoples_exclusions_bins_and_formula(run_notebook, study):
+    edits = [
+        ("(table, fastest_ms, slowest_ms)", '(table, fastest_ms, slowest_ms).query("number != 3")'),
+        ("width = 45", "width = 90"),
+        ("rt_ms ~ disparity + C(set + question)", "rt_ms ~ disparity"),
+    ]
+    notebook = NOTEBOOKS / "08_people.ipynb"
+    ran = run_notebook(notebook, edits, results=str(study), only=["People"])
+    assert table_shown(ran, "People published slopes") in committed(notebook)
+    assert set(ran.names["trials"].number) == {1, 2} and "PROLIFIC" not in "".join(ran.shown)
+
+
 def test_fewer_shelves_and_another_seed(run_notebook):
     ran = run_notebook(NOTEBOOKS / "04_director_stimuli.ipynb", shelves=1024, seed=1)
     assert table_shown(ran, "Finding. On 1,024") and "The director means B1" in "".join(ran.shown)

@@ -1,10 +1,13 @@
 """Keeps earlier releases' import paths working. Nothing else in the package uses them."""
 
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+
+from vpt.lazy import on_first_use
 
 # A path leads to the module's new home or, if its names have changed too, to a wrapper in this folder.
 OLD_PATHS = {
@@ -55,10 +58,24 @@ OLD_PATHS = {
     "vpt.tasks.leonard": "vpt.formats.leonard",
     "vpt.tasks.rotating_picture": "vpt.tasks.rotating.drawing",
 }
+# Names that have left a module which is still there.
+OLD_NAMES = {
+    "vpt.results.table": {"load_results": "vpt.formats.loading"},
+    "vpt.tasks.trial": {"Task": "vpt.tasks.declaration"},
+}
+
+
+class WithOldNames(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        vars(module)["__getattr__"] = on_first_use(module.__name__, OLD_NAMES[module.__name__])
 
 
 class OldPaths(MetaPathFinder, Loader):
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name in OLD_NAMES and (found := PathFinder.find_spec(name, path)) and found.origin:
+            found.loader = WithOldNames(name, found.origin)
+            return found
         return ModuleSpec(name, self) if name in OLD_PATHS else None
 
     def exec_module(self, module: ModuleType) -> None:

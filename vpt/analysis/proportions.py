@@ -65,9 +65,8 @@ def pictures(table: pd.DataFrame) -> pd.Series:
     """Names each trial's picture. One of our text trials takes the name of its scene's picture."""
     names = table["file_name"].fillna("").astype(str)
     text = names == ""
-    names[text] = (
-        table.loc[text, "trial_id"].astype(str).str.replace(r"(-s\d+-\d+)-\w+$", r"\1.png", regex=True)
-    )
+    ids = table.loc[text, "trial_id"].astype(str)
+    names[text] = ids.str.replace(r"(-s\d+-\d+)-\w+$", r"\1.png", regex=True)
     return table["stimuli"].astype(str) + "/" + names if "stimuli" in table else names
 
 

@@ -212,8 +212,7 @@ def _fix_layout(figure: Figure) -> None:
 def _saved(figure: Figure, kind: str, dpi: int, unsaid: list[str]) -> bytes:
     """Without dates or versions, so that a rebuild gives the same bytes."""
     file = io.BytesIO()
-    with mpl.rc_context({"figure.constrained_layout.use": False}):  # or saving turns the layout back on
-        figure.savefig(file, format=kind, dpi=dpi, metadata=dict.fromkeys(unsaid))
+    figure.savefig(file, format=kind, dpi=dpi, metadata=dict.fromkeys(unsaid))
     return file.getvalue()
 
 

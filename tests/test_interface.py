@@ -1,0 +1,72 @@
+"""The public names, and the two rules that keep the package thin."""
+
+import ast
+import json
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import vpt
+from vpt import tasks
+from vpt.paths import NOTEBOOKS
+
+PACKAGE = Path(vpt.__file__).parent
+DOCS = PACKAGE.parent / "docs"
+PACKAGES = ["vpt", *(f"vpt.{file.parent.name}" for file in sorted(PACKAGE.glob("[a-z]*/__init__.py")))]
+PUBLIC = {package: set(import_module(package).__all__) for package in PACKAGES}
+# A task's own folder, and the two papers' own analyses and files.
+MAY_KNOW_A_TASK = re.compile(
+    r"_compat/|tasks/(\w+/|__init__)|prunty|leonard|director_audit|published|inspect_tasks"
+)
+
+
+def code_of(notebook):
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+
+
+@pytest.mark.parametrize("package", [package for package in PACKAGES if PUBLIC[package]])
+def test_one_page_lists_every_public_name(package):
+    section = (DOCS / "python.md").read_text("utf-8").split(f"## `{package}`\n")[1].partition("\n## ")[0]
+    first_cells = "".join(re.findall(r"^\| (.*?) \| ", section, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)[`(]", first_cells)) == PUBLIC[package]
+    assert all(hasattr(import_module(package), name) for name in PUBLIC[package])
+
+
+@pytest.mark.parametrize("notebook", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_uses_public_names_only(notebook):
+    for node in ast.walk(ast.parse(code_of(notebook))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("vpt"):
+            allowed = PUBLIC.get(node.module, set()) | ({"tasks"} if node.module == "vpt" else set())
+            assert {alias.name for alias in node.names} <= allowed, node.module
+        elif isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("vpt.") for alias in node.names)
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in ("vpt", "tasks"):
+            assert node.attr in PUBLIC["vpt" if node.value.id == "vpt" else "vpt.tasks"]
+
+
+def test_no_generic_code_names_a_task_set_or_strategy():
+    names = {
+        name for task in map(tasks.get, tasks.TASKS) for name in (task.name, *task.sets, *task.strategies)
+    }
+    found = {}
+    for file in PACKAGE.rglob("*.py"):
+        if not MAY_KNOW_A_TASK.search(path := file.relative_to(PACKAGE).as_posix()):
+            constants = [
+                node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant)
+            ]
+            if named := names & {node.value for node in constants}:
+                found[path] = named
+    assert not found
+
+
+def test_the_docs_say_where_each_of_the_36_outputs_comes_from():
+    listed = re.findall(r"^\| `(\w+)` \| (\d\d) \|", (DOCS / "outputs.md").read_text("utf-8"), re.MULTILINE)
+    assert len(set(listed)) == 36
+    for name, number in listed:
+        author, kind, count = re.fullmatch(r"(\w+)_(fig|table)(\d+)", name).groups()
+        title = f"{author.title()} et al., {'Figure' if kind == 'fig' else 'Table'} {int(count)}."
+        (notebook,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
+        assert title in notebook.read_text("utf-8")
