@@ -14,8 +14,6 @@ from vpt.errors import VptError, require_choice
 from vpt.experiment import command as experiment
 
 RESULTS = Path("results")
-# What `reproduce` asks a local model by default: a few minutes' work for two cores.
-LOCAL_SAMPLE = {"rotating": 72, "director": 8, "avatar": 7}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -60,8 +58,8 @@ def _reproduce(args: argparse.Namespace) -> int:
         # The shipped recordings already answer seed 0.
         seed = int(model in RECORDED) if args.seed is None else args.seed
         sampled = model.startswith("local:") and not args.preset
-        for task in LOCAL_SAMPLE if sampled else [None]:
-            limit = LOCAL_SAMPLE[task] if task else None
+        for task in tasks.TASKS if sampled else [None]:
+            limit = tasks.get(task).local_sample if task else None
             summary = run(
                 model, task=task, limit=limit, preset=args.preset or "smoke", seed=seed, results=folder
             )

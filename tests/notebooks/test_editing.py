@@ -148,6 +148,15 @@ def test_the_peoples_exclusions_bins_and_formula(run_notebook, study):
     assert set(ran.names["trials"].number) == {1, 2} and "PROLIFIC" not in "".join(ran.shown)
 
 
+def test_the_diagnosis_of_a_selection_in_wider_bins(run_notebook, study):
+    edits = [("width = 45", "width = 90"), ('"not is_control"', '"not is_control and angle < 180"')]
+    notebook = NOTEBOOKS / "07_diagnosis.ipynb"
+    ran = run_notebook(notebook, edits, results=str(study))
+    assert table_shown(ran, "Diagnosis published weights") in committed(notebook)
+    compared = [text for text in ran.shown if text.startswith("Finding. Paired")]
+    assert compared and all("step-2000" in text and "step-10000" in text for text in compared)
+
+
 def test_fewer_shelves_and_another_seed(run_notebook):
     ran = run_notebook(NOTEBOOKS / "04_director_stimuli.ipynb", shelves=1024, seed=1)
     assert table_shown(ran, "Finding. On 1,024") and "The director means B1" in "".join(ran.shown)

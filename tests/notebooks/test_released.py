@@ -8,11 +8,12 @@ import pytest
 
 RELEASED = sorted((Path(__file__).parent / "release_a7c8c4d").glob("*.ipynb"))
 DOCUMENTED = """
+    results.table.load_results
     run load_results parse_answer fit_glmm VptError __version__ answers.exact_answer
     analysis.outputs.Outputs experiment.build_site analysis.diagnosis.diagnose
     analysis.diagnosis.verdicts analysis.diagnosis.weights_table analysis.diagnosis.error_kinds
     analysis.diagnosis.compare analysis.diagnosis.Diagnosis explorer.Catalogue explorer.Explorer
-    explorer.contact_sheet explorer.load results.table.load_results tasks.TASKS tasks.trial.Task tasks.avatar_plan.draw
+    explorer.contact_sheet explorer.load tasks.TASKS tasks.trial.Task tasks.avatar_plan.draw
     tasks.avatar.scenes tasks.director.draw tasks.director.cell_box tasks.director.change
 """
 

@@ -17,7 +17,8 @@ from jupyter_client.manager import KernelManager
 from vpt.errors import VptError
 
 AT_ONCE = 2
-LIBRARIES = "import pandas, seaborn.objects"
+# Frozen objects are spared every later garbage collection, which saves a tenth of the time.
+LIBRARIES = "import gc, pandas, seaborn.objects; gc.freeze()"
 # Runs before each notebook, so that one's variables and display settings never reach the next.
 FRESH_START = """
 import matplotlib, pandas, seaborn.objects

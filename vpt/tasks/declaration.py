@@ -124,6 +124,7 @@ class Task:
     probes: tuple[Probe, ...] = ()
     people: People = People()
     breakdown: Breakdown = Breakdown()
+    local_sample: int = 8  # trials that `vpt reproduce` asks a local model, which is slow
     protocol: str = "direct"  # or "tools", the think/submit loop
     sampling: Mapping[str, float] = field(default_factory=dict)  # where it differs from a service's default
 

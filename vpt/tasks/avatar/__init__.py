@@ -43,6 +43,7 @@ TASK = Task(
     probes=(turning(turn_figure, step=45),),
     people=PEOPLE,
     breakdown=Breakdown(exact_angles=True),
+    local_sample=7,
     sampling={"top_p": 0.5},
 )
 predict, trial_ids = TASK.predict, TASK.trial_ids

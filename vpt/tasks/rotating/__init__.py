@@ -43,6 +43,7 @@ TASK = Task(
     other_view=other_view,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
     people=People(limit=288, wording=context_and_question, instructions=without_format),
+    local_sample=72,
     protocol="tools",
 )
 predict, trial_ids = TASK.predict, TASK.trial_ids
