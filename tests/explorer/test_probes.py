@@ -10,6 +10,8 @@ from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
 from vpt.explorer.pictures import views
 
+SWAP = 'Swap "my" and "your"'
+
 
 def rows(table, **filters):
     catalogue = Catalogue(table)
@@ -59,7 +61,7 @@ def test_half_a_turn_faces_the_opposite_wall_and_keeps_left_and_right(table):
 
 def test_swapping_my_and_your_moves_only_horizontal_answers(table):
     for row in rows(table, task="director", question="image"):
-        swapped = change(row, "swap").trial
+        swapped = change(row, SWAP).trial
         assert set(swapped.prompt.split()) ^ set(row["prompt"].split()) == {"my", "your"}
         assert (swapped.target != row["target"]) == (row["adjective"] == "horizontal")
 
@@ -67,16 +69,16 @@ def test_swapping_my_and_your_moves_only_horizontal_answers(table):
 def test_opening_the_back_of_a_better_match_makes_it_the_answer(table):
     row = rows(table, adjective="size", visual="different")[0]
     (hidden,) = tasks.predict(tasks.make_trial(row["trial_id"]), "ignores_occlusion")
-    assert change(row, hidden).trial.target == hidden != row["target"]
+    assert change(row, f"Open the back of {hidden}").trial.target == hidden != row["target"]
 
 
 def test_a_probe_keeps_the_wording_of_its_run(table):
     row = rows(table, task="director", question="image", view="director")[0]
     reworded = row | {"prompt": row["prompt"].replace("Please pick", "Fetch")}
     with pytest.raises(VptError, match="wording"):
-        change(reworded, "swap")
+        change(reworded, SWAP)
     settings = json.dumps({"prompts": {"director.request": "Fetch the {item}, from {view} point of view."}})
-    swapped = change(reworded | {"settings": settings}, "swap")
+    swapped = change(reworded | {"settings": settings}, SWAP)
     assert swapped.trial.prompt == reworded["prompt"].replace(" my ", " your ")
 
 
@@ -179,6 +181,16 @@ def test_after_cancelling_no_call_is_made_and_a_late_reply_is_kept(asked, late, 
     released.set()
     thread.join()
     assert len(server.calls) == 1 and ("vpt-reply" in explorer.probe.cards.value) == is_kept
+
+
+@pytest.mark.parametrize(("task", "choice"), [("rotating", 90), ("director", SWAP)])
+def test_the_next_trial_starts_unchanged(table, tmp_path, task, choice):
+    explorer = Explorer(table, out=tmp_path, task=task)
+    (control,) = explorer.probe.controls.children
+    control.value = choice
+    assert explorer.probe.ask.children
+    explorer.next.click()
+    assert not (control.value or explorer.probe.cards.value or explorer.probe.ask.children)
 
 
 def test_a_click_that_arrives_after_another_change_asks_nothing(asked):

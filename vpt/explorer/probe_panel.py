@@ -28,6 +28,7 @@ class ProbePanel(widgets.VBox):
         self._probe: probes.Probe | None = None
         self._last_asked: probes.Probe | None = None
         self._stored = probes.read_stored(folder, scoring)
+        self._controls: dict[tasks.Probe, widgets.ValueWidget] = {}
         self._lock = threading.RLock()
         self.controls, self.note, self.cards = widgets.HBox(), widgets.HTML(), widgets.HTML()
         # In places of their own, so that the second half of a double click lands on no other button.
@@ -40,46 +41,52 @@ class ProbePanel(widgets.VBox):
 
     def start_from(self, row: Row | None, max_tokens: int | None = None) -> None:
         with self._lock:
-            self.row, self._max_tokens, self._probe = row, max_tokens, None
-            old, controls, note = self.controls.children, [], ""
+            self.row, self._max_tokens, self._probe = None, max_tokens, None  # so resetting makes no probe
+            controls, note = [], ""
             try:
                 if row:
                     trial = own_trial(row)
-                    controls = [self._control(kind, trial) for kind in tasks.get(trial.task).probes]
+                    controls = [self._reset(kind, trial) for kind in tasks.get(trial.task).probes]
                     note = "" if controls else "This task declares no probe."
             except VptError as error:
                 note = str(error)
-            self.controls.children = controls
-            for control in old:
-                _close(control)
+            self.row, self.controls.children = row, controls
             self.layout.display = None if row or self.asking else "none"
             self._show(note, "vpt-faint")
 
-    def _control(self, kind: tasks.Probe, trial: tasks.Trial) -> widgets.ValueWidget:
+    def _reset(self, kind: tasks.Probe, trial: tasks.Trial) -> widgets.ValueWidget:
+        """Each kind keeps its control, since a page is slow to make one."""
         choices = kind.choices(trial)
-        look = {"description": kind.title, "style": {"description_width": "initial"}}
+        if kind not in self._controls:
+            new = (
+                widgets.IntSlider(continuous_update=False)
+                if isinstance(choices, range)
+                else widgets.Dropdown()
+            )
+            new.description, new.style.description_width = kind.title, "initial"
+            new.observe(lambda _: self._change(kind), "value")
+            self._controls[kind] = new.add_class("vpt-change")
+        control = self._controls[kind]
         if isinstance(choices, range):
-            bounds = {"min": choices[0], "max": choices[-1], "step": choices.step}
-            control = widgets.IntSlider(0, **bounds, continuous_update=False, **look)
+            control.min, control.max, control.step, control.value = choices[0], choices[-1], choices.step, 0
         else:
-            control = widgets.Dropdown(options=[("Nothing yet", ""), *((c, c) for c in choices)], **look)
+            control.options, control.index = [("Nothing yet", ""), *((label, label) for label in choices)], 0
+        return control
 
-        def change(_: object) -> None:
-            if control.value:  # one thing at a time
-                for other in set(self.controls.children) - {control}:
-                    other.value = 0 if isinstance(other, widgets.IntSlider) else ""
-            with self._lock:
-                self._probe, problem = None, ""
-                try:
-                    if self.row and control.value:
-                        choice = control.value if isinstance(choices, range) else choices[control.value]
-                        self._probe = probes.changed(self.row, kind, choice)
-                except VptError as error:
-                    problem = str(error)
-                self._show(problem)
-
-        control.observe(change, "value")
-        return control.add_class("vpt-change")
+    def _change(self, kind: tasks.Probe) -> None:
+        if not self.row:
+            return
+        choice = self._controls[kind].value
+        for other in self.controls.children:
+            if choice and other is not self._controls[kind]:  # one thing at a time
+                other.value = 0 if isinstance(other, widgets.IntSlider) else ""
+        with self._lock:
+            self._probe, problem = None, ""
+            try:
+                self._probe = probes.changed(self.row, kind, choice) if choice else None
+            except VptError as error:
+                problem = str(error)
+            self._show(problem)
 
     def _show(self, note: str = "", kind: str = "vpt-problem") -> None:
         """The change that is being made, and then this trial's stored probes."""
@@ -166,9 +173,4 @@ class Slot(widgets.Box):
         old, self.children = self.children, []
         for button in old:
             button.disabled = True
-            _close(button)
-
-
-def _close(widget: widgets.Widget) -> None:
-    for part in (widget, widget.layout, widget.style):
-        part.close()
+            button.close()

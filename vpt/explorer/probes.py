@@ -40,10 +40,12 @@ class Probe:
 
 
 def changed(row: Row, kind: tasks.Probe, choice: Any) -> Probe:
-    """`kind` is one of the probes that the row's task declares."""
+    """`kind` is a probe that the row's task declares. `choice` is a slider's value or a menu's label."""
     original = own_trial(row)
     tasks.picture(original)  # which refuses a task that has since been edited to draw it otherwise
-    trial, words = kind.apply(original, choice, prompts_of(row))
+    choices = kind.choices(original)
+    value = choice if isinstance(choices, range) else choices[choice]
+    trial, words = kind.apply(original, value, prompts_of(row))
     return Probe(row, replace(trial, conditions=trial.conditions | {"change": words}))
 
 

@@ -48,7 +48,7 @@ def contact_sheet(
 
 def gallery(trials: pd.DataFrame, title: str, stimuli: str | Path | None = None, most: int = 4) -> None:
     """Shows a small sheet as a plain picture, which needs no kernel to be seen."""
-    print(f"{title}: {len(trials):,}")
+    display.display(display.Pretty(f"{title}: {len(trials):,}"))
     if len(trials):
         file = io.BytesIO()
         contact_sheet(trials, stimuli, most, columns=2).save(file, "JPEG", quality=80, optimize=True)
