@@ -112,10 +112,11 @@ def test_an_angle_range_is_chosen_and_any_stays_in_its_menu(session, wrong):
 
 
 def test_a_hanging_server_is_cancelled_while_the_page_goes_on(session, wrong):
-    page, released = session.page, threading.Event()
-    session.server.respond = lambda body: released.wait() and Fault(None)
+    page, arrived, released = session.page, threading.Event(), threading.Event()
+    session.server.respond = lambda body: arrived.set() or (released.wait() and Fault(None))
     turn(page, 45)
     page.get_by_role("button", name=f"Ask {MODEL}").dblclick()
+    assert arrived.wait(lab.PATIENCE)
     page.get_by_role("button", name="Next ›").click()
     expect(page.locator(".vpt-id")).to_have_text(wrong.trial_id.iloc[1])
     page.get_by_role("button", name="Cancel", exact=True).click()

@@ -9,6 +9,9 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
 from vpt.explorer.pictures import views
+from vpt.query.faults import Stopped
+from vpt.query.pace import Pace
+from vpt.query.service import Service
 
 SWAP = 'Swap "my" and "your"'
 
@@ -191,6 +194,15 @@ def test_the_next_trial_starts_unchanged(table, tmp_path, task, choice):
     assert explorer.probe.ask.children
     explorer.next.click()
     assert not (control.value or explorer.probe.cards.value or explorer.probe.ask.children)
+
+
+def test_a_stop_while_the_client_is_being_made_sends_nothing(asked, tmp_path, monkeypatch):
+    server, explorer = asked
+    pace = Pace()
+    monkeypatch.setattr(Service, "require_key", lambda _: pace.stop())  # the first step in making one
+    with pytest.raises(Stopped):
+        change(explorer.catalogue.row(0), 90).ask(tmp_path / "probes", pace=pace)
+    assert not server.calls
 
 
 def test_a_click_that_arrives_after_another_change_asks_nothing(asked):

@@ -54,9 +54,11 @@ def ask_again(
             def keep(turns: list[Any]) -> None:
                 store.keep_pending(pending._replace(turns=turns))
 
-            new = (
-                asked.ask(probe, pace, pending.turns, keep) if isinstance(asked, Hosted) else asked.ask(probe)
-            )
+            if isinstance(asked, Hosted):
+                _ = asked.service.client  # slow to make, and a stop meanwhile must still prevent the call
+                new = asked.ask(probe, pace, pending.turns, keep)
+            else:
+                new = asked.ask(probe)
             plan.finish(pending, new, store)
             return new
         stored = store.reply(run, probe)
