@@ -9,6 +9,11 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
 from vpt.explorer.pictures import views
+from vpt.query.faults import Stopped
+from vpt.query.pace import Pace
+from vpt.query.service import Service
+
+SWAP = 'Swap "my" and "your"'
 
 
 def rows(table, **filters):
@@ -59,7 +64,7 @@ def test_half_a_turn_faces_the_opposite_wall_and_keeps_left_and_right(table):
 
 def test_swapping_my_and_your_moves_only_horizontal_answers(table):
     for row in rows(table, task="director", question="image"):
-        swapped = change(row, "swap").trial
+        swapped = change(row, SWAP).trial
         assert set(swapped.prompt.split()) ^ set(row["prompt"].split()) == {"my", "your"}
         assert (swapped.target != row["target"]) == (row["adjective"] == "horizontal")
 
@@ -67,16 +72,16 @@ def test_swapping_my_and_your_moves_only_horizontal_answers(table):
 def test_opening_the_back_of_a_better_match_makes_it_the_answer(table):
     row = rows(table, adjective="size", visual="different")[0]
     (hidden,) = tasks.predict(tasks.make_trial(row["trial_id"]), "ignores_occlusion")
-    assert change(row, hidden).trial.target == hidden != row["target"]
+    assert change(row, f"Open the back of {hidden}").trial.target == hidden != row["target"]
 
 
 def test_a_probe_keeps_the_wording_of_its_run(table):
     row = rows(table, task="director", question="image", view="director")[0]
     reworded = row | {"prompt": row["prompt"].replace("Please pick", "Fetch")}
     with pytest.raises(VptError, match="wording"):
-        change(reworded, "swap")
+        change(reworded, SWAP)
     settings = json.dumps({"prompts": {"director.request": "Fetch the {item}, from {view} point of view."}})
-    swapped = change(reworded | {"settings": settings}, "swap")
+    swapped = change(reworded | {"settings": settings}, SWAP)
     assert swapped.trial.prompt == reworded["prompt"].replace(" my ", " your ")
 
 
@@ -112,6 +117,16 @@ def test_stored_probes_show_after_a_restart_and_are_not_offered_again(asked, tmp
     assert again.probe.cards.value.count("The figure turned to") == 2 and len(server.calls) == 1
 
 
+def test_a_probe_stored_without_its_words_is_shown_and_not_offered_again(asked, tmp_path):
+    _, explorer = asked
+    probe = change(explorer.catalogue.row(0), 90)
+    del probe.trial.conditions["change"]
+    probe.ask(tmp_path / "probes")
+    again = reopened(tmp_path)
+    turn(again, 90)
+    assert "An earlier probe" in again.probe.cards.value and not again.probe.ask.children
+
+
 def test_a_probe_of_another_run_is_marked_and_does_not_stand_in(asked, tmp_path):
     server, explorer = asked
     turn(explorer, 90)
@@ -121,7 +136,7 @@ def test_a_probe_of_another_run_is_marked_and_does_not_stand_in(asked, tmp_path)
     )
     warmer = reopened(tmp_path, model="m (temperature=1.0)")
     turn(warmer, 90)
-    assert "another run's temperature" in warmer.probe.cards.value and warmer.probe.ask.children
+    assert "with a different temperature" in warmer.probe.cards.value and warmer.probe.ask.children
 
 
 def test_a_probe_has_its_runs_token_limit_and_can_be_given_more(asked, tmp_path):
@@ -169,6 +184,25 @@ def test_after_cancelling_no_call_is_made_and_a_late_reply_is_kept(asked, late, 
     released.set()
     thread.join()
     assert len(server.calls) == 1 and ("vpt-reply" in explorer.probe.cards.value) == is_kept
+
+
+@pytest.mark.parametrize(("task", "choice"), [("rotating", 90), ("director", SWAP)])
+def test_the_next_trial_starts_unchanged(table, tmp_path, task, choice):
+    explorer = Explorer(table, out=tmp_path, task=task)
+    (control,) = explorer.probe.controls.children
+    control.value = choice
+    assert explorer.probe.ask.children
+    explorer.next.click()
+    assert not (control.value or explorer.probe.cards.value or explorer.probe.ask.children)
+
+
+def test_a_stop_while_the_client_is_being_made_sends_nothing(asked, tmp_path, monkeypatch):
+    server, explorer = asked
+    pace = Pace()
+    monkeypatch.setattr(Service, "require_key", lambda _: pace.stop())  # the first step in making one
+    with pytest.raises(Stopped):
+        change(explorer.catalogue.row(0), 90).ask(tmp_path / "probes", pace=pace)
+    assert not server.calls
 
 
 def test_a_click_that_arrives_after_another_change_asks_nothing(asked):

@@ -8,6 +8,7 @@ import pytest
 
 RELEASED = sorted((Path(__file__).parent / "release_a7c8c4d").glob("*.ipynb"))
 DOCUMENTED = """
+    results.table.load_results
     run load_results parse_answer fit_glmm VptError __version__ answers.exact_answer
     analysis.outputs.Outputs experiment.build_site analysis.diagnosis.diagnose
     analysis.diagnosis.verdicts analysis.diagnosis.weights_table analysis.diagnosis.error_kinds

@@ -1,18 +1,23 @@
 """Keeps earlier releases' import paths working. Nothing else in the package uses them."""
 
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+
+from vpt.lazy import on_first_use
 
 # A path leads to the module's new home or, if its names have changed too, to a wrapper in this folder.
 OLD_PATHS = {
+    "vpt.analysis.avatar": "vpt._compat.avatar",
     "vpt.analysis.curves": "vpt._compat.curves",
     "vpt.analysis.data": "vpt._compat.data",
     "vpt.analysis.diagnosis_check": "vpt.analysis.diagnosis.check",
     "vpt.analysis.diagnosis_controls": "vpt._compat.diagnosis_controls",
     "vpt.analysis.diagnosis_design": "vpt.analysis.diagnosis.design",
+    "vpt.analysis.diagnosis_figures": "vpt._compat.diagnosis_figures",
     "vpt.analysis.diagnosis_fit": "vpt.analysis.diagnosis.fit",
     "vpt.analysis.diagnosis_predictions": "vpt.analysis.diagnosis.predicted",
     "vpt.analysis.diagnosis_published": "vpt.analysis.diagnosis.published",
@@ -21,6 +26,8 @@ OLD_PATHS = {
     "vpt.analysis.director_figures": "vpt._compat.director_figures",
     "vpt.analysis.mixture": "vpt.analysis.diagnosis.mixture",
     "vpt.analysis.outputs": "vpt.report.outputs",
+    "vpt.analysis.people": "vpt._compat.people",
+    "vpt.analysis.people_figures": "vpt._compat.people_figures",
     "vpt.analysis.report": "vpt.report.page",
     "vpt.analysis.rotating": "vpt._compat.rotating",
     "vpt.analysis.rotating_figures": "vpt._compat.rotating_figures",
@@ -51,10 +58,24 @@ OLD_PATHS = {
     "vpt.tasks.leonard": "vpt.formats.leonard",
     "vpt.tasks.rotating_picture": "vpt.tasks.rotating.drawing",
 }
+# Names that have left a module which is still there.
+OLD_NAMES = {
+    "vpt.results.table": {"load_results": "vpt.formats.loading"},
+    "vpt.tasks.trial": {"Task": "vpt.tasks.declaration"},
+}
+
+
+class WithOldNames(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        vars(module)["__getattr__"] = on_first_use(module.__name__, OLD_NAMES[module.__name__])
 
 
 class OldPaths(MetaPathFinder, Loader):
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name in OLD_NAMES and (found := PathFinder.find_spec(name, path)) and found.origin:
+            found.loader = WithOldNames(name, found.origin)
+            return found
         return ModuleSpec(name, self) if name in OLD_PATHS else None
 
     def exec_module(self, module: ModuleType) -> None:

@@ -3,6 +3,9 @@
 from vpt.lazy import on_first_use
 
 _HOMES = {
+    "avatar_counts": "vpt.analysis.leonard",
+    "avatar_times": "vpt.analysis.leonard",
+    "beside_people": "vpt.analysis.participants",
     "bin_middles": "vpt.analysis.proportions",
     "bin_names": "vpt.analysis.proportions",
     "contrast_table": "vpt.analysis.fit_tables",
@@ -11,12 +14,24 @@ _HOMES = {
     "director_means": "vpt.analysis.prunty_director",
     "display_name": "vpt.analysis.names",
     "effect_table": "vpt.analysis.fit_tables",
+    "error_kinds": "vpt.analysis.diagnosis.predicted",
     "error_offsets": "vpt.analysis.prunty_director",
     "expected": "vpt.analysis.gathering",
+    "fit_mixtures": "vpt.analysis.diagnosis.fit",
+    "fit_published": "vpt.analysis.diagnosis.published",
+    "fitted_trials": "vpt.analysis.diagnosis.frames",
     "gather": "vpt.analysis.gathering",
+    "paired_tests": "vpt.analysis.paired",
+    "people_trials": "vpt.analysis.participants",
     "prunty_table": "vpt.analysis.prunty_tables",
     "regression_table": "vpt.analysis.fit_tables",
+    "response_times": "vpt.analysis.participants",
     "rotating_counts": "vpt.analysis.prunty_rotating",
+    "simulate": "vpt.analysis.diagnosis.simulated",
+    "time_slopes": "vpt.analysis.participants",
+    "verdict": "vpt.analysis.diagnosis.wording",
+    "verdicts_table": "vpt.analysis.diagnosis.frames",
+    "weights_table": "vpt.analysis.diagnosis.frames",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

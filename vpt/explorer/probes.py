@@ -40,10 +40,12 @@ class Probe:
 
 
 def changed(row: Row, kind: tasks.Probe, choice: Any) -> Probe:
-    """`kind` is one of the probes that the row's task declares."""
+    """`kind` is a probe that the row's task declares. `choice` is a slider's value or a menu's label."""
     original = own_trial(row)
     tasks.picture(original)  # which refuses a task that has since been edited to draw it otherwise
-    trial, words = kind.apply(original, choice, prompts_of(row))
+    choices = kind.choices(original)
+    value = choice if isinstance(choices, range) else choices[choice]
+    trial, words = kind.apply(original, value, prompts_of(row))
     return Probe(row, replace(trial, conditions=trial.conditions | {"change": words}))
 
 
@@ -62,6 +64,11 @@ def differences(original: Row, stored: Row) -> list[str]:
     """The settings in which a stored probe is not of this row's run, but of another run of its model."""
     ours, theirs = json.loads(original["settings"]), json.loads(stored["settings"])
     return [name for name in (*OPTIONS, "prompts", "revision") if ours.get(name) != theirs.get(name)]
+
+
+def title(original: Row, probe: Row) -> str:
+    change, unlike = probe.get("change") or "An earlier probe", ", ".join(differences(original, probe))
+    return f"{change}, with a different {unlike}" if unlike else change
 
 
 def destination(row: Row) -> str:
