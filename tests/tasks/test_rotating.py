@@ -6,6 +6,7 @@ import hashlib
 import io
 import math
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,29 @@ from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from vpt import tasks
+from vpt import VptError, tasks
+from vpt.answers import parse_answer
 from vpt.tasks.rotating import turn_figure
 
 UPSIDE_DOWN = {"6": "9", "m": "w", "n": "u", "p": "d"}
 SIDES = {"top": 1j, "right": 1, "bottom": -1j, "left": -1}
+PRONGS = {"E": 1, "M": -1j, "3": -1, "W": 1j}  # which way they point in each reading
+SETS = list(tasks.get("rotating").sets)
+VARIANTS = ["layout=authors", "mirrored=on", "turned=on", "arrow=off", "size=301", "told=heading"]
 
 
 @pytest.fixture(scope="module")
 def paper():
     return [tasks.make_trial(key) for key in tasks.select("rotating", "paper")]
+
+
+def made(sets, variant=None, limit=None, preset="quick"):
+    keys = tasks.select("rotating", preset, 0, limit, sets, variant=variant)
+    return [tasks.make_trial(key) for key in keys]
+
+
+def sets_under(variant):
+    return [name for name in SETS if name != "mental_rotation" or "arrow=off" not in variant]
 
 
 def direction(clockwise_from_up):
@@ -49,6 +63,9 @@ def solve(trial, heading):
         return words[place.real < 0]
     if trial.question == "spatial":
         return "LEFT" if place.imag > 0 else "RIGHT"
+    if symbol["glyph"] == "E":
+        prongs = direction(symbol["rotation"]) / direction(heading)
+        return min(PRONGS, key=lambda reading: abs(PRONGS[reading] - prongs))
     upright = abs(direction(symbol["rotation"]) - direction(heading)) < math.sqrt(2)
     return symbol["glyph"] if upright else UPSIDE_DOWN[symbol["glyph"]]
 
@@ -133,6 +150,107 @@ def test_turning_the_figure_keeps_the_key_right(paper):
         assert turned.target == solve(turned, 200)
 
 
+def test_keys_agree_with_their_scenes_under_every_combination_of_variants():
+    for count in range(len(VARIANTS) + 1):
+        for variant in combinations(VARIANTS, count):
+            for trial in made(sets_under(variant), variant, preset="smoke"):
+                assert trial.target == solve(trial, trial.scene["heading"]), trial.trial_id
+                assert trial.target in trial.options
+                assert trial.conditions["angle"] == trial.scene["heading"]
+
+
+@pytest.mark.parametrize("variant", [*VARIANTS, "size=64"])
+def test_a_variant_changes_only_the_answers_that_it_should(variant):
+    swap = {"LEFT": "RIGHT", "RIGHT": "LEFT"}
+    for plain, trial in zip(made(sets_under(variant)), made(sets_under(variant), variant), strict=True):
+        assert trial.target == solve(trial, trial.scene["heading"])
+        assert trial.options == plain.options
+        assert (trial.prompt == plain.prompt) != (variant == "told=heading")
+        if variant == "mirrored=on" and trial.set == "test_3":  # the other symbol is now on that side
+            assert trial.target not in (plain.target, *UPSIDE_DOWN.get(plain.target, ""))
+        elif variant == "mirrored=on":
+            assert trial.target == swap.get(plain.target, plain.target)
+        elif variant == "turned=on" and (trial.set, trial.question) == ("control_2", "spatial"):
+            assert trial.target == "TOP"
+        else:
+            assert trial.target == plain.target
+
+
+def test_a_turned_scene_needs_no_rotation():
+    for trial in made(SETS, "turned=on, mirrored=on, size=200"):
+        assert tasks.predict(trial, "egocentric") == (trial.target,)
+
+
+def test_the_heading_that_is_told_is_the_one_that_is_drawn():
+    def told(name, variant):
+        return made(name, variant, limit=5)[4].prompt.split(". ")[2]
+
+    words = "roughly towards the {} of the image: {} degrees clockwise from straight up"
+    assert told("test_2", "told=heading") == "The person faces " + words.format("bottom right", 129.3)
+    assert told("test_2", "told=heading, turned=on") == "The person faces " + words.format("top", 0)
+    mirrored = told("mental_rotation", "told=heading, mirrored=on")
+    assert mirrored == "The arrow points " + words.format("bottom left", 230.7)
+
+
+def test_an_arrow_with_no_person_cannot_be_taken_away():
+    with pytest.raises(VptError, match="mental_rotation has no answer"):
+        tasks.select("rotating", sets=["test_2", "mental_rotation"], variant="arrow=off")
+
+
+def test_the_authors_layout_spreads_symbols_and_sharpens_the_egocentric_pattern():
+    trials = made(["test_2", "test_3"], "layout=authors", limit=4500, preset="paper")
+    offsets = []
+    for trial in trials:
+        places = [as_seen(trial.scene, symbol, trial.scene["heading"]) for symbol in trial.scene["symbols"]]
+        offsets += [abs(math.degrees(cmath.phase(place))) for place in places]
+        assert len(places) == 1 or abs(places[0] - places[1]) > 2 * 23
+    assert 5 <= min(offsets) < 6 and 64 < max(offsets) <= 65
+    assert np.mean(np.array(offsets) > 30) == pytest.approx(0.58, abs=0.03)
+    sides = [trial for trial in trials if trial.question == "spatial"]
+    right = pd.Series([tasks.predict(trial, "egocentric") == (trial.target,) for trial in sides])
+    by_bin = right.groupby([trial.conditions["disparity"] // 45 for trial in sides]).mean()
+    assert list(by_bin) == pytest.approx([0.87, 0.53, 0.47, 0.13], abs=0.04)
+
+
+@pytest.mark.parametrize("variant", [None, "layout=authors, mirrored=on"])
+def test_mental_rotation_is_test_2_without_the_person(variant):
+    for test, control in zip(made("test_2", variant), made("mental_rotation", variant), strict=True):
+        assert control.scene == test.scene | {"person": False}
+        assert (control.options, control.target) == (test.options, test.target)
+        assert "so that the arrow points up" in control.prompt and "person" not in control.prompt
+        assert tasks.predict(control, "egocentric") == (solve(control, 0),)
+
+
+def test_four_way_crosses_each_reading_with_each_heading():
+    trials = made("four_way")
+    assert len({(trial.scene["heading"] // 15, trial.target) for trial in trials}) == 96
+    for answers in ([trial.target for trial in trials[:8]], [solve(trial, 0) for trial in trials[:8]]):
+        assert Counter(answers) == dict.fromkeys(PRONGS, 2)
+    for trial in trials:
+        assert tasks.predict(trial, "egocentric") == (solve(trial, 0),)
+        assert tasks.predict(trial, "mirror") == (solve(trial, 180 * (90 < trial.scene["heading"] < 270)),)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        *[("E", "E"), ("m", "M"), ("a 3", "3"), ("The number three.", "3"), ("I'm sure it's a w", "W")],
+        ("1. The person faces left.\n2. Turn it.\n3. The person sees an E.", "E"),
+        ("It looks like a W to me, but the person sees an M.", "M"),
+        ("M or W", None),
+    ],
+)
+def test_replies_to_four_way_are_read(reply, answer):
+    assert parse_answer(reply, made("four_way", limit=1)[0].options) == answer
+
+
+def test_the_probe_keeps_the_key_right_in_the_further_sets_and_at_another_size():
+    for trial in made(SETS, "size=301, layout=authors", preset="smoke"):
+        turned = turn_figure(trial, 200)
+        assert turned.target == solve(turned, 200)
+        assert trial.set.startswith("control") or turned.target == trial.target
+
+
 def lettering(glyph, rotation):
     """The glyph by Pillow's own text engine, turned clockwise about the middle of its ink."""
     font = ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", 47 * 4)
@@ -143,27 +261,62 @@ def lettering(glyph, rotation):
     return np.asarray(sheet.crop((x - 112, y - 112, x + 112, y + 112)).rotate(-rotation).reduce(4), float)
 
 
+def check_picture(trial):
+    scene = trial.scene
+    picture = Image.open(io.BytesIO(tasks.picture(trial))).convert("RGB")
+    assert picture.size == (2 * scene["centre"][0], 2 * scene["centre"][1])
+    zoom = picture.width / 512
+    pixels = np.asarray(picture.resize((512, 512), Image.Resampling.BILINEAR), int)
+    edges = {"top": (8, 256), "right": (256, 503), "bottom": (503, 256), "left": (256, 8)}
+    for side, point in edges.items():
+        colour = "black" if pixels[point].max() < 40 else ("red", "green", "blue")[pixels[point].argmax()]
+        assert colour == scene["walls"][side]
+
+    def where(colour):
+        y, x = np.nonzero((abs(pixels - colour) < 15).all(axis=2))
+        return complex(x.mean() - 255.5, 255.5 - y.mean()) if len(x) > 50 else None
+
+    arrow, shoes = where((224, 112, 0)), where((58, 43, 34))
+    assert (arrow is None) == ("arrow-off" in trial.trial_id)
+    assert (shoes is None) == (trial.set == "mental_rotation")
+    assert abs(cmath.phase((arrow or shoes) / direction(scene["heading"]))) < math.radians(1 if arrow else 5)
+    ink = abs(pixels - pixels[30, 30]).sum(axis=2)
+    _, separate_things = ndimage.label(ndimage.binary_dilation(ink > 30, iterations=3))
+    assert separate_things == 2 + len(scene["symbols"])  # the walls, the figure, and nothing touching
+    for symbol in scene["symbols"]:
+        x, y = round(symbol["x"] / zoom), round(symbol["y"] / zoom)
+        patch = ink[y - 28 : y + 28, x - 28 : x + 28]
+        if symbol["glyph"] == "E":
+            assert reading_of_prongs(patch, scene["heading"]) == trial.target
+            continue
+        likeness = {
+            (glyph, turn): np.corrcoef(patch.ravel(), lettering(glyph, symbol["rotation"] + turn).ravel())[
+                0, 1
+            ]
+            for glyph in UPSIDE_DOWN
+            for turn in (0, 180)
+        }
+        assert max(likeness, key=likeness.get) == (symbol["glyph"], 0)
+        assert max(likeness.values()) > (0.95 if zoom == 1 else 0.9)
+
+
+def reading_of_prongs(patch, heading):
+    """Turns the glyph as the figure sees it, and finds the side on which a line crosses three prongs."""
+    upright = Image.fromarray(np.uint8(255 * (patch > 300))).rotate(heading, Image.Resampling.BILINEAR)
+    ink = np.asarray(upright) > 127
+    lines = {"E": ink[:, 36], "M": ink[36], "3": ink[:, 19], "W": ink[19]}
+    depths = {"E": ink[:, 16], "M": ink[16], "3": ink[:, 39], "W": ink[39]}  # its back is mostly ink
+    (reading,) = (one for one in lines if ndimage.label(lines[one])[1] == 3 and depths[one].sum() > 20)
+    return reading
+
+
 def test_pictures_agree_with_their_scenes(paper):
-    for trial in paper[::211]:
-        scene = trial.scene
-        pixels = np.asarray(Image.open(io.BytesIO(tasks.picture(trial))).convert("RGB"), int)
-        edges = {"top": (8, 256), "right": (256, 503), "bottom": (503, 256), "left": (256, 8)}
-        for side, point in edges.items():
-            colour = "black" if pixels[point].max() < 40 else ("red", "green", "blue")[pixels[point].argmax()]
-            assert colour == scene["walls"][side]
-        red, green, blue = pixels.transpose(2, 0, 1)
-        y, x = np.nonzero((red > 200) & (abs(green - 112) < 15) & (blue < 20))
-        arrow = complex(x.mean() - 255.5, 255.5 - y.mean())
-        assert abs(cmath.phase(arrow / direction(scene["heading"]))) < math.radians(1)
-        ink = abs(pixels - pixels[30, 30]).sum(axis=2)
-        _, separate_things = ndimage.label(ndimage.binary_dilation(ink > 30, iterations=3))
-        assert separate_things == 2 + len(scene["symbols"])  # the walls, the figure, and nothing touching
-        for symbol in scene["symbols"]:
-            patch = ink[symbol["y"] - 28 : symbol["y"] + 28, symbol["x"] - 28 : symbol["x"] + 28].ravel()
-            likeness = {
-                (glyph, turn): np.corrcoef(patch, lettering(glyph, symbol["rotation"] + turn).ravel())[0, 1]
-                for glyph in UPSIDE_DOWN
-                for turn in (0, 180)
-            }
-            assert max(likeness, key=likeness.get) == (symbol["glyph"], 0)
-            assert max(likeness.values()) > 0.95
+    for trial in paper[::211] + made("four_way")[::5] + made("mental_rotation")[::31]:
+        check_picture(trial)
+
+
+@pytest.mark.parametrize("variant", [*VARIANTS[:5], "layout=authors, mirrored=on, turned=on, size=640"])
+def test_pictures_of_variants_agree_with_their_scenes(variant):
+    trials = made(sets_under(variant), variant)
+    for name in sets_under(variant):
+        check_picture([trial for trial in trials if trial.set == name][len(variant)])

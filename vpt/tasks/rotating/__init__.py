@@ -7,6 +7,7 @@ from vpt.tasks.people import context_and_question, without_format
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, QUESTIONS, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.screen import screen_ids
 from vpt.tasks.rotating.strategies import OWN_STRATEGIES
+from vpt.tasks.rotating.variants import VARIANTS
 from vpt.tasks.trial import Scene, Trial
 
 __all__ = ["CENTRE", "CONE", "JITTER", "QUESTIONS", "SCENES_PER_SET", "TASK", "VERSION", "WORDS"]
@@ -27,6 +28,8 @@ def picture(scene: Scene) -> bytes:
 def other_view(trial: Trial, answer: str | None) -> View:
     from vpt.tasks.rotating.drawing import draw
 
+    if not trial.scene.get("person", True):
+        return View(draw(trial.scene, own_view=True), "Turned so that the arrow points up")
     return View(draw(trial.scene, cone=True, own_view=True), "As the figure sees it, with its field of view")
 
 
@@ -38,6 +41,7 @@ TASK = Task(
     make=make,
     picture=picture,
     strategies=OWN_STRATEGIES,
+    variants=VARIANTS,
     scenes=SCENES_PER_SET,
     screen=screen_ids,
     other_view=other_view,

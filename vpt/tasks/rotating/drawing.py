@@ -13,7 +13,7 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from vpt.tasks import png
-from vpt.tasks.rotating.scene import CENTRE, CONE, SIZE
+from vpt.tasks.rotating.scene import CENTRE, CONE, FOUR_WAYS, SIZE
 from vpt.tasks.trial import Scene
 
 WALL = 20
@@ -22,7 +22,7 @@ WALL_COLOURS = {"red": "#d92121", "green": "#1a9c35", "blue": "#1f4fe0", "black"
 _SKIN, _HAIR, _SHIRT, _SLEEVE = "#eebb94", "#54331c", "#7d55ad", "#6b4699"
 _TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
 
-# Shapes are in pixels from the room's centre, y up, with the figure facing up.
+# Shapes are in pixels from the centre of a room of the usual size, y up, with the figure facing up.
 Shape = tuple[Path, str, str | None]  # outline, fill, edge
 Thing = tuple[list[Shape], Affine2D]  # and where it stands
 
@@ -42,42 +42,44 @@ def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.I
     turn = scene["heading"] if own_view else None
     walls = tuple(scene["walls"][side] for side in ("top", "right", "bottom", "left"))
     facing = Affine2D().rotate_deg(-scene["heading"])
-    things = [(_person(), facing)]
+    size = scene.get("size", SIZE)
+    things = [(_person(scene.get("arrow", True)) if scene.get("person", True) else [_arrow(-45)], facing)]
     if cone:
         wedge = Path.wedge(90 - CONE / 2, 90 + CONE / 2).transformed(Affine2D().scale(CENTRE - WALL))
         things.insert(0, ([(wedge, "#ffe45c99", None)], facing))
     for symbol in scene["symbols"]:
         place = Affine2D().rotate_deg(-symbol["rotation"])
-        place.translate(symbol["x"] - CENTRE, CENTRE - symbol["y"])
+        place.translate(symbol["x"] * SIZE / size - CENTRE, CENTRE - symbol["y"] * SIZE / size)
         things.append(([(_glyph(symbol["glyph"]), INK, None)], place))
-    return _paint(_empty_room(walls, turn).copy(), things, turn)
+    return _paint(_empty_room(walls, turn, size).copy(), things, turn)
 
 
 @lru_cache(maxsize=24)  # the orders of four colours
-def _empty_room(colours: tuple[str, ...], turn: float | None) -> Image.Image:
+def _empty_room(colours: tuple[str, ...], turn: float | None, size: int) -> Image.Image:
     inner = CENTRE - WALL
     wall = _polygon((-CENTRE, CENTRE), (CENTRE, CENTRE), (inner, inner), (-inner, inner))
     walls: list[Thing] = [
         ([(wall, WALL_COLOURS[colour], None)], Affine2D().rotate_deg(-90 * side))
         for side, colour in enumerate(colours)
     ]
-    return _paint(Image.new("RGB", (SIZE, SIZE), FLOOR), walls, turn)
+    return _paint(Image.new("RGB", (size, size), FLOOR), walls, turn)
 
 
 def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image.Image:
     """A room that is turned is also shrunk, so that its corners stay in the picture."""
     view = Affine2D() if turn is None else Affine2D().rotate_deg(turn).scale(0.7)
-    view.translate(CENTRE, CENTRE)
-    canvas = RendererAgg(SIZE, SIZE, dpi=72)
+    zoom = image.width / SIZE
+    view.translate(CENTRE, CENTRE).scale(zoom)
+    canvas = RendererAgg(*image.size, dpi=72)
     pen = canvas.new_gc()
     pen.set_snap(False)
     for shapes, place in things:
         transform = (place + view).frozen()
         for path, colour, edge in shapes:
-            pen.set_linewidth(1.2 if edge else 0)
+            pen.set_linewidth(1.2 * zoom if edge else 0)
             pen.set_foreground(edge or colour)
             canvas.draw_path(pen, path, transform, to_rgba(colour))
-    layer = Image.frombuffer("RGBA", (SIZE, SIZE), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
+    layer = Image.frombuffer("RGBA", image.size, canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
     box = layer.getbbox()
     inked = layer.crop(box)
     image.paste(inked, box, inked)
@@ -87,6 +89,8 @@ def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image
 @cache
 def _glyph(character: str) -> Path:
     """Centred on its ink, from matplotlib's own copy of the font, so that no system font is used."""
+    if character in FOUR_WAYS:
+        return _prongs().transformed(Affine2D().rotate_deg(-90 * FOUR_WAYS.index(character)))
     font = FontProperties(fname=f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf")
     outline = TextPath((0, 0), character, size=47, prop=font)
     box = outline.get_extents()
@@ -94,14 +98,28 @@ def _glyph(character: str) -> Path:
     return Path(centred, outline.codes)
 
 
+def _prongs() -> Path:
+    """An E of two equal bows. No font's E would do: upside down it is no 3, and on its side no M or W."""
+    # The upper half, from the notch in its back to the tip of its middle prong.
+    outside = [(-9, 0), (-14, 2.5), (-14, 10), (-14, 18), (-5, 18), (14, 18)]
+    inside = [(14, 13), (-5, 13), (-9, 13), (-9, 7.75), (-9, 2.5), (-5, 2.5), (11, 2.5)]
+    bow, line = [Path.CURVE3] * 4, Path.LINETO
+    upper, steps = outside + inside, [*bow, line, line, line, *bow, line]
+    lower = [(x, -y) for x, y in reversed(upper)]
+    return Path(upper + lower, [Path.MOVETO, *steps, line, *reversed(steps)])
+
+
+def _arrow(tail: float) -> Shape:
+    return _polygon((-3, tail), (3, tail), (3, 98), (12, 98), (0, 120), (-12, 98), (-3, 98)), ARROW, None
+
+
 @cache
-def _person() -> list[Shape]:
+def _person(arrow: bool) -> list[Shape]:
     """Symmetric about the line of sight, so that nothing on the body marks its left or its right."""
 
     def both(x: float, y: float, width: float, height: float, lean: float, colour: str) -> list[Shape]:
         return [(_oval(s * x, y, width, height, s * lean), colour, _OUTLINE) for s in (-1, 1)]
 
-    arrow = _polygon((-3, 38), (3, 38), (3, 98), (12, 98), (0, 120), (-12, 98), (-3, 98))
     return [
         *both(19, 40, 19, 42, -8, _SHOE),
         *both(17, 16, 25, 40, -4, _TROUSERS),
@@ -110,7 +128,7 @@ def _person() -> list[Shape]:
         *both(55, 32, 15, 42, 6, _SKIN),
         *both(53, 6, 24, 48, -8, _SLEEVE),
         (_oval(0, -5, 118, 50), _SHIRT, _OUTLINE),
-        (arrow, ARROW, None),
+        *([_arrow(38)] if arrow else []),
         *both(23, 3, 9, 14, 0, _SKIN),  # ears
         (_oval(0, 30, 9, 14), _SKIN, _OUTLINE),  # nose
         (_oval(0, 4, 45, 54), _SKIN, _OUTLINE),

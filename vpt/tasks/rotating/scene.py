@@ -27,10 +27,13 @@ SETS = {
     "test_1": Set("Test 1", _BOTH, "Level 1"),
     "test_2": Set("Test 2", _BOTH, "Level 2"),
     "test_3": Set("Test 3", ("visuospatial",), "Level 2, two symbols"),  # much slower for people than Test 2
+    "four_way": Set("Four readings", ("visual",), "Level 2, four readings", by_default=False),
+    "mental_rotation": Set("Mental rotation", _BOTH, is_control=True, by_default=False),
 }
-QUESTIONS = {name: one.questions for name, one in SETS.items()}
+QUESTIONS = {name: one.questions for name, one in SETS.items() if one.by_default}  # the paper's
 
 TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
+FOUR_WAYS = ("E", "M", "3", "W")  # how one glyph reads after each quarter turn clockwise
 WALLS = ("top", "right", "bottom", "left")
 COLOURS = ("red", "green", "blue", "black")
 WORDS = {
@@ -40,6 +43,7 @@ WORDS = {
     ("test_1", "visual"): ("CAN SEE", "CANNOT SEE"),
     ("test_1", "spatial"): ("FRONT", "BEHIND"),
     ("test_2", "spatial"): ("LEFT", "RIGHT"),
+    ("mental_rotation", "spatial"): ("LEFT", "RIGHT"),
 }
 SIZE = 512  # one tile for OpenAI's models, and SmolVLM's own input size
 CENTRE = SIZE // 2
@@ -50,6 +54,8 @@ DISTANCE = (150, 205)  # pixels from the figure: past the arrow's tip, short of 
 CLEARANCE = 14  # pixels between the line of sight and a symbol that is to one side of it
 OCTANTS = (0, 6, 2, 4, 7, 1, 5, 3)  # in this order the first four span all disparities and both answers
 
+Symbol = dict[str, Any]
+
 
 class _Cell(NamedTuple):
     """A scene's place in the balanced design."""
@@ -59,11 +65,16 @@ class _Cell(NamedTuple):
     inverted: bool
     pair: int
     lap: int
+    quarter_turns: int
 
 
 def make(key: TrialId, prompts: Prompts) -> Trial:
-    scene = _scene(key)
-    options = WORDS.get((key.set, key.question)) or _symbol_options(key, scene)
+    if key.set == "mental_rotation":  # Test 2's very scenes and options, so that the two sets pair
+        source = key._replace(set="test_2")
+        scene = _scene(source) | {"person": False}
+    else:
+        source, scene = key, _scene(key)
+    options = WORDS.get((key.set, key.question)) or _symbol_options(source, scene)
     question = fill(
         prompts[f"rotating.{key.set}.{key.question}"],
         options=f"{', '.join(options[:-1])} or {options[-1]}",
@@ -85,14 +96,33 @@ def turn_figure(trial: Trial, heading: float) -> Trial:
     turn = heading - trial.scene["heading"]
     if trial.set == "control_1":
         turn = 0  # its symbol is placed for the viewer
-    symbols = []
-    for symbol in trial.scene["symbols"]:
-        x, y = symbol["x"] - CENTRE, CENTRE - symbol["y"]
-        bearing = math.degrees(math.atan2(x, y)) + turn
-        symbols.append(_symbol(symbol["glyph"], bearing, math.hypot(x, y), symbol["rotation"] + turn))
-    scene = trial.scene | {"heading": heading % 360, "symbols": symbols}
-    target = answers(trial.set, trial.question, scene, heading)[0]
-    return replace(trial, scene=scene, target=target, conditions=angle_columns(heading))
+    symbols = [carried(symbol, trial.scene, turn, turn) for symbol in trial.scene["symbols"]]
+    return showing(trial, heading=heading % 360, symbols=symbols)
+
+
+def showing(trial: Trial, **changes: Any) -> Trial:
+    """The trial with these parts of its scene changed, and keyed again."""
+    scene = trial.scene | changes
+    target = answers(trial.set, trial.question, scene, scene["heading"])[0]
+    return replace(
+        trial, scene=scene, target=target, conditions=trial.conditions | angle_columns(scene["heading"])
+    )
+
+
+def polar(symbol: Symbol, scene: Scene) -> tuple[float, float]:
+    """A symbol's bearing and distance from the figure."""
+    x, y = symbol["x"] - centre(scene), centre(scene) - symbol["y"]
+    return math.degrees(math.atan2(x, y)), math.hypot(x, y)
+
+
+def carried(symbol: Symbol, scene: Scene, around: float, spin: float = 0) -> Symbol:
+    """The symbol moved clockwise `around` the figure, and turned on the spot by `spin`."""
+    bearing, distance = polar(symbol, scene)
+    return _symbol(symbol["glyph"], bearing + around, distance, symbol["rotation"] + spin, centre(scene))
+
+
+def centre(scene: Scene) -> float:
+    return scene.get("size", SIZE) / 2
 
 
 def _cell(key: TrialId) -> _Cell:
@@ -108,6 +138,7 @@ def _cell(key: TrialId) -> _Cell:
         inverted=bool((half + band + lap // 2) % 2),
         pair=(band + lap + lap // 4) % 4,
         lap=lap,
+        quarter_turns=(octant + lap) % 4,
     )
 
 
@@ -120,7 +151,7 @@ def _scene(key: TrialId) -> Scene:
     heading = round(heading, 1) % 360
     colours = random.sample(COLOURS, 4)
     if key.set == "control_2":
-        faced = _wall_faced(heading)
+        faced = quarter_turns(heading)
         swap = colours.index(COLOURS[(faced + cell.lap) % 4])
         colours[faced], colours[swap] = colours[swap], colours[faced]
     scene = {
@@ -132,20 +163,23 @@ def _scene(key: TrialId) -> Scene:
     return scene | {"side": "left" if cell.first else "right"} if key.set == "test_3" else scene
 
 
-def _symbols(name: str, cell: _Cell, heading: float, random: Random) -> list[dict[str, Any]]:
+def _symbols(name: str, cell: _Cell, heading: float, random: Random) -> list[Symbol]:
     glyphs = list(TURNED)
     side = -1 if cell.first else 1
 
-    def place(glyph: str, inverted: bool, axis: float, side: int = 0) -> dict[str, Any]:
+    def place(glyph: str, turn: float, axis: float, side: int = 0) -> Symbol:
         """Wholly inside the cone around `axis`, and clear of the axis if it is to one side."""
         distance = random.uniform(*DISTANCE)
         widest = CONE / 2 - math.degrees(math.asin((SYMBOL_RADIUS + 1) / distance))
         narrowest = math.degrees(math.asin((SYMBOL_RADIUS + CLEARANCE) / distance))
         offset = side * random.uniform(narrowest, widest) if side else random.uniform(-widest, widest)
-        upright = 0 if name == "control_1" else heading + random.uniform(-JITTER, JITTER)
-        return _symbol(glyph, axis + offset, distance, upright + 180 * inverted)
+        upright = 0 if name == "control_1" else heading
+        lean = 0 if name in ("control_1", "four_way") else random.uniform(-JITTER, JITTER)
+        return _symbol(glyph, axis + offset, distance, upright + lean + turn)
 
-    asked = glyphs.pop(cell.pair), cell.inverted
+    if name == "four_way":
+        return [place("E", 90 * cell.quarter_turns, heading)]
+    asked = glyphs.pop(cell.pair), 180 * cell.inverted
     if name == "control_1":
         return [place(*asked, heading + 90 * side)]
     if name == "control_2":
@@ -154,47 +188,60 @@ def _symbols(name: str, cell: _Cell, heading: float, random: Random) -> list[dic
         return [place(*asked, heading if cell.first else heading + 180)]
     symbols = [place(*asked, heading, side)]
     if name == "test_3":
-        symbols.append(place(random.choice(glyphs), random.random() < 0.5, heading, -side))
+        symbols.append(place(random.choice(glyphs), 180 if random.random() < 0.5 else 0, heading, -side))
     return symbols
 
 
-def _symbol(glyph: str, bearing: float, distance: float, rotation: float) -> dict[str, Any]:
+def _symbol(glyph: str, bearing: float, distance: float, rotation: float, middle: float = CENTRE) -> Symbol:
     return {
         "glyph": glyph,
-        "x": round(CENTRE + distance * math.sin(math.radians(bearing))),
-        "y": round(CENTRE - distance * math.cos(math.radians(bearing))),
+        "x": round(middle + distance * math.sin(math.radians(bearing))),
+        "y": round(middle - distance * math.cos(math.radians(bearing))),
         "rotation": round(rotation % 360, 1) % 360,
     }
 
 
 def _symbol_options(key: TrialId, scene: Scene) -> tuple[str, ...]:
-    readings = [r for symbol in scene["symbols"] for r in (symbol["glyph"], TURNED[symbol["glyph"]])]
+    readings = [reading for symbol in scene["symbols"] for reading in _readings(symbol["glyph"])]
     return tuple(Random(str(key)).sample(readings, len(readings)))
 
 
-def _wall_faced(heading: float) -> int:
-    return int((heading + 45) % 360 // 90)
+def _readings(glyph: str) -> tuple[str, ...]:
+    """How a glyph reads at equal steps of a turn clockwise, from upright."""
+    if glyph in FOUR_WAYS:
+        first = FOUR_WAYS.index(glyph)
+        return FOUR_WAYS[first:] + FOUR_WAYS[:first]
+    return glyph, TURNED[glyph]
+
+
+def quarter_turns(angle: float) -> int:
+    """The nearest number of them, from 0 to 3."""
+    return int((angle + 45) % 360 // 90)
 
 
 def answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str, ...]:
     """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
     if name == "control_2":
-        wall = WALLS[_wall_faced(heading)]
+        wall = WALLS[quarter_turns(heading)]
         return ((scene["walls"][wall] if question == "visual" else wall).upper(),)
     if name == "control_1":
         heading = 0  # the viewer's own
     sin, cos = math.sin(math.radians(heading)), math.cos(math.radians(heading))
+    middle = centre(scene)
 
-    def leftward(symbol: dict[str, Any]) -> float:
-        return (CENTRE - symbol["x"]) * cos + (CENTRE - symbol["y"]) * sin
+    def leftward(symbol: Symbol) -> float:
+        return (middle - symbol["x"]) * cos + (middle - symbol["y"]) * sin
 
-    def reading(symbol: dict[str, Any]) -> tuple[str, ...]:
-        uprightness = math.cos(math.radians(symbol["rotation"] - heading))
-        return _by_sign(uprightness, (symbol["glyph"], TURNED[symbol["glyph"]]))
+    def reading(symbol: Symbol) -> tuple[str, ...]:
+        """Whichever is nearest to upright."""
+        readings = _readings(symbol["glyph"])
+        step, turn = 360 / len(readings), symbol["rotation"] - heading
+        tilts = [abs((turn - step * n + 180) % 360 - 180) for n in range(len(readings))]
+        return tuple(one for one, tilt in zip(readings, tilts, strict=True) if tilt < step / 2 + 1e-9)
 
     symbol = scene["symbols"][0]
     if name == "test_1":
-        return _by_sign((symbol["x"] - CENTRE) * sin + (CENTRE - symbol["y"]) * cos, WORDS[name, question])
+        return _by_sign((symbol["x"] - middle) * sin + (middle - symbol["y"]) * cos, WORDS[name, question])
     if name == "test_3":
         lead = leftward(symbol) - leftward(scene["symbols"][1])
         asked = _by_sign(lead if scene["side"] == "left" else -lead, tuple(scene["symbols"]))

@@ -2,13 +2,13 @@
 
 from vpt.tasks.declaration import Answers
 from vpt.tasks.headings import heading_strategies
-from vpt.tasks.rotating.scene import SETS, answers
+from vpt.tasks.rotating.scene import answers
 from vpt.tasks.trial import Trial
 
 
 def _as_if_facing(trial: Trial, heading: float) -> Answers:
-    """Strategies differ in perspective taking, not in eyesight, so they all pass the controls."""
-    if trial.set in SETS and SETS[trial.set].is_control:
+    """Strategies differ in how they turn a scene, not in eyesight, so they all pass Controls 1 and 2."""
+    if trial.set in ("control_1", "control_2"):
         return (trial.target,)
     return answers(trial.set, trial.question, trial.scene, heading)
 
