@@ -34,16 +34,31 @@ from vpt.query.options import PROTOCOLS
 from vpt.query.reply import Reply
 from vpt.query.wire import Turn, data_url
 from vpt.results.scoring import score
+from vpt.tasks import variants
 from vpt.tasks.prompts import changed_in_use, load_prompts
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, TrialId, variant_name
+
+Names = str | list[str] | None
 
 
 @task
 def own(
-    file: str, preset: str = "quick", seed: int = 0, limit: int | None = None, protocol: str | None = None
+    file: str,
+    preset: str = "quick",
+    seed: int = 0,
+    limit: int | None = None,
+    protocol: str | None = None,
+    sets: Names = None,
+    question: Names = None,
+    variant: variants.Given = None,
+    task_version: int | None = None,
 ) -> Task:
     """The task that a Python file declares."""
-    return _task(tasks.load(file).name, preset, seed, limit, protocol, None)
+    name = tasks.load(file).name
+    keys = tasks.select(
+        name, preset, seed, limit, sets, questions=question, variant=variant, version=task_version
+    )
+    return _task(keys, preset, protocol, None)
 
 
 def _built_in(name: str) -> Callable[..., Task]:
@@ -54,8 +69,15 @@ def _built_in(name: str) -> Callable[..., Task]:
         limit: int | None = None,
         protocol: str | None = None,
         prompts: str | None = None,
+        sets: Names = None,
+        question: Names = None,
+        variant: variants.Given = None,
+        task_version: int | None = None,
     ) -> Task:
-        return _task(name, preset, seed, limit, protocol, prompts)
+        keys = tasks.select(
+            name, preset, seed, limit, sets, questions=question, variant=variant, version=task_version
+        )
+        return _task(keys, preset, protocol, prompts)
 
     return built_in
 
@@ -63,22 +85,25 @@ def _built_in(name: str) -> Callable[..., Task]:
 rotating, director, avatar = map(_built_in, tasks.TASKS)
 
 
-def _task(
-    name: str, preset: str, seed: int, limit: int | None, protocol: str | None, file: str | None
-) -> Task:
-    declared, prompts = tasks.get(name), load_prompts(file)
+def _task(keys: list[TrialId], preset: str, protocol: str | None, file: str | None) -> Task:
+    name, variant = keys[0].task, keys[0].variant
+    declared, prompts = tasks.get(name, keys[0].version), load_prompts(file)
     protocol = protocol or declared.protocol
     require_choice("protocol", protocol, PROTOCOLS)
-    trials = (tasks.make_trial(key, prompts) for key in tasks.select(name, preset, seed, limit))
+    trials = (tasks.make_trial(key, prompts) for key in keys)
     loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "noted", "proceed")}
-    own_prompts = changed_in_use(prompts, name, protocol)
+    settings = {
+        "protocol": protocol,
+        "prompts": changed_in_use(prompts, name, protocol, variant),
+        "variant": variant_name(variant),
+    }
     return Task(
         dataset=MemoryDataset([_sample(trial) for trial in trials], name=f"{name}-{preset}"),
         solver=ask(protocol, loop),
         scorer=careful(),
         config=GenerateConfig.model_validate(declared.sampling),
         version=declared.version,
-        metadata={"vpt": {"protocol": protocol} | ({"prompts": own_prompts} if own_prompts else {})},
+        metadata={"vpt": {setting: value for setting, value in settings.items() if value}},
     )
 
 

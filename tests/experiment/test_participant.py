@@ -1,6 +1,7 @@
 import json
 import zlib
-from dataclasses import asdict, replace
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,11 +9,13 @@ import vpt
 from vpt.errors import VptError
 from vpt.formats.importers import import_files
 from vpt.formats.importers.participant import read_participant
-from vpt.formats.study import Study
+from vpt.formats.study import Study, fingerprint
 from vpt.tasks import avatar
 
 STUDY = Study("avatar", avatar.VERSION, "quick", 0, 4, ["left_right"], {}, 500, 2000, 3000)
 NAMES = list(STUDY.trials())
+_LATER = STUDY.described | {"version": 99}
+LATER = SimpleNamespace(described=_LATER, id=fingerprint(_LATER))
 ROWS = [[NAMES[2], "LEFT", 812, 1], [NAMES[0], None, None, 1], [NAMES[1], "RIGHT", 640, 2]]
 
 
@@ -20,7 +23,7 @@ def sitting(rows=ROWS, study=STUDY, name="0a1b2c3d"):
     """A file as docs/experiment.md describes it. test_browser.py reads those that a browser writes."""
     signed = json.dumps([study.id, "p1", name, rows], separators=(",", ":"))
     responses = [dict(zip(("trial", "answer", "ms", "showings"), row, strict=True)) for row in rows]
-    header = {"format": "vpt-experiment", "format_version": 1, "study": asdict(study)}
+    header = {"format": "vpt-experiment", "format_version": 1, "study": study.described}
     body = {"participant": "p1", "sitting": name, "responses": responses}
     return json.dumps(header | body | {"checksum": f"{zlib.crc32(signed.encode()):08x}"})
 
@@ -71,7 +74,7 @@ def test_a_labs_own_wording_is_kept(tmp_path):
         (sitting().replace('"responses": [', '"responses": [7, '), "not those that the site writes"),
         (sitting().replace('"format_version": 1', '"format_version": 2'), "Upgrade vpt"),
         ('{"rt": 3}', "not a participant's file"),
-        (sitting(study=replace(STUDY, version=99)), "version 99 of the avatar task"),
+        (sitting(study=LATER), "avatar task has no version 99"),
         (sitting(ROWS + ROWS[:1]), "response 4 repeats a trial"),
         (sitting([[NAMES[0], "UP", 500, 1]]), "does not offer"),
         (sitting([[NAMES[0], "LEFT", -5, 1]]), "must be a whole number"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.names import PEOPLE, ordered
+from vpt.analysis.names import PEOPLE, ordered, pooled_names
 from vpt.analysis.proportions import pictures
 from vpt.formats.loading import stored_results
 from vpt.paths import DATA
@@ -32,10 +32,10 @@ def gather(
 ) -> pd.DataFrame:
     """The results table of one task, or of all, made ready to draw. `results` is a folder or an export.
 
-    All people are one model, "People", and `only` keeps the models that match one of its globs. `recorded`
-    adds the shipped recordings. Failed calls are left out unless `failed` is set. So are the trials that only
-    the `screen` preset asked, unless `screen` is: they were chosen for being hard.
-    Adds the columns `recorded` and `picture`.
+    All people are one model, "People", but a variant or another version is a model of its own. `only` keeps
+    the models that match one of its globs. `recorded` adds the shipped recordings. Failed calls are left out
+    unless `failed` is set. So are the trials that only the `screen` preset asked, unless `screen` is: they
+    were chosen for being hard. Adds the columns `recorded` and `picture`.
     """
     shipped = list(recordings(task)) if recorded else []
     table = results_table([*shipped, *(stored_results(results, task) if results else [])], scoring)
@@ -103,5 +103,5 @@ def _names(table: pd.DataFrame) -> pd.Series:
     names, stimuli = table["model"].astype(str), table["stimuli"].astype(str)
     people = table["source"] == "human"
     unmarked = (stimuli != "vpt") & (people | (names == table["model_name"]))
-    names = names.mask(people, PEOPLE)
+    names = pooled_names(table)
     return names.mask(unmarked, names + " (stimuli=" + stimuli + ")")

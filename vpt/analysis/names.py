@@ -1,8 +1,12 @@
 """What models are called, and the order in which they are listed."""
 
+from collections import Counter
 from collections.abc import Iterable
 
+import pandas as pd
 from natsort import natsorted
+
+from vpt.tasks.trial import variant_in, variant_name, version_in
 
 PAPER_MODELS = ("gpt-4o-mini", "gpt-4o", "o4-mini", "o3")  # the first is the regressions' reference level
 PEOPLE = "People"
@@ -17,13 +21,34 @@ def on_any_stimuli(model: str) -> str:
     return model.partition(" (stimuli=")[0]
 
 
+def bare(model: str) -> str:
+    """The name without its settings or variant."""
+    return model.partition(" (")[0]
+
+
+def pooled_names(table: pd.DataFrame) -> pd.Series:
+    """Each row's model, with all people as one, unless they took another version or a variant."""
+    names = table["model"].astype(str)
+    coded = (table["source"] == "human") & ~names.str.startswith(PEOPLE)
+    asked = list(zip(table.loc[coded, "task"], table.loc[coded, "trial_id"], strict=True))
+    versions = Counter(task for task, version in {(task, version_in(one)) for task, one in asked} if version)
+
+    def name(task: str, trial_id: str) -> str:
+        version = version_in(trial_id) if versions[task] > 1 else None
+        parts = [f"task_version={version}" if version else "", variant_name(variant_in(trial_id))]
+        return f"{PEOPLE} ({', '.join(filter(None, parts))})" if any(parts) else PEOPLE
+
+    names[coded] = [name(*one) for one in asked]
+    return names
+
+
 def ordered(models: Iterable[str]) -> list[str]:
     """Each once: the paper's models, then others (step-2000 before step-10000), people and strategies."""
 
     def place(model: str) -> tuple[bool, bool, int, str]:
-        name = on_any_stimuli(model)
+        name = bare(model)
         in_paper = PAPER_MODELS.index(name) if name in PAPER_MODELS else len(PAPER_MODELS)
-        return is_simulated(model), model == PEOPLE, in_paper, model
+        return is_simulated(model), name == PEOPLE, in_paper, model
 
     return natsorted(sorted(set(models)), key=place)
 
@@ -32,6 +57,6 @@ def display_name(model: str) -> str:
     """What a table, a legend or a sentence calls a model."""
     if is_simulated(model):
         return f"{model.removeprefix('strategy:').replace('_', ' ')} (simulated)"
-    if on_any_stimuli(model) in ("gpt-4o-mini", "gpt-4o"):
+    if bare(model) in ("gpt-4o-mini", "gpt-4o"):
         return model.replace("gpt", "GPT", 1)
     return model

@@ -1,4 +1,4 @@
-"""Two models on the trials that both answered."""
+"""Two models on the trials that both answered. A variant's trial pairs with its plain twin."""
 
 import math
 from itertools import combinations
@@ -9,8 +9,9 @@ import pandas as pd
 from vpt.analysis.names import ordered
 from vpt.errors import VptError, require_choice
 from vpt.results.intervals import Z
+from vpt.tasks.trial import twin_of
 
-_SAME_TRIAL = ["task", "stimuli", "trial_id", "target"]
+_SAME_TRIAL = ["task", "stimuli", "twin"]
 
 
 class Comparison(NamedTuple):
@@ -40,8 +41,10 @@ class Comparison(NamedTuple):
 def shared_trials(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
     """The rows of two models for the trials to which both replied."""
     rows = table[table["model"].isin([model_a, model_b]) & (table["status"] != "failed")]
-    rows = rows.drop_duplicates(["model", *_SAME_TRIAL])
-    return rows[rows.duplicated(_SAME_TRIAL, keep=False)]
+    rows = rows.assign(twin=rows["trial_id"].map(twin_of)).drop_duplicates(["model", *_SAME_TRIAL])
+    # A variant may change the key. One id with two keys is two trials of other people's stimuli.
+    clashing = rows.groupby(["task", "stimuli", "trial_id"], observed=True)["target"].transform("nunique") > 1
+    return rows[rows.duplicated(_SAME_TRIAL, keep=False) & ~clashing]
 
 
 def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
@@ -58,7 +61,8 @@ def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
     rows = shared_trials(table, model_a, model_b).sort_values(_SAME_TRIAL)
     if rows.empty:
         raise VptError(
-            f"{model_a} and {model_b} have answered no trial in common. Run both with one preset and seed."
+            f"{model_a} and {model_b} have answered no trial in common. "
+            "Run both with one preset, seed and task version."
         )
     first, second = (rows[rows["model"] == model] for model in (model_a, model_b))
     a, b = first["correct"].to_numpy(bool), second["correct"].to_numpy(bool)

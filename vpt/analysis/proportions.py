@@ -63,6 +63,9 @@ def bin_names(degrees: pd.Series, width: float) -> pd.Series:
 
 def pictures(table: pd.DataFrame) -> pd.Series:
     """Names each trial's picture. One of our text trials takes the name of its scene's picture."""
+    if "twin" in table and (varied := table["twin"] != table["trial_id"]).any():  # twins are not independent
+        plain = table["file_name"].str.replace(r"(--\w+-\w+)+(?=\.\w+$)", "", regex=True)
+        table = table.assign(trial_id=table["twin"], file_name=table["file_name"].mask(varied, plain))
     names = table["file_name"].fillna("").astype(str)
     text = names == ""
     ids = table.loc[text, "trial_id"].astype(str)

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
-from vpt.tasks.trial import Choices, Trial, TrialId, variant_in, variant_name
+from vpt.tasks.trial import Choices, Trial, TrialId, variant_in, variant_name, version_in
+from vpt.tasks.variants import offers
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
+_HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
 
 
 def id_of(item: Item) -> str:
@@ -44,17 +46,37 @@ class Plan:
         self.model, self.items, self.screen = model, items, screen
         self._prompts, self._lock = prompts, threading.Lock()
         self._runs = {kind: self._run(kind, stimuli) for kind in dict.fromkeys(map(_kind_of, items))}
+        self._notes = [_HARD] if screen else []
         self._start_counting()
 
     def _start_counting(self) -> None:
-        self.summary = Summary(self.model.name, self.model.source, len(self.items))
+        variants = {variant_name(kind.variant) for kind in self._runs}
+        name = (
+            f"{self.model.name} ({variants.pop()})"
+            if len(variants) == 1 and all(variants)
+            else self.model.name
+        )
+        self.summary = Summary(name, self.model.source, len(self.items), notes=list(self._notes))
         self.costs: list[float] = []  # of the trials that earlier calls have answered or started
         if self.model.price is not None:
             self.summary.cost = 0.0
-        if self.screen:
-            self.summary.notes.append(
-                "The screen preset picks hard trials: this accuracy is not the paper's."
-            )
+
+    def go_on(self, store: Store, select: Callable[..., Sequence[Item]]) -> None:
+        """Selects again, from the version of each task on which this run, or else its plain run, began."""
+        earlier = {}
+        for kind, run in self._runs.items():
+            task, plain = tasks.get(kind.task), self._run(kind._replace(variant=()), "")
+            older = [old.version for old in task.earlier if offers(old, kind.variant)]
+            first = older and (store.first_trial(run, task.name) or store.first_trial(plain, task.name))
+            if first and (version := version_in(first)) in older:
+                earlier[task.name] = version
+                self._notes.append(
+                    f"This run began on version {version} of the {task.name} task, and goes on with it. "
+                    f"For the newest, add --task-version {task.version}."
+                )
+        if earlier:
+            self.items = select(version=earlier)
+            self._start_counting()
 
     def run_of(self, item: Item) -> Run:
         return self._runs[_kind_of(item)]
@@ -181,8 +203,10 @@ class Plan:
                     )
 
 
-def shard_of(items: Sequence[Item], shard: str) -> Sequence[Item]:
+def shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:
     """Shard 0 is shard N, so that an array numbered from 0 or from 1 covers everything once."""
+    if not shard:
+        return items
     found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
     share, shares = map(int, found.groups()) if found else (0, 0)
     if not shares or share > shares:

@@ -59,31 +59,43 @@ def run(
     require_number("--limit", limit, 1)
     wording, stimuli_name = load_prompts(prompts), ""
     names = tasks.load_named(task)
-    items: Sequence[Item]
+    chosen: dict[str, Any] = {"sets": sets, "limit": limit, "questions": questions, "variant": variant}
+
+    def select(version: int | dict[str, int] | None) -> Sequence[Item]:
+        return shard_of(tasks.select(names, preset, seed, version=version, **chosen), shard)
+
     if stimuli is None:
-        if not names and model.startswith("strategy:"):  # every task that has this strategy
-            names = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
-        items = tasks.select(
-            names, preset, seed, limit, sets, questions=questions, variant=variant, version=task_version
-        )
+        if not names and model.startswith("strategy:"):  # of the tasks that it would ask, those that have it
+            usual = tasks.select(
+                None, "smoke", 0, None, sets, questions=questions, variant=variant, version=task_version
+            )
+            having = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
+            names = [name for name in having if any(key.task == name for key in usual)]
+        items = select(task_version)
     else:
-        stimuli_name, items = read_folder(Path(stimuli), wording, names, tasks.as_list(sets), limit)
+        stimuli_name, found = read_folder(Path(stimuli), wording, names, version=task_version, **chosen)
+        items = shard_of(found, shard)
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
     asked = open_model(model, Options(**options), wording)
-    plan = Plan(asked, shard_of(items, shard) if shard else items, wording, stimuli_name, preset == "screen")
+    plan = Plan(asked, items, wording, stimuli_name, preset == "screen")
+    any_version = stimuli is None and task_version is None
     _check_money(plan, max_cost, batch or bool(write_requests), options.get("extra_body") or {})
     if batch and asked.price:
         asked.price = asked.price.halved()
     folder = Path(results)
     has_store = folder.is_file() or (folder / FILE_NAME).exists()
     if dry_run:
-        with Store(folder) if has_store else nullcontext() as found:
-            plan.summary.estimate = estimate(plan, plan.missing(found) if found else plan.items, found)
+        with Store(folder) if has_store else nullcontext() as kept:
+            if kept and any_version:
+                plan.go_on(kept, select)
+            plan.summary.estimate = estimate(plan, plan.missing(kept) if kept else plan.items, kept)
         return plan.summary
     if isinstance(asked, Hosted) and not has_store and not write_requests:
         asked.service.require_key()  # before a folder is made
     with Store(folder, create=True) as store:
+        if any_version:
+            plan.go_on(store, select)
         try:
             if write_requests:
                 write_request_files(plan, store, Path(write_requests))

@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from vpt import tasks
 from vpt.errors import require_choice
 from vpt.formats.study import PRESETS, sets_for_people
-from vpt.tasks import TASKS, load_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,13 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--consent", metavar="FILE", help="your consent text, as plain text (default: a marked placeholder)")
     add("--debrief", metavar="FILE", help="text for the last screen, such as where to send the file")
     add("--jspsych", metavar="DIR", help="take jsPsych from this folder instead of fetching it with npm")
-    add = parser.add_argument_group(
-        "trials (use the preset, seed and prompts that your models had)"
-    ).add_argument
+    trials = parser.add_argument_group("trials (use the preset, seed and prompts that your models had)")
+    add = trials.add_argument
     add("--preset", default="quick", choices=PRESETS, help="default: quick")
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
     add("--limit", type=int, metavar="N", help="scored trials for each task (default: 10 to 15 minutes)")
     add("--set", action="append", dest="sets", metavar="NAME", help="ask only this set; may be repeated")
+    add_variant_flags(trials)
     add("--prompts", metavar="FILE", help="replacements for any of the prompts")
     add("--practice", type=int, metavar="N", help="practice trials before each block")
     add("--break-every", type=int, default=32, metavar="N", help="trials between breaks (default: 32)")
@@ -45,19 +45,30 @@ def add_variant_flags(group: Any) -> None:
 def main(args: argparse.Namespace) -> int:
     from vpt.experiment.site import NO_CONSENT, build_site
 
-    known = {task: sets_for_people(task) for task in load_named(args.task) or TASKS}
+    named = tasks.load_named(args.task)
+    known = {task: sets_for_people(tasks.get(task)) for task in named or tasks.TASKS}
     for name in args.sets or ():
         require_choice("set for people", name, [one for sets in known.values() for one in sets])
-    names = ("preset", "seed", "limit", "prompts", "consent", "debrief", "jspsych", "practice", "break_every")
-    options = {name: getattr(args, name) for name in (*names, "fixation_ms", "picture_ms", "deadline_ms")}
-    for task in known:
-        sets = [name for name in args.sets or () if name in known[task]]
-        if sets or not args.sets:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", NO_CONSENT)  # said once, below
-                site = build_site(task, args.out / task if len(known) > 1 else args.out, sets=sets, **options)
-            short = f" (all that the {args.preset} preset has)" if site.trials < (args.limit or 0) else ""
-            print(f"{task}: {site.trials:,} trials{short}. Open {site.page}")
+    keys = tasks.select(
+        named,
+        args.preset,
+        0,
+        None,
+        args.sets,
+        questions=args.questions,
+        variant=args.variant,
+        version=args.task_version,
+    )
+    options = {name: value for name, value in vars(args).items() if name not in ("command", "task", "out")}
+    for task in dict.fromkeys(key.task for key in keys):
+        asked = {key.question for key in keys if key.task == task}
+        options["sets"] = [name for name in args.sets or () if name in known[task]]
+        options["questions"] = [name for name in args.questions or () if name in asked]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", NO_CONSENT)  # said once, below
+            site = build_site(task, args.out / task if len(known) > 1 else args.out, **options)
+        short = f" (all that the {args.preset} preset has)" if site.trials < (args.limit or 0) else ""
+        print(f"{task}: {site.trials:,} trials{short}. Open {site.page}")
     if args.consent is None:
         print(f"Warning: {NO_CONSENT}", file=sys.stderr)
     return 0

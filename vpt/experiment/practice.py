@@ -17,7 +17,7 @@ def practice_for(
     scored: Trial, how_many: int, prompts: Prompts, shown: Collection[bytes] = ()
 ) -> list[Practice]:
     """Other trials with the same question as `scored`, and with none of the pictures `shown`."""
-    source = tasks.get(scored.task).people.practice_trials or _further_trials
+    source = tasks.maker_of(scored).people.practice_trials or _further_trials
     unseen = (
         one for one in islice(source(scored, prompts), _SEARCHED) if one.picture and one.picture not in shown
     )

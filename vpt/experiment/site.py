@@ -6,7 +6,6 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,9 @@ from vpt.errors import VptError
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
 from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
+from vpt.tasks import variants
 from vpt.tasks.prompts import changed, load_prompts
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, twin_of, variant_name
 from vpt.textfiles import read_text
 
 PAGE = Path(__file__).parent / "page"
@@ -42,6 +42,9 @@ def build_site(
     seed: int = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
+    questions: str | Sequence[str] | None = None,
+    variant: variants.Given = None,
+    task_version: int | None = None,
     prompts: str | Path | None = None,
     consent: str | Path | None = None,
     debrief: str | Path | None = None,
@@ -56,9 +59,11 @@ def build_site(
 
     `prompts`, `consent` and `debrief` are files, and `jspsych` is a folder.
     """
-    declared, out = tasks.get(*tasks.load_named(task)), Path(out)
-    people, task = declared.people, declared.name
-    usual = [name for name in sets_for_people(task) if declared.sets[name].by_default]
+    declared, out = tasks.get(tasks.load_named(task)[0], task_version), Path(out)
+    people, task, choices = declared.people, declared.name, variants.read(variant)
+    if "steps" in dict(choices):
+        raise VptError("People answer with a key or a click, so they cannot write steps. Leave out steps=on.")
+    usual = [name for name in sets_for_people(declared) if declared.sets[name].by_default]
     study = Study(
         task=task,
         version=declared.version,
@@ -70,6 +75,8 @@ def build_site(
         fixation_ms=people.fixation_ms if fixation_ms is None else fixation_ms,
         picture_ms=people.picture_ms if picture_ms is None else picture_ms,
         deadline_ms=people.deadline_ms if deadline_ms is None else deadline_ms,
+        questions=sorted(set(tasks.as_list(questions))),
+        variant=variant_name(choices),
     )
     practice = people.practice if practice is None else practice
     require_count("practice", practice, 0, 100)
@@ -86,16 +93,17 @@ def build_site(
         by_question[trial.set, trial.question][name] = trial
     scored = {name: tasks.picture(trial) or b"" for name, trial in trials.items()}
     first = next(iter(trials.values()))
-    size = Image.open(io.BytesIO(next(iter(scored.values())))).size
+    size = _size(next(iter(scored.values())))
+    plain_size = _size(tasks.picture(tasks.make_trial(twin_of(first.trial_id))) or b"") if choices else size
     page = {
-        "header": {"format": FORMAT, "format_version": FORMAT_VERSION, "study": asdict(study)},
+        "header": {"format": FORMAT, "format_version": FORMAT_VERSION, "study": study.described},
         "id": study.id,
         **texts,
         "instructions": people.instructions(first),
         "howToAnswer": people.how_to_answer(first) if people.how_to_answer else None,
         "practiceNote": people.practice_note,
         "breakEvery": break_every,
-        "cells": {option: _shares(box, size) for option, box in people.regions.items()} or None,
+        "cells": {option: _shares(box, plain_size) for option, box in people.regions.items()} or None,
         "aspect": size[0] / size[1],
         "blocks": [_block(block, study, practice, scored, files) for block in by_question.values()],
     }
@@ -110,21 +118,26 @@ def _block(
     trials: dict[str, Trial], study: Study, practice: int, pictures: dict[str, bytes], files: dict[str, bytes]
 ) -> dict[str, Any]:
     """The trials of one question, in rounds. Within a round, only a hash orders them."""
-    people = tasks.get(study.task).people
+    people, names, first = study.declared.people, list(trials), next(iter(trials.values()))
+    practised = practice_for(first, practice, study.wording, set(pictures.values()))
+    prompts = [trial.prompt for trial in trials.values()] + [trial.prompt for trial in practised]
+    contexts = {people.wording(prompt)[0] for prompt in prompts}
+    # A context that changes from trial to trial cannot be said once, so it joins each question.
+    context = contexts.pop() if len(contexts) == 1 else ""
 
     def screen(prompt: str, options: Sequence[str], picture: bytes) -> dict[str, Any]:
         name = f"pictures/{fingerprint(picture)}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
         files[name] = picture
         keys = None if people.regions else _keys(options)
-        return {"question": people.wording(prompt)[1], "keys": keys, "picture": name}
+        question = " ".join(people.wording(prompt)).removeprefix(context).lstrip()
+        return {"question": question, "keys": keys, "picture": name}
 
-    names, first = list(trials), next(iter(trials.values()))
     scored = {name: screen(t.prompt, t.options, pictures[name]) for name, t in trials.items()}
     return {
-        "context": people.wording(first.prompt)[0],
+        "context": context,
         "practice": [
             screen(trial.prompt, trial.options, trial.picture) | {"answer": trial.answer}
-            for trial in practice_for(first, practice, study.wording, set(pictures.values()))
+            for trial in practised
         ],
         "rounds": [
             [{"name": name, **scored[name]} for name in sorted(names[start : start + ROUND])]
@@ -151,6 +164,10 @@ def _keys(options: Sequence[str]) -> dict[str, str]:
     ):  # a key would be another's answer
         keys = "123456789"
     return dict(zip(keys, sorted(options) if len(options[0]) == 1 else options, strict=False))
+
+
+def _size(picture: bytes) -> tuple[int, int]:
+    return Image.open(io.BytesIO(picture)).size
 
 
 def _shares(box: Sequence[int], size: tuple[int, int]) -> list[float]:

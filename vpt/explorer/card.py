@@ -14,6 +14,7 @@ from vpt.analysis.names import display_name
 from vpt.explorer.pictures import Row, is_outside, views
 from vpt.query.wire import data_url
 from vpt.tasks.prompts import Prompts, default_prompts
+from vpt.tasks.trial import variant_in, variant_name
 
 HERE = Path(__file__).parent
 
@@ -50,6 +51,7 @@ def conditions(row: Row) -> str:
     words += [f"{name} {row[name]}" for name in declared if row.get(name) is not None]
     if row.get("angle") is not None:
         words.append(f"{row['angle']:g}°")
+    words.append(variant_name(variant_in(row["trial_id"])))
     return " · ".join(word for word in words if word)
 
 

@@ -10,7 +10,7 @@ from natsort import natsorted
 
 from vpt import tasks
 from vpt.analysis.diagnosis import error_kinds
-from vpt.analysis.names import PEOPLE, ordered
+from vpt.analysis.names import ordered, pooled_names
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError, require_choice
 
@@ -136,9 +136,7 @@ def angle_name(low: float, high: float) -> str:
 
 def pooled(table: pd.DataFrame) -> pd.DataFrame:
     """A participant's code can say who they are, so all people go by one name."""
-    names = table["model"].astype(str)
-    coded = (table["source"] == "human") & ~names.str.startswith(f"{PEOPLE} (stimuli=")
-    return table.assign(model=names.mask(coded, PEOPLE))
+    return table.assign(model=pooled_names(table))
 
 
 def as_row(series: pd.Series) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def own_trial(row: Row) -> Trial:
         raise VptError(f"This trial is from the outside stimuli {row['stimuli']!r}, which vpt cannot redraw.")
     if not tasks.declared(row["task"]).sets:
         raise VptError(f"The task {row['task']!r} is not loaded. To draw it, set `task_file` to its file.")
-    made = tasks.make_trial(row["trial_id"].partition("-probe-")[0])  # which refuses another version
+    made = tasks.make_trial(row["trial_id"].partition("-probe-")[0])  # which refuses a lost version
     if row["scene"] == "{}":
         raise VptError("This trial was stored without its scene, so vpt cannot redraw it.")
     stored = Trial.from_row(row)
@@ -50,7 +50,7 @@ def is_outside(row: Row) -> bool:
 def _own(trial: Trial, answer: str | None) -> Iterator[View]:
     caption = "The picture that was shown" if trial.file_name else "Not shown: the model had this as text"
     yield View(tasks.picture(replace(trial, file_name=trial.file_name or "unseen")), caption)
-    if other_view := tasks.get(trial.task).other_view:
+    if other_view := tasks.maker_of(trial).other_view:
         picture, caption = other_view(trial, answer)
         yield View(png.encode(picture.convert("RGB")) if picture else None, caption)
 

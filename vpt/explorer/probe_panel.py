@@ -46,7 +46,7 @@ class ProbePanel(widgets.VBox):
             try:
                 if row:
                     trial = own_trial(row)
-                    controls = [self._reset(kind, trial) for kind in tasks.get(trial.task).probes]
+                    controls = [self._reset(kind, trial) for kind in tasks.maker_of(trial).probes]
                     note = "" if controls else "This task declares no probe."
             except VptError as error:
                 note = str(error)

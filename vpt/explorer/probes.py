@@ -18,6 +18,7 @@ from vpt.query.pace import Pace
 from vpt.query.reply import Reply
 from vpt.results.store import FILE_NAME
 from vpt.tasks.trial import Trial
+from vpt.tasks.variants import probed
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def changed(row: Row, kind: tasks.Probe, choice: Any) -> Probe:
     tasks.picture(original)  # which refuses a task that has since been edited to draw it otherwise
     choices = kind.choices(original)
     value = choice if isinstance(choices, range) else choices[choice]
-    trial, words = kind.apply(original, value, prompts_of(row))
+    trial, words = probed(tasks.maker_of(original), original, kind, value, prompts_of(row))
     return Probe(row, replace(trial, conditions=trial.conditions | {"change": words}))
 
 

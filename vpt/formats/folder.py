@@ -18,9 +18,10 @@ from tqdm.auto import tqdm
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.formats import leonard
+from vpt.tasks import variants
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
-from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns
+from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns, variant_in, version_in
 from vpt.textfiles import line_error, read_table
 
 METADATA = "metadata.csv"
@@ -68,10 +69,15 @@ def read_folder(
     folder: Path,
     prompts: Prompts,
     task: Sequence[str] = (),
-    sets: Sequence[str] = (),
+    sets: str | Sequence[str] | None = None,
     limit: int | None = None,
+    *,
+    questions: str | Sequence[str] | None = None,
+    variant: variants.Given = None,
+    version: int | None = None,
 ) -> Stimuli:
-    """Checks the whole folder before any of it is asked."""
+    """Checks the whole folder before any of it is asked. The other arguments choose among its trials."""
+    sets, questions, choices = tasks.as_list(sets), tasks.as_list(questions), variants.read(variant)
     found: Iterator[Trial]
     if leonard.is_leonard_folder(folder):
         name, found = leonard.STIMULI, map(_fingerprinted, leonard.read_leonard(folder, prompts, sets))
@@ -80,13 +86,24 @@ def read_folder(
         found = _read_rows(folder, name)
     else:
         raise VptError(f"{folder} is not a stimulus folder: it has no {METADATA}. See `vpt stimuli`.")
-    kept = [
-        _own_id(trial, prompts) or trial
-        for trial in found
-        if trial.task in (task or [trial.task]) and trial.set in (sets or [trial.set])
-    ]
+
+    def is_wanted(trial: Trial) -> bool:
+        named = ((task, trial.task), (sets, trial.set), (questions, trial.question))
+        return (
+            all(its in given for given, its in named if given)
+            and choices in ((), variant_in(trial.trial_id))
+            and version in (None, version_in(trial.trial_id))
+        )
+
+    kept = [_own_id(trial, prompts) or trial for trial in found if is_wanted(trial)]
+    if not kept and (choices or version is not None):
+        raise VptError(
+            f"{folder} has no such trials, and a folder's trials are asked as they were written. "
+            "Give --variant or --task-version to `vpt stimuli`, and run the folder that it writes."
+        )
     if not kept:
-        raise VptError(f"{folder} has no trials{' of that task or set' if task or sets else ''}.")
+        chosen = " of that task, set or question" if task or sets or questions else ""
+        raise VptError(f"{folder} has no trials{chosen}.")
     if name != leonard.STIMULI and changed(prompts, *tasks.TASKS) and any(isinstance(t, Trial) for t in kept):
         raise VptError(
             f"{folder} holds its own prompts, which --prompts cannot replace. Edit its {METADATA}, or write "

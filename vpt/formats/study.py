@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -28,12 +28,14 @@ class Study:
     fixation_ms: int
     picture_ms: int
     deadline_ms: int
+    questions: list[str] = field(default_factory=list)  # all, if none is named
+    variant: str = ""
 
     def __post_init__(self) -> None:
         require_choice("preset for people", self.preset, PRESETS)
         for name in self.sets:
-            require_choice(f"{self.task} set for people", name, sets_for_people(self.task))
-        if tasks.get(self.task).people.one_set_each and len(self.sets) > 1:
+            require_choice(f"{self.task} set for people", name, sets_for_people(self.declared))
+        if self.declared.people.one_set_each and len(self.sets) > 1:
             raise VptError(
                 f"The {self.task} task's sets share their scenes, so a person can take one. Choose one."
             )
@@ -48,6 +50,19 @@ class Study:
             )
 
     @property
+    def declared(self) -> tasks.Task:
+        return tasks.get(self.task, self.version)
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """A study with no question or variant named leaves them out, so that older files keep their ids."""
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if value or name not in ("questions", "variant")
+        }
+
+    @property
     def timing(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("fixation_ms", "picture_ms", "deadline_ms")}
 
@@ -57,27 +72,30 @@ class Study:
 
     @property
     def id(self) -> str:
-        return fingerprint(asdict(self))
+        return fingerprint(self.described)
 
     def trials(self) -> dict[str, Trial]:
         """The preset's first trials that have a picture, in its order, by the names that the page uses.
 
         Those are hashes, because a trial id's number gives away its place in the design, and so its answer.
         """
-        keys = tasks.select(self.task, self.preset, self.seed, sets=self.sets)
-        if keys[0].version != self.version:
-            raise VptError(
-                f"It comes from version {self.version} of the {self.task} task, and this release makes "
-                f"version {keys[0].version}. Use the release that built the site."
-            )
-        wording = self.wording
+        keys = tasks.select(
+            self.task,
+            self.preset,
+            self.seed,
+            None,
+            self.sets,
+            questions=self.questions,
+            variant=self.variant,
+            version=self.version,
+        )
+        wording, study = self.wording, self.id
         made = (tasks.make_trial(key, wording) for key in keys)
         shown = islice((trial for trial in made if trial.file_name), self.limit)
-        return {fingerprint([trial.digest(), self.id]): trial for trial in shown}
+        return {fingerprint([trial.digest(), study]): trial for trial in shown}
 
 
-def sets_for_people(name: str) -> tuple[str, ...]:
-    task = tasks.get(name)
+def sets_for_people(task: tasks.Task) -> tuple[str, ...]:
     return task.people.sets or tuple(task.sets)
 
 

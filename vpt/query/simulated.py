@@ -7,7 +7,7 @@ from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.catalogue import FREE, Price
 from vpt.query.reply import Reply
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, twin_of
 
 
 class Strategy:
@@ -28,4 +28,5 @@ class Strategy:
         answers = tasks.predict(trial, self.strategy)
         if len(answers) == 1:
             return Reply(answers[0])
-        return Reply(Random(f"{self.strategy}-{trial.trial_id}").choice(answers))
+        # Twins share a toss, so that a variant that changes nothing for a strategy shows no gain.
+        return Reply(Random(f"{self.strategy}-{twin_of(trial.trial_id)}").choice(answers))

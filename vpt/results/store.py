@@ -184,6 +184,15 @@ class Store:
         runs = self._runs().items()
         return [run for key, run in runs if run.model == model and self.execute(query, key, task)]
 
+    def first_trial(self, run: Run, task: str) -> str | None:
+        """The id of the first of a task's trials that the run answered, or else started."""
+        for table, begun in (("results", "text IS NOT NULL"), ("pending", "TRUE")):
+            query = f"""SELECT trial_id FROM {table} JOIN trials ON id = trial
+                WHERE run = ? AND task = ? AND {begun} ORDER BY {table}.rowid LIMIT 1"""
+            if found := self.execute(query, run.id, task):
+                return found[0][0]
+        return None
+
     def screen_flags(self, run: Run) -> dict[str, int]:
         """The trials that the run has a result for, and whether only `screen` asked each."""
         return dict(self.execute("SELECT trial_id, screen FROM results WHERE run = ?", run.id))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Task
+from vpt.tasks.declaration import Probe, Task
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.trial import Choices, Trial, id_suffix
+from vpt.tasks.trial import Choices, Trial, TrialId, id_suffix, variant_in
 
 # "size=256", "size=256, steps=on", a list of such, or {"size": 256}.
 Given = str | Sequence[str] | Mapping[str, str | int] | None
@@ -69,3 +70,17 @@ def varied(task: Task, trial: Trial, chosen: Choices, prompts: Prompts) -> tuple
         name = PurePath(trial.file_name)
         trial = replace(trial, file_name=name.stem + id_suffix(drawn) + name.suffix)
     return trial, drawn
+
+
+def probed(task: Task, trial: Trial, probe: Probe, choice: Any, prompts: Prompts) -> tuple[Trial, str]:
+    """A probe changes the scene as it was drawn. The variants that only reword the trial then come again."""
+    if not variant_in(trial.trial_id):
+        return probe.apply(trial, choice, prompts)
+    key = TrialId.parse(trial.trial_id)
+    plain = task.make(key._replace(variant=()), prompts)
+    asked, drawn = varied(task, plain, key.variant, prompts)
+    if (asked.system, asked.prompt) != (trial.system, trial.prompt):
+        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
+    changed, words = probe.apply(varied(task, plain, drawn, prompts)[0], choice, prompts)
+    changed, _ = varied(task, changed, tuple(one for one in key.variant if one not in drawn), prompts)
+    return replace(changed, trial_id=trial.trial_id), words

@@ -15,7 +15,7 @@ from vpt.analysis.diagnosis.controls import Control, controls
 from vpt.analysis.diagnosis.design import Design
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.analysis.diagnosis.predicted import predictions
-from vpt.analysis.names import PEOPLE, on_any_stimuli, ordered
+from vpt.analysis.names import ordered, pooled_names
 from vpt.tasks.declaration import Task
 
 FEWEST = 20  # valid answers, below which no strategy is named
@@ -104,9 +104,7 @@ def diagnose(table: pd.DataFrame) -> list[Diagnosis]:
     explain, so weights are shares of the valid answers. Trials of the `screen` preset are included.
     """
     replies = table[table["status"] != "failed"]
-    names = replies["model"].astype(str)
-    person = (replies["source"] == "human") & (names.map(on_any_stimuli) != PEOPLE)
-    by_task = replies.assign(model=names.mask(person, PEOPLE)).groupby("task", sort=False, observed=True)
+    by_task = replies.assign(model=pooled_names(replies)).groupby("task", sort=False, observed=True)
     found = [one for name, rows in by_task for one in _diagnose_task(tasks.declared(str(name), rows), rows)]
     models = ordered(one.model for one in found)
     return sorted(found, key=lambda one: models.index(one.model))

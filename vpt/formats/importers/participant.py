@@ -48,6 +48,8 @@ def _results(sitting: dict[str, Any], trials: dict[str, dict[str, Trial]]) -> It
     settings = {"sitting": sitting["sitting"], **study.timing}
     if study.prompts:
         settings["prompts"] = study.prompts
+    if study.variant:
+        settings["variant"] = study.variant
     run = Run("human:" + code, "human", settings)
     unasked = dict(trials[study.id])
     for position, (name, answer, ms, showings) in enumerate(responses, 1):

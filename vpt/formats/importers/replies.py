@@ -13,7 +13,7 @@ from vpt.formats.importers.cells import Row
 from vpt.formats.importers.stored import SOURCES
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, variant_in, variant_name
 
 LAYOUT = ("trial_id", "reply")
 
@@ -28,14 +28,15 @@ def read_replies(path: Path, rows: Iterable[tuple[int, Row]], model: str | None)
             source = "simulated" if name.startswith("strategy:") else "measured"
             if cells.text(row, "source").lower() in SOURCES:
                 source = cells.choice(row, "source", SOURCES)
-            result = Result(_run(name, source, reworded=trial is not ours), trial, _reply(row))
+            run = _run(name, source, variant_name(variant_in(trial.trial_id)), reworded=trial is not ours)
+            result = Result(run, trial, _reply(row))
         yield result
 
 
 @lru_cache(maxsize=256)
-def _run(model: str, source: str, reworded: bool) -> Run:
-    wording = {"prompts": "outside"} if reworded else {}
-    return Run(model, source, {"harness": "outside", **wording})
+def _run(model: str, source: str, variant: str, reworded: bool) -> Run:
+    settings = {"harness": "outside", "prompts": "outside" if reworded else "", "variant": variant}
+    return Run(model, source, {name: value for name, value in settings.items() if value})
 
 
 def _as_asked(trial: Trial, row: Row) -> Trial:

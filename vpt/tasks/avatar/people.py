@@ -25,10 +25,11 @@ def wording(prompt: str) -> tuple[str, str]:
 
 def sketches(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
     """All 64 avatar pictures are scored, so practice is on drawings from above, at other angles."""
+    prompt = prompts[f"avatar.{scored.set}"]  # the scored trial's may tell its own heading
     for number in count():
         answer = scored.options[number.bit_count() % 2]
         heading = (20 + 180 * number + 100 * (number // 2)) % 360
-        yield Practice(scored.prompt, scored.options, answer, _sketch(answer, heading))
+        yield Practice(prompt, scored.options, answer, _sketch(answer, heading))
 
 
 def _sketch(answer: str, heading: int) -> bytes:
