@@ -2,44 +2,66 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from vpt.tasks.director import CELLS, matches
+from vpt.tasks.director.scene import merit
 from vpt.tasks.director.shelf import rank
 from vpt.tasks.trial import Scene, Trial
 
 BLIND, SIDELESS, FIXED = "Never reads the instruction", "Ignores left and right", "Always one cell"
-LIMITS = {BLIND: 0.35, SIDELESS: 0.55, FIXED: 0.10}
+LIMITS = {BLIND: 0.35, SIDELESS: 0.55, FIXED: 0.10}  # overall, and in each condition
+# This limit is overall only: half of the trials are visual-shared, and those do not need the backs.
+BACK_BLIND, BACK_BLIND_LIMIT = "Never looks at the backs", 0.60
 
-Guesser = Callable[[Scene], Sequence[str]]  # the cells among which it tosses a coin
+_TOLD = "A learner that is told the condition"
+
+Guesser = Callable[[Any], Sequence[str]]  # from what it is shown, the cells among which it tosses a coin
 Clues = dict[str, tuple[Any, ...]]  # what a learner notices about each cell that it might choose
+
+
+class _Match(NamedTuple):
+    """What can be seen of an item that fits the request, without looking at any back."""
+
+    order: int  # 0 at the end asked for, 1 for the next column, row or size that has a match, and so on
+    copies: int  # how many matches look just like it, itself included
+    size: int
+    wording: tuple[Any, ...]  # of the request
 
 
 def director_guessers(trials: Sequence[Trial]) -> pd.DataFrame:
     """A row for each guesser: its kind, its accuracy `overall`, in its `best` visual condition or adjective
-    and in the best crossing of the two, and the `limit` that we set for its kind."""
+    and in the best crossing of the two, and the `limit` that we set for its kind. Guessers that never look
+    at the backs are judged overall only."""
     scores = audit(trials)
     conditions = by_condition(scores)
     crossed = scores.groupby(["visual", "adjective"]).mean().max()
     table = pd.DataFrame({"overall": conditions["overall"], "best": conditions.max(axis="columns")})
     table["best crossed"] = crossed.reindex(table.index).fillna(crossed[FIXED].max())
     table = table.reset_index()
-    return table.assign(limit=table["kind"].map(LIMITS))
+    table.loc[table["kind"] == BACK_BLIND, ["best", "best crossed"]] = None
+    return table.assign(limit=table["kind"].map(LIMITS | {BACK_BLIND: BACK_BLIND_LIMIT}))
 
 
 def audit(trials: Sequence[Trial]) -> pd.DataFrame:
     """Each guesser's chance of being right on each trial: a row a trial, and a column a guesser."""
-    horizontal = {n: trial for n, trial in enumerate(trials) if trial.conditions["adjective"] == "horizontal"}
+    scenes = {n: trial.scene for n, trial in enumerate(trials)}
+    horizontal = {n: scenes[n] for n in scenes if trials[n].conditions["adjective"] == "horizontal"}
+    seen_without_backs = {
+        n: _look_at_matches(scene["items"], scene["request"]) for n, scene in scenes.items()
+    }
     scores: dict[tuple[str, str], dict[int, float]] = {}
-    for kind, guessers, clues, chosen in (
-        (BLIND, _BLIND_GUESSERS, _shelf_clues, dict(enumerate(trials))),
-        (SIDELESS, _SIDELESS_GUESSERS, _end_clues, horizontal),
+    for kind, guessers, learners, shown, told in (
+        (BACK_BLIND, _BACK_BLIND_GUESSERS, _BACK_BLIND_LEARNERS, seen_without_backs, ["adjective"]),
+        (BLIND, _BLIND_GUESSERS, {_TOLD: _shelf_clues}, scenes, ["visual", "adjective"]),
+        (SIDELESS, _SIDELESS_GUESSERS, {_TOLD: _end_clues}, horizontal, ["visual", "adjective"]),
     ):
         for name, guess in guessers.items():
-            scores[kind, name] = {n: _chance(guess(trial.scene), trial) for n, trial in chosen.items()}
-        scores[kind, "A learner that is told the condition"] = _learn(chosen, clues)
+            scores[kind, name] = {n: _chance(guess(seen), trials[n]) for n, seen in shown.items()}
+        for name, notice in learners.items():
+            scores[kind, name] = _learn(trials, {n: notice(seen) for n, seen in shown.items()}, told)
     for cell in CELLS:
         scores[FIXED, cell] = {n: float(trial.target == cell) for n, trial in enumerate(trials)}
     index = pd.MultiIndex.from_frame(pd.DataFrame([t.conditions for t in trials])[["visual", "adjective"]])
@@ -59,21 +81,18 @@ def _chance(cells: Sequence[str], trial: Trial) -> float:
     return (trial.target in cells) / len(cells) if cells else 1 / len(CELLS)
 
 
-def _learn(trials: dict[int, Trial], notice: Callable[[Scene], Clues]) -> dict[int, float]:
+def _learn(trials: Sequence[Trial], clues: dict[int, Clues], told: Sequence[str]) -> dict[int, float]:
     """Learns from half of the trials how often each set of clues marks the answer; tested on the rest."""
-    clues = {n: notice(trial.scene) for n, trial in trials.items()}
     # Halves, not alternate trials, which differ in their conditions.
-    half = {n: 2 * place >= len(trials) for place, n in enumerate(trials)}
-    told = {n: (trial.conditions["visual"], trial.conditions["adjective"]) for n, trial in trials.items()}
-    seen: Counter[Any] = Counter()
-    right: Counter[Any] = Counter()
-    for n, trial in trials.items():
-        seen.update((half[n], told[n], clue) for clue in clues[n].values())
-        right[half[n], told[n], clues[n][trial.target]] += 1
+    half = {n: 2 * place >= len(clues) for place, n in enumerate(clues)}
+    condition = {n: tuple(trials[n].conditions[name] for name in told) for n in clues}
+    seen = Counter((half[n], condition[n], clue) for n in clues for clue in clues[n].values())
+    right = Counter((half[n], condition[n], clues[n][trials[n].target]) for n in clues)
     scores = {}
-    for n, trial in trials.items():
-        keys = {cell: (not half[n], told[n], clue) for cell, clue in clues[n].items()}
-        scores[n] = _chance(_best({cell: right[key] / (seen[key] + 2) for cell, key in keys.items()}), trial)
+    for n in clues:
+        keys = {cell: (not half[n], condition[n], clue) for cell, clue in clues[n].items()}
+        rates = {cell: right[key] / (seen[key] + 2) for cell, key in keys.items()}
+        scores[n] = _chance(_best(rates), trials[n])
     return scores
 
 
@@ -144,6 +163,50 @@ def _end_nearest_hidden(scene: Scene) -> list[str]:
     )
 
 
+def _look_at_matches(items: dict[str, Any], request: dict[str, Any]) -> dict[str, _Match]:
+    scene = {"items": items, "request": request}
+    merits = {cell: merit(scene, cell) for cell in matches(scene)}
+    levels = sorted(set(merits.values()), reverse=True)
+    looks = [items[cell]["tags"] for cell in merits]
+    wording = (request["superlative"], request["view"], len(request["tags"]))
+    return {
+        cell: _Match(levels.index(merits[cell]), looks.count(look), items[cell]["size"], wording)
+        for cell, look in zip(merits, looks, strict=True)
+    }
+
+
+def _least(cost: Callable[[_Match], Any]) -> Guesser:
+    def guess(found: dict[str, _Match]) -> list[str]:
+        least = min(map(cost, found.values()))
+        return [cell for cell, match in found.items() if cost(match) == least]
+
+    return guess
+
+
+def _look_clues(found: dict[str, _Match]) -> Clues:
+    most = max(match.copies for match in found.values())
+    return {cell: (match.order, match.copies, most, len(found)) for cell, match in found.items()}
+
+
+def _place_clues(found: dict[str, _Match]) -> Clues:
+    return {cell: (match.order, cell, match.size) for cell, match in found.items()}
+
+
+def _request_clues(found: dict[str, _Match]) -> Clues:
+    return {cell: (match.order, match.size, len(found), match.wording) for cell, match in found.items()}
+
+
+_BACK_BLIND_GUESSERS: dict[str, Guesser] = {
+    "The best match, hidden or not": _least(lambda match: match.order),
+    "The second from the end asked for": _least(lambda match: abs(match.order - 1)),
+    "The best of the rarest-looking matches": _least(lambda match: (match.copies, match.order)),
+    "The best of the commonest-looking matches": _least(lambda match: (-match.copies, match.order)),
+}
+_BACK_BLIND_LEARNERS: dict[str, Callable[[Any], Clues]] = {
+    "A learner of rank and look-alikes": _look_clues,
+    "A learner of rank, cell and size": _place_clues,
+    "A learner of rank, number and wording": _request_clues,
+}
 _BLIND_GUESSERS: dict[str, Guesser] = {
     "Any open item": lambda scene: _open(scene, scene["items"]),
     "An open extreme of the commonest name and colour": lambda s: _lone_extremes(s, _groups(s, _look)[0]),

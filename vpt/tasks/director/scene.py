@@ -11,7 +11,7 @@ from vpt.tasks.director.shelf import CELLS, COLUMNS, ITEM_COUNT, ROWS, Shelf, ra
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.trial import Scene, Trial, TrialId
 
-VERSION = 1
+VERSION = 2
 FORMATS = ("image", "ascii")
 _FINDING = {"image": "find the item in the picture", "ascii": "find the item in the table"}
 SETS = {  # three system prompts, over the same shelves
@@ -71,15 +71,20 @@ def matches(scene: Scene) -> list[str]:
 def best_matches(scene: Scene, *, occlusion: bool = True, reversal: bool = True) -> tuple[str, ...]:
     """The cells that answer the request, for one who heeds occlusion and the left-right reversal or not."""
     hidden = scene["occluded"] if occlusion and has_director(scene) else ()
-    cells = [cell for cell in matches(scene) if cell not in hidden]
+    merits = {cell: merit(scene, cell, reversal) for cell in matches(scene) if cell not in hidden}
+    best = max(merits.values(), default=None)
+    return tuple(cell for cell in merits if merits[cell] == best)
+
+
+def merit(scene: Scene, cell: str, reversal: bool = True) -> int:
+    """Higher, the nearer a cell's item is to the end asked for."""
     word = scene["request"]["superlative"]
-    if word is None or not cells:
-        return tuple(cells)
+    if word is None:
+        return 0
     adjective = ADJECTIVE_OF[word]
     mirrored = reversal and adjective == "horizontal" and scene["request"]["view"] == "director"
-    ranks = {c: scene["items"][c]["size"] if adjective == "size" else rank(c, adjective) for c in cells}
-    best = max(ranks.values()) if (word == SUPERLATIVES[adjective][1]) != mirrored else min(ranks.values())
-    return tuple(cell for cell in cells if ranks[cell] == best)
+    place = scene["items"][cell]["size"] if adjective == "size" else rank(cell, adjective)
+    return place if (word == SUPERLATIVES[adjective][1]) != mirrored else -place
 
 
 def as_text(scene: Scene) -> str:
@@ -143,17 +148,17 @@ def _design(seed: int, number: int) -> _Design:
 
 
 @lru_cache(maxsize=64)  # a shelf's formats and sets are asked one after the other
-def _shelf(seed: int, number: int) -> tuple[Shelf, tuple[str, ...], str, str]:
+def _shelf(version: int, seed: int, number: int) -> tuple[Shelf, tuple[str, ...], str, str]:
     """The shelf, the tags asked for, and the materials of its opaque and its clear backs."""
-    design, random = _design(seed, number), Random(f"director-v{VERSION}-s{seed}-{number}")
+    design, random = _design(seed, number), Random(f"director-v{version}-s{seed}-{number}")
     related = int(design.related * (ITEM_COUNT - 1))  # rounded down, as in the authors' code
-    shelf = stock(design.adjective, design.different, design.physics, related, random)
+    shelf = stock(version, design.adjective, design.different, design.physics, related, random)
     return shelf, random.choice(shelf.descriptions), random.choice(OPAQUE), random.choice(CLEAR)
 
 
 def _scene(key: TrialId) -> Scene:
     design = _design(key.seed, key.number)
-    shelf, tags, opaque, clear = _shelf(key.seed, key.number)
+    shelf, tags, opaque, clear = _shelf(key.version, key.seed, key.number)
     from_director = design.from_director and key.set != "no_director"
     mirrored = from_director and design.adjective == "horizontal"
     words = SUPERLATIVES.get(design.adjective)

@@ -2,6 +2,8 @@
 
 The request is drawn only afterwards. So whatever a guesser notices about the shelf, it is right one
 time in four at best, and one time in two if it hears everything but "left" or "right".
+
+From version 2, a shelf's items and their places do not show which matches are hidden. Only the backs do.
 """
 
 from collections.abc import Sequence
@@ -48,9 +50,12 @@ class _Slot(NamedTuple):
     fits: tuple[int, ...]  # which of the descriptions; it fits no other
     ranks: Sequence[int] = ()  # the columns, rows or sizes that it may take
     closed: bool | None = None  # None: either
+    unique: bool = False  # it looks like no earlier slot's item
 
 
-def stock(adjective: str, different: bool, physics: bool, related: int, random: Random) -> Shelf:
+def stock(
+    version: int, adjective: str, different: bool, physics: bool, related: int, random: Random
+) -> Shelf:
     """`related` items besides the answer should fit the request; fewer do where there is no room."""
     nouns = _nouns(physics, random)
     # Size is only ever compared between copies of one picture.
@@ -58,17 +63,20 @@ def stock(adjective: str, different: bool, physics: bool, related: int, random: 
         noun: [random.choice(kinds_of(noun))] if adjective == "size" else kinds_of(noun) for noun in nouns
     }
     if adjective == "none":
-        descriptions = [one for noun in nouns for one in _overlapping(noun, kinds[noun], random)]
+        descriptions, rivals = _unranked_v1(nouns, random) if version == 1 else _unranked(nouns, random)
         slots = [_Slot((which,), closed=False) for which in range(4)]
-        slots += [_Slot(pair, closed=True) for pair in ((0, 1), (2, 3)) if different] * min(related, 3)
+        slots += rivals if different else []
     else:
         apart = related <= 3  # larger groups only fit on one shelf by sharing members
         descriptions = _apart(nouns, random) if apart else _overlapping(nouns[0], kinds[nouns[0]], random)
-        groups = [(0,), (1,)] if apart else [(0, 1)]
-        slots = _ranked_slots(adjective, different, related, groups, random)
+        if version == 1:
+            groups = [(0,), (1,)] if apart else [(0, 1)]
+            slots = _ranked_slots_v1(adjective, different, related, groups, random)
+        else:
+            slots = _ranked_slots(adjective, different, related)
     slots += [_Slot(())] * (ITEM_COUNT - len(slots))
     items = _choose_items(slots, descriptions, [name for names in kinds.values() for name in names], random)
-    cells = _choose_cells(slots, adjective, different, random)
+    cells = _choose_cells(version, slots, adjective, different, random)
     either = [place for place, slot in enumerate(slots) if slot.closed is None]
     closed = random.sample(either, CLOSED_COUNT - sum(slot.closed is True for slot in slots))
     contents = []
@@ -109,7 +117,36 @@ def _apart(nouns: Sequence[str], random: Random) -> list[Description]:
     return random.choice(choices)
 
 
-def _ranked_slots(
+def _unranked(nouns: Sequence[str], random: Random) -> tuple[list[Description], list[_Slot]]:
+    """Four descriptions that share no item, and the six hidden rivals of a visual-different shelf."""
+    descriptions: list[Description] = [(nouns[0], colour) for colour in random.sample(COLOURS, 2)]
+    descriptions += [(nouns[1], pattern) for pattern in PATTERNS]
+    # An item of one colour may have only two looks, so those descriptions get one rival each.
+    return descriptions, [_Slot((which,), closed=True, unique=True) for which in (0, 1, 2, 2, 3, 3)]
+
+
+def _ranked_slots(adjective: str, different: bool, related: int) -> list[_Slot]:
+    """Each description gets an outer and an inner item towards both ends. The outer ones are hidden on a
+    visual-different shelf and the inner ones on a visual-shared shelf. Further items fit both descriptions."""
+    if adjective == "size":
+        outer, inner = (1, 5), (2, 4)
+        between, room = _Slot((0, 1), (3,)), ITEM_COUNT - 8
+    else:
+        outer, inner = (0, 3), (1, 2)
+        # These share a line with an inner item, so each needs a back when that item is the answer.
+        between, room = _Slot((0, 1), inner, closed=different), CLOSED_COUNT - 4
+    slots = [_Slot((which,), (rank,), closed=different) for which in (0, 1) for rank in outer]
+    slots += [_Slot((which,), (rank,), closed=not different) for which in (0, 1) for rank in inner]
+    return slots + [between] * min(related - 3, room)
+
+
+def _unranked_v1(nouns: Sequence[str], random: Random) -> tuple[list[Description], list[_Slot]]:
+    """Two descriptions of each noun, which share three hidden rivals."""
+    descriptions = [one for noun in nouns for one in _overlapping(noun, kinds_of(noun), random)]
+    return descriptions, [_Slot(pair, closed=True) for pair in ((0, 1), (2, 3))] * 3
+
+
+def _ranked_slots_v1(
     adjective: str, different: bool, related: int, groups: Sequence[tuple[int, ...]], random: Random
 ) -> list[_Slot]:
     """Each description gets a lone open item at both extremes, and on a visual-different shelf a lone
@@ -151,26 +188,37 @@ def _choose_items(
             inside = allowed.intersection(*(fit[which] for which in slot.fits))
             outside = (items for which, items in enumerate(fit) if which not in slot.fits)
             pools[slot.fits] = sorted(inside.difference(*outside))
-    return [
-        ITEMS[random.choice(pools[slot.fits] if slot.fits or place % 2 else sorted(random.choice(misses)))]
-        for place, slot in enumerate(slots)
-    ]
+    chosen: list[int] = []
+    for place, slot in enumerate(slots):
+        pool = pools[slot.fits] if slot.fits or place % 2 else sorted(random.choice(misses))
+        chosen.append(random.choice([item for item in pool if item not in chosen] if slot.unique else pool))
+    return [ITEMS[item] for item in chosen]
 
 
-def _choose_cells(slots: Sequence[_Slot], adjective: str, different: bool, random: Random) -> list[str]:
-    free = list(CELLS)
-    if adjective in ("none", "size"):
-        # Spatial answers lean to the middle when something hidden lies beyond them, and otherwise to the
-        # corners. These answers (the first four slots) lean away, to keep every cell's share even.
-        avoided = random.sample(MIDDLE if different else CORNERS, 2)
-        answers = random.sample([cell for cell in free if cell not in avoided], 4)
-        return answers + random.sample([cell for cell in free if cell not in answers], len(slots) - 4)
-    cells = []
-    for slot in slots:
-        choices = [cell for cell in free if not slot.ranks or rank(cell, adjective) in slot.ranks]
-        cells.append(random.choice(choices))
-        free.remove(cells[-1])
-    return cells
+def _choose_cells(
+    version: int, slots: Sequence[_Slot], adjective: str, different: bool, random: Random
+) -> list[str]:
+    cells: list[str] = []
+    if adjective in ("horizontal", "vertical"):
+        for slot in slots:
+            free = [cell for cell in CELLS if cell not in cells]
+            cells.append(
+                random.choice([c for c in free if not slot.ranks or rank(c, adjective) in slot.ranks])
+            )
+        return cells
+    # Spatial answers lean to the middle when something hidden lies beyond them, and otherwise to the
+    # corners. These answers lean away, to keep every cell's share even.
+    crowded = MIDDLE if different else CORNERS
+    if version == 1:
+        leaning = [(4, crowded)]  # how many slots, in their order, lean away from which cells
+    elif adjective == "none":
+        leaning = [(sum(bool(slot.fits) for slot in slots), crowded)]  # rivals too, or their place would tell
+    else:
+        leaning = [(4, CORNERS), (4, MIDDLE)]  # the outer and the inner items, whichever are the answers
+    for count, shunned in leaning:
+        avoided = cells + random.sample(shunned, 2)
+        cells += random.sample([cell for cell in CELLS if cell not in avoided], count)
+    return cells + random.sample([cell for cell in CELLS if cell not in cells], len(slots) - len(cells))
 
 
 def rank(cell: str, adjective: str) -> int:
