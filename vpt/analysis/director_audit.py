@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -105,21 +106,22 @@ def _open(scene: Scene, cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell not in scene["occluded"]]
 
 
-def _groups(scene: Scene, labels: Callable[[list[str]], Iterable[Any]]) -> list[list[str]]:
-    """The cells that share each label, largest group first. Tags run: name, colour, pattern, the rest."""
+def _groups(scene: Scene, labels: Callable[..., Iterable[Any]]) -> list[list[str]]:
+    """The cells that share each label, largest group first."""
     groups = defaultdict(list)
     for cell, item in scene["items"].items():
-        for label in labels(item["tags"]):
+        for label in labels(*item["tags"]):
             groups[label].append(cell)
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _look(tags: list[str]) -> list[Any]:
-    return [(tags[0], tags[1])]
+def _look(name: str, colour: str, *rest: str) -> list[Any]:
+    return [(name, colour)]
 
 
-def _pairs(tags: list[str]) -> list[Any]:
-    return [(noun, look) for noun in (tags[0], *tags[3:]) for look in tags[1:3]]
+@cache
+def _pairs(name: str, colour: str, pattern: str, *rest: str) -> list[Any]:
+    return [(noun, look) for noun in (name, *rest) for look in (colour, pattern)]
 
 
 def _lone_extremes(scene: Scene, cells: Sequence[str], scales: Sequence[str] = ()) -> list[str]:
@@ -133,9 +135,9 @@ def _lone_extremes(scene: Scene, cells: Sequence[str], scales: Sequence[str] = (
 
 
 def _with_hidden_twin(scene: Scene) -> list[str]:
-    hidden = Counter(pair for cell in scene["occluded"] for pair in _pairs(scene["items"][cell]["tags"]))
-    items = scene["items"]
-    return _best({c: max(hidden[pair] for pair in _pairs(items[c]["tags"])) for c in _open(scene, items)})
+    pairs = {cell: _pairs(*item["tags"]) for cell, item in scene["items"].items()}
+    hidden = Counter(pair for cell in scene["occluded"] for pair in pairs[cell])
+    return _best({cell: max(hidden.get(pair, 0) for pair in pairs[cell]) for cell in _open(scene, pairs)})
 
 
 def _shelf_clues(scene: Scene) -> Clues:

@@ -1,12 +1,13 @@
 """The Director Task (Prunty et al. 2026, section 2.2)."""
 
+from dataclasses import replace
 from functools import partial
 
 from PIL import ImageDraw
 
 from vpt.tasks.declaration import Answers, Strategy, Task, View
 from vpt.tasks.director.breakdown import BREAKDOWN
-from vpt.tasks.director.drawing import cell_box, draw, picture
+from vpt.tasks.director.drawing import WIDTH, cell_box, draw, picture
 from vpt.tasks.director.people import PEOPLE
 from vpt.tasks.director.probes import SHELF, change
 from vpt.tasks.director.scene import (
@@ -14,7 +15,6 @@ from vpt.tasks.director.scene import (
     SETS,
     SHELVES,
     SUPERLATIVES,
-    VERSION,
     best_matches,
     has_director,
     make,
@@ -22,6 +22,7 @@ from vpt.tasks.director.scene import (
 )
 from vpt.tasks.director.screen import screen_ids
 from vpt.tasks.director.shelf import CELLS
+from vpt.tasks.director.variants import VARIANTS
 from vpt.tasks.trial import Trial
 
 __all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "change", "draw", "make", "matches"]
@@ -33,21 +34,23 @@ def heeding(trial: Trial, *, occlusion: bool, reversal: bool) -> Answers:
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
+    if trial.scene.get("turned"):
+        return View(None, "The picture is already the director's view.")
     if not has_director(trial.scene):
         return View(None, "This set has no director, so there is no other view.")
     shelf = draw(trial.scene, from_behind=True)
+    box, line = partial(cell_box, from_behind=True, size=shelf.width), round(9 * shelf.width / WIDTH)
     pen, caption = ImageDraw.Draw(shelf), "As the director sees it. Box: the right answer"
-    pen.rectangle(cell_box(trial.target, from_behind=True), outline="#00805a", width=9)
+    pen.rectangle(box(trial.target), outline="#00805a", width=line)
     if answer and answer != trial.target:
-        pen.ellipse(cell_box(answer, from_behind=True), outline="#ff6a3d", width=9)
+        pen.ellipse(box(answer), outline="#ff6a3d", width=line)
         caption += "; ring: chosen"
     return View(shelf, caption)
 
 
-TASK = Task(
+_FIRST = Task(
     name="director",
     title="Director",
-    version=VERSION,
     sets=SETS,
     make=make,
     picture=picture,
@@ -64,12 +67,15 @@ TASK = Task(
             "it answers from its own point of view", partial(heeding, occlusion=False, reversal=False)
         ),
     },
+    variants=VARIANTS,
     scenes=SHELVES,
-    screen=screen_ids,
+    screen=partial(screen_ids, 1),
     other_view=other_view,
     probes=(SHELF,),
     people=PEOPLE,
     breakdown=BREAKDOWN,
     protocol="tools",
 )
+VERSION = 2  # `make` stocks the shelf by the version in its key
+TASK = replace(_FIRST, version=VERSION, earlier=(_FIRST,), screen=partial(screen_ids, VERSION))
 predict, trial_ids = TASK.predict, TASK.trial_ids

@@ -37,6 +37,8 @@ _DARK_INDEX = 0  # in the palette
 # would share a palette whose look-up table Pillow fills as it goes.
 _DRAWING = Lock()
 
+WIDTHS = range(224, _FINE * WIDTH + 1)  # any narrower, and the smallest item's stripes are lost
+
 Box = tuple[int, int, int, int]
 
 
@@ -54,37 +56,42 @@ def draw(scene: Scene, *, from_behind: bool = False) -> Image.Image:
         return _paste_up(scene, from_behind).convert("RGB")
 
 
-def cell_box(cell: str, *, from_behind: bool = False) -> Box:
-    """The left, top, right and bottom of a cell's opening, in pixels."""
+def cell_box(cell: str, *, from_behind: bool = False, size: int = WIDTH) -> Box:
+    """The left, top, right and bottom of a cell's opening, in a picture `size` pixels wide."""
     require_choice("cell", cell, CELLS)
     column = (COLUMNS[::-1] if from_behind else COLUMNS).index(cell[0])
     left, top = LEFT + column * (CELL + BOARD), TOP + ROWS.index(cell[1]) * (CELL + BOARD)
-    return left, top, left + CELL, top + CELL
+    return _scaled(size / WIDTH, left, top, left + CELL, top + CELL)
 
 
 def _paste_up(scene: Scene, from_behind: bool) -> Image.Image:
-    image = _room(scene.get("director", True) and not from_behind, from_behind, closed=False).copy()
+    width = scene.get("size", WIDTH)
+    # A turned scene is already the director's view, and its cells are named from that side.
+    mirrored = from_behind and not scene.get("turned")
+    from_behind = from_behind or scene.get("turned", False)
+    image = _room(scene.get("director", True) and not from_behind, mirrored, False, width).copy()
     for cell in scene["occluded"]:
-        box = cell_box(cell, from_behind=from_behind)
-        image.paste(_DARK_INDEX if from_behind else _room(False, False, closed=True).crop(box), box)
+        box = cell_box(cell, from_behind=mirrored, size=width)
+        image.paste(_DARK_INDEX if from_behind else _room(False, False, True, width).crop(box), box)
     for cell, item in scene["items"].items():
         closed = cell in scene["occluded"]
         if closed and from_behind:
             continue
         colour = next(tag for tag in item["tags"] if tag in COLOURS)
-        sprite, mask = _sprite(item["name"], item["size"], colour, "striped" in item["tags"], closed)
+        sprite, mask = _sprite(item["name"], item["size"], colour, "striped" in item["tags"], closed, width)
         if from_behind:
             sprite, mask = (part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for part in (sprite, mask))
-        left, _, _, bottom = cell_box(cell, from_behind=from_behind)
-        image.paste(sprite, (left + (CELL - sprite.width) // 2, bottom - 5 - sprite.height), mask)
+        left, _, right, bottom = cell_box(cell, from_behind=mirrored, size=width)
+        ledge = bottom - round(5 * width / WIDTH)
+        image.paste(sprite, ((left + right - sprite.width) // 2, ledge - sprite.height), mask)
     return image
 
 
-@lru_cache(maxsize=1800)  # all there are, at about 10 kB each
+@lru_cache(maxsize=1800)  # all there are of one width, at about 10 kB each
 def _sprite(
-    name: str, size: int, colour: str, striped: bool, closed: bool
+    name: str, size: int, colour: str, striped: bool, closed: bool, width: int
 ) -> tuple[Image.Image, Image.Image]:
-    outline, body, stripes, mask = _layers(name, size)
+    outline, body, stripes, mask = _layers(name, size, width / WIDTH)
     image = Image.new("RGB", outline.size, DARK if closed else WALL)
     image.paste(INK, mask=outline)
     image.paste(PAINT[colour], mask=body)
@@ -93,11 +100,11 @@ def _sprite(
     return _quantize(image), mask
 
 
-@cache
-def _layers(name: str, size: int) -> tuple[Image.Image, Image.Image, Image.Image, Image.Image]:
+@lru_cache(maxsize=360)
+def _layers(name: str, size: int, zoom: float) -> tuple[Image.Image, Image.Image, Image.Image, Image.Image]:
     """How much of each pixel the outline, the body and the stripes cover, and which pixels are touched."""
-    glyph, pixels = getattr(FA6S, KINDS[name].icon)[-1], PIXELS[size]
-    stroke = round(_FINE * (0.9 + pixels / 100))
+    glyph, pixels = getattr(FA6S, KINDS[name].icon)[-1], round(zoom * PIXELS[size])
+    stroke = round(_FINE * (0.9 * zoom + pixels / 100))
     font = ImageFont.truetype(FA6S.__font_file__, 200, layout_engine=ImageFont.Layout.BASIC)
     inked = font.getmask(glyph).getbbox()
     font = font.font_variant(
@@ -110,15 +117,15 @@ def _layers(name: str, size: int) -> tuple[Image.Image, Image.Image, Image.Image
     box = outline.getbbox()
     outline, body = outline.crop(box), body.crop(box)
     # Upright stripes: no icon has any of its own, as a book has lines across it and a bottle a slanted label.
-    period = _FINE * (4 + pixels / 11)
+    period = _FINE * (4 * zoom + pixels / 11)
     bands = np.broadcast_to(np.arange(body.width) % period < 0.36 * period, (body.height, body.width))
     stripes = ImageChops.multiply(body, Image.fromarray(bands).convert("L"))
     outline, body, stripes = (layer.reduce(_FINE) for layer in (outline, body, stripes))
     return outline, body, stripes, outline.point(lambda cover: 255 * (cover > 40), "1")
 
 
-@cache
-def _room(director: bool, from_behind: bool, closed: bool) -> Image.Image:
+@lru_cache(maxsize=16)
+def _room(director: bool, from_behind: bool, closed: bool, width: int) -> Image.Image:
     """An empty shelf with every back clear, or every back closed."""
     from matplotlib import get_data_path  # slow, and reading results does without it
 
@@ -149,7 +156,9 @@ def _room(director: bool, from_behind: bool, closed: bool) -> Image.Image:
         )
         frame.text(_fine(x, TOP - 27), column, INK, font, "mm")
         frame.text(_fine(LEFT - 32, top + CELL / 2), row, INK, font, "mm")
-    return _quantize(front.reduce(_FINE))
+    if width == WIDTH:
+        return _quantize(front.reduce(_FINE))  # `resize` would round a few pixels differently
+    return _quantize(front.resize(_scaled(width / WIDTH, WIDTH, HEIGHT), Image.Resampling.HAMMING))
 
 
 def _recess(pen: ImageDraw.ImageDraw, box: Box, closed: bool) -> None:
@@ -198,7 +207,11 @@ def _director(pen: ImageDraw.ImageDraw) -> None:
 
 
 def _fine(*values: float) -> Any:
-    return tuple(round(_FINE * value) for value in values)
+    return _scaled(_FINE, *values)
+
+
+def _scaled(zoom: float, *values: float) -> Any:
+    return tuple(round(zoom * value) for value in values)
 
 
 def _quantize(image: Image.Image) -> Image.Image:

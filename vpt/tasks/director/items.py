@@ -63,6 +63,8 @@ ITEMS = tuple(Item(*parts) for parts in product(KINDS, COLOURS, PATTERNS))
 @cache
 def fitting(*tags: str) -> frozenset[int]:
     """The places in ITEMS of those that have all these tags."""
+    if len(tags) > 1:
+        return fitting(tags[0]) & fitting(*tags[1:])
     return frozenset(place for place, item in enumerate(ITEMS) if set(tags) <= set(item.tags))
 
 

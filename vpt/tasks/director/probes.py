@@ -17,6 +17,8 @@ def change(
 ) -> Trial:
     """The trial with one cell's back opened or closed, or with "my" and "your" exchanged."""
     scene = dict(trial.scene)
+    if scene.get("turned"):
+        raise VptError("A turned trial does not say what is behind its backs. Change its plain twin instead.")
     if toggle_back is not None:
         require_choice("cell", toggle_back, CELLS)
         scene["occluded"] = sorted(set(scene["occluded"]) ^ {toggle_back})

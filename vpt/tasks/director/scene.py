@@ -11,7 +11,6 @@ from vpt.tasks.director.shelf import CELLS, COLUMNS, ITEM_COUNT, ROWS, Shelf, ra
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.trial import Scene, Trial, TrialId
 
-VERSION = 2
 FORMATS = ("image", "ascii")
 _FINDING = {"image": "find the item in the picture", "ascii": "find the item in the table"}
 SETS = {  # three system prompts, over the same shelves
@@ -95,7 +94,8 @@ def as_text(scene: Scene) -> str:
         if item := scene["items"].get(cell):
             flags = ", ".join(tag for tag in item["tags"] if tag != item["name"])
             return "<br>".join([*lines, f"item: {item['name']}", flags, f"size: {item['size']}"])
-        return "<br>".join([*lines, "empty"])
+        unseen = scene.get("turned") and cell in scene["occluded"]
+        return "<br>".join([*lines, "cannot be seen into" if unseen else "empty"])
 
     rows = [[f"Column {column}" for column in COLUMNS], ["---"] * len(COLUMNS)]
     rows += [[entry(column + row) for column in COLUMNS] for row in ROWS]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import islice, product
 
-from vpt.tasks.director.scene import FORMATS, SHELVES, VERSION, make
+from vpt.tasks.director.scene import FORMATS, SHELVES, make
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.screen import Pool, spread, take
 from vpt.tasks.trial import TrialId
@@ -17,17 +17,17 @@ SHELVES_PER_CELL = 8
 DECISIVE_SHELVES = {("horizontal", "different", "director"): 64, ("horizontal", "shared", "director"): 32}
 
 
-def screen_ids(seed: int, sets: Sequence[str]) -> list[TrialId]:
-    asked = product(_shelves(seed), sets, FORMATS)
+def screen_ids(version: int, seed: int, sets: Sequence[str]) -> list[TrialId]:
+    asked = product(_shelves(version, seed), sets, FORMATS)
     return list(islice((key._replace(set=name, question=form) for key, name, form in asked), TRIALS))
 
 
 @cache
-def _shelves(seed: int) -> list[TrialId]:
+def _shelves(version: int, seed: int) -> list[TrialId]:
     """Shelves from every cell of the design, chosen to spread the answers over the grid."""
     pools: dict[tuple[str, ...], Pool] = {}
     for number in range(SHELVES_SEARCHED):
-        key = TrialId("director", VERSION, "explained", seed, number, "image")
+        key = TrialId("director", version, "explained", seed, number, "image")
         trial = make(key, default_prompts())
         cell = tuple(trial.conditions[name] for name in ("adjective", "visual", "view"))
         if cell in DECISIVE_SHELVES or number < SHELVES["quick"]:

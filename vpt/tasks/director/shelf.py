@@ -7,6 +7,7 @@ From version 2, a shelf's items and their places do not show which matches are h
 """
 
 from collections.abc import Sequence
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
@@ -201,10 +202,7 @@ def _choose_cells(
     cells: list[str] = []
     if adjective in ("horizontal", "vertical"):
         for slot in slots:
-            free = [cell for cell in CELLS if cell not in cells]
-            cells.append(
-                random.choice([c for c in free if not slot.ranks or rank(c, adjective) in slot.ranks])
-            )
+            cells.append(random.choice([cell for cell in _lines(adjective, slot.ranks) if cell not in cells]))
         return cells
     # Spatial answers lean to the middle when something hidden lies beyond them, and otherwise to the
     # corners. These answers lean away, to keep every cell's share even.
@@ -219,6 +217,12 @@ def _choose_cells(
         avoided = cells + random.sample(shunned, 2)
         cells += random.sample([cell for cell in CELLS if cell not in avoided], count)
     return cells + random.sample([cell for cell in CELLS if cell not in cells], len(slots) - len(cells))
+
+
+@cache
+def _lines(adjective: str, ranks: Sequence[int]) -> list[str]:
+    """The cells in these columns or rows, or in all if none is named."""
+    return [cell for cell in CELLS if not ranks or rank(cell, adjective) in ranks]
 
 
 def rank(cell: str, adjective: str) -> int:
