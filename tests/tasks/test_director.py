@@ -7,15 +7,17 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from vpt import tasks
-from vpt.analysis.director_audit import BLIND, FIXED, LIMITS, SIDELESS, audit, by_condition
+from vpt.analysis.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS, audit, by_condition
 from vpt.errors import VptError
 from vpt.tasks import director
+from vpt.tasks.director.shelf import stock
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import TrialId
 
@@ -37,6 +39,11 @@ def trials(preset="quick", seed=0, **choices):
 @pytest.fixture(scope="module")
 def paper():
     return trials("paper")
+
+
+@pytest.fixture(scope="module")
+def version_1():
+    return trials("paper", limit=4096, version=1)
 
 
 def solve(scene, see_through=False, stay_put=False):
@@ -63,9 +70,10 @@ def solve(scene, see_through=False, stay_put=False):
     return set()
 
 
-def test_all_keys_agree_with_an_independent_solver(paper):
+def test_all_keys_agree_with_an_independent_solver(paper, version_1):
     assert len({trial.trial_id for trial in paper}) == 16_000
-    for trial in paper:
+    assert paper[0].trial_id.startswith("director-v2-")
+    for trial in paper + version_1:
         assert solve(json.loads(trial.row()["scene"])) == {trial.target}, trial.trial_id
 
 
@@ -81,8 +89,8 @@ def test_keys_and_strategies_agree_on_other_seeds_and_in_every_set(seed):
             assert set(tasks.predict(trial, strategy)) == solve(trial.scene, see_through, stay_put)
 
 
-def test_each_condition_needs_the_skill_that_it_names(paper):
-    for trial in paper[::2]:
+def test_each_condition_needs_the_skill_that_it_names(paper, version_1):
+    for trial in paper[::2] + version_1[::2]:
         visual, adjective, view = (trial.conditions[name] for name in ("visual", "adjective", "view"))
         ignoring_occlusion = solve(trial.scene, see_through=True)
         assert (ignoring_occlusion == {trial.target}) == (visual == "shared")
@@ -104,6 +112,7 @@ def test_the_audit_limits_hold_overall_and_in_each_condition(paper):
     scores = audit(paper[::2])
     worst = by_condition(scores).max(axis=1).groupby("kind").max()
     assert worst[BLIND] <= 0.35 and worst[SIDELESS] <= 0.55 and worst[FIXED] <= 0.10
+    assert scores[BACK_BLIND].mean().max() <= 0.60
     crossed = scores.groupby(["visual", "adjective"]).mean()
     for kind in (BLIND, SIDELESS):
         assert crossed[kind].max().max() <= LIMITS[kind]
@@ -121,15 +130,49 @@ def test_the_audit_catches_a_task_that_leaks(paper):
     assert all(worst[kind] > limit for kind, limit in LIMITS.items())
 
 
-def test_the_related_proportion_is_reached_or_recorded(paper):
-    ceilings = {("none", "shared"): 0, ("none", "different"): 3}
-    ceilings |= {(name, "shared"): 9 for name in ("vertical", "horizontal")}
-    ceilings |= {(name, "different"): 7 for name in ("vertical", "horizontal")}
+def test_the_audit_catches_version_1_giving_its_backs_away(version_1):
+    scores = audit(version_1[::2])[BACK_BLIND].mean()
+    assert scores["The best match, hidden or not"] == pytest.approx(0.53, abs=0.005)
+    assert scores["The best of the rarest-looking matches"] == pytest.approx(0.81, abs=0.02)
+    assert scores.filter(like="learner").min() > 0.60
+
+
+@pytest.mark.parametrize("adjective", ["size", "vertical", "horizontal"])
+@pytest.mark.parametrize("related", [3, 6, 9, 11])
+def test_only_the_backs_tell_a_visual_different_shelf_from_a_shared_one(adjective, related):
+    """So no guesser that is blind to the backs can be right on both."""
+    for seed in range(20):
+        pair = [
+            stock(2, adjective, different, seed % 2, related, Random(seed)) for different in (False, True)
+        ]
+        parts = 3 if adjective == "size" else 2  # otherwise sizes are drawn afterwards, each on its own
+        shared, different = ([placed[:parts] for placed in shelf.contents] for shelf in pair)
+        assert shared == different and pair[0].descriptions == pair[1].descriptions
+
+
+def test_with_no_adjective_the_answer_and_its_rivals_all_look_different(paper):
     for trial in paper[::2]:
+        if trial.conditions["adjective"] == "none":
+            looks = [
+                tuple(trial.scene["items"][cell]["tags"]) for cell in solve(trial.scene, see_through=True)
+            ]
+            assert len(set(looks)) == len(looks)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_related_proportion_is_reached_or_recorded(paper, version_1, version):
+    ceilings = {  # on visual-shared and visual-different shelves
+        1: {"none": (0, 3), "size": (11, 11), "vertical": (9, 7), "horizontal": (9, 7)},
+        2: {"none": (0, 2), "size": (9, 9), "vertical": (5, 5), "horizontal": (5, 5)},
+    }[version]
+    for trial in (paper if version == 2 else version_1)[::2]:
         wanted, given = set(trial.scene["request"]["tags"]), trial.conditions
         others = sum(wanted <= set(item["tags"]) for item in trial.scene["items"].values()) - 1
         asked = {0.3: 3, 0.5: 6, 0.7: 9, 0.9: 11}[given["related"]]
-        assert others == min(asked, ceilings.get((given["adjective"], given["visual"]), 11))
+        ceiling = ceilings[given["adjective"]][given["visual"] == "different"]
+        if ceiling == 2 and wanted & set(HUES):
+            ceiling = 1
+        assert others == min(asked, ceiling)
         assert given["related_reached"] == pytest.approx(others / 13, abs=0.001)
 
 
@@ -211,10 +254,11 @@ def test_the_sets_share_their_shelves_and_the_control_has_no_director():
         assert control.conditions["physics"] == explained.conditions["physics"]
         is_dark = control.target in control.scene["occluded"]
         assert is_dark == (control.conditions["visual"] == "different")
+        assert control.conditions["visual"] == explained.conditions["visual"]
         if explained.conditions["visual"] == "shared":
             assert control.target == explained.target
         dark[is_dark] += 1
-    assert dark[True] > len(made) / 3 * 0.4
+    assert dark[True] == dark[False] == 256
 
 
 def read_cell(image, box):
@@ -265,10 +309,78 @@ def test_the_director_sees_the_shelf_mirrored_and_nothing_behind_a_back(paper):
         behind = director.draw(trial.scene, from_behind=True)
         for cell, item in trial.scene["items"].items():
             box = director.cell_box(cell, from_behind=True)
-            assert box == director.cell_box("DCBA"["ABCD".index(cell[0])] + cell[1])
+            assert box == director.cell_box(across(cell))
             dark, seen = read_cell(behind, box)
             assert dark == (seen is None) == (cell in trial.scene["occluded"])
             assert dark or seen[0] in item["tags"]
+
+
+def across(cell):
+    return "DCBA"["ABCD".index(cell[0])] + cell[1]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_turned_trial_asks_for_the_same_item_from_the_other_side(version):
+    choices = {"limit": 1536, "sets": director.SETS, "version": version}
+    for plain, trial in zip(trials(**choices), trials(**choices, variant="turned=on"), strict=True):
+        assert trial.conditions == plain.conditions
+        if trial.set == "no_director":
+            assert trial.row() == plain.row() | {"trial_id": trial.trial_id}
+            continue
+        scene = json.loads(trial.row()["scene"])
+        assert solve(scene) == solve(scene, True, True) == {trial.target} == {across(plain.target)}
+        assert set(scene["occluded"]) == set(map(across, plain.scene["occluded"]))
+        assert scene["items"] == {
+            across(cell): item
+            for cell, item in plain.scene["items"].items()
+            if cell not in plain.scene["occluded"]
+        }
+        assert "beside you" in trial.system and "point of view" not in trial.prompt
+        assert (scene["request"]["superlative"] or "") in trial.prompt.partition("\n")[0]
+        if trial.question == "ascii":
+            entries = {entry[:2]: entry for entry in re.findall(r"[A-D]\d<br>[^|]*", trial.prompt)}
+            assert {cell for cell in entries if "cannot be seen" in entries[cell]} == set(scene["occluded"])
+            assert {cell for cell in entries if "item:" in entries[cell]} == set(scene["items"])
+            assert all(f"item: {item['name']}<" in entries[cell] for cell, item in scene["items"].items())
+
+
+@pytest.mark.parametrize("variant", ["turned=on", "size=401", "size=900,turned=on"])
+def test_a_variant_can_be_answered_from_its_pixels(variant):
+    for trial in trials("smoke", variant=variant, questions="image"):
+        image = Image.open(io.BytesIO(tasks.picture(trial))).convert("RGB")
+        width = int(re.search(r"size=(\d+)|$", variant)[1] or 640)
+        assert image.size == (width, round(1.2 * width))
+        seen = {"occluded": [], "items": {}, "request": trial.scene["request"]}
+        for cell in trial.options:
+            left, top = 57 + 134 * "ABCD".index(cell[0]), 192 + 134 * "1234".index(cell[1])
+            box = tuple(round(edge * width / 640) for edge in (left, top, left + 124, top + 124))
+            assert director.cell_box(cell, size=width) == box
+            dark, item = read_cell(image, box)
+            seen["occluded"] += [cell] if dark else []
+            if item:
+                size = 1 + np.abs(np.log(item[2] * 640 / width / np.array([35, 47, 62, 82, 108]))).argmin()
+                name, _, _, *kind = trial.scene["items"][cell]["tags"]
+                seen["items"][cell] = {"name": name, "size": size, "tags": [name, *item[:2], *kind]}
+        assert seen["items"] == trial.scene["items"] and set(seen["occluded"]) == set(trial.scene["occluded"])
+        assert solve(seen) == {trial.target}
+
+
+def test_a_turned_picture_is_the_directors_view_with_its_columns_named_again():
+    plain, trial = (trials("smoke", variant=variant)[0] for variant in (None, "turned=on"))
+    front, behind = director.draw(plain.scene), director.draw(plain.scene, from_behind=True)
+    turned, shelf = director.draw(trial.scene), (0, 182, 640, 768)
+    assert turned.crop(shelf) == behind.crop(shelf)
+    for label in ((104, 152, 134, 178), (506, 152, 536, 178)):
+        assert turned.crop(label) == front.crop(label) != behind.crop(label)
+    assert director.TASK.other_view(trial, None).picture is None
+    with pytest.raises(VptError, match="plain twin"):
+        director.change(trial, default_prompts(), toggle_back="A1")
+
+
+def test_a_size_changes_only_the_picture():
+    for plain, trial in zip(trials("smoke"), trials("smoke", variant="size=640"), strict=True):
+        assert (trial.system, trial.prompt, trial.target) == (plain.system, plain.prompt, plain.target)
+        assert tasks.picture(trial) == tasks.picture(plain)
 
 
 def test_only_the_control_lacks_the_director():
@@ -317,14 +429,23 @@ def test_bad_requests_name_their_fix():
         tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
 
 
-def test_version_1_makes_the_same_scenes_in_any_process():
-    """If this fails, stored results no longer match their ids: raise director.VERSION."""
+@pytest.mark.parametrize(("version", "digest"), [(1, "bc038dedd5f6b380"), (2, "V2")])
+def test_a_version_makes_the_same_scenes_in_any_process(version, digest):
+    """If this fails, stored results no longer match their ids: make the change a new version."""
+    choices = {"limit": 768, "sets": ["explained", "no_director"], "version": version}
     script = (
-        "import json; from vpt import tasks;"
-        "keys = tasks.select('director', limit=768, sets=['explained', 'no_director']);"
+        f"import json; from vpt import tasks; keys = tasks.select('director', **{choices});"
         "print(json.dumps([tasks.make_trial(key).scene for key in keys]), end='')"
     )
     there = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "7"})
-    here = json.dumps([trial.scene for trial in trials(limit=768, sets=["explained", "no_director"])])
-    assert there == here.encode()
-    assert hashlib.sha256(there).hexdigest()[:16] == "bc038dedd5f6b380"
+    assert there == json.dumps([trial.scene for trial in trials(**choices)]).encode()
+    assert hashlib.sha256(there).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize(
+    ("preset", "limit", "released"),
+    [("quick", 768, "67b70390a178aac5"), ("screen", None, "681069cc0e8a63a6")],
+)
+def test_version_1_has_the_rows_of_release_a7c8c4d(preset, limit, released):
+    rows = [trial.row() for trial in trials(preset, limit=limit, sets=director.SETS, version=1)]
+    assert hashlib.sha256("".join(map(json.dumps, rows)).encode()).hexdigest()[:16] == released
