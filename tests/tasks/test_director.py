@@ -377,6 +377,14 @@ def test_a_turned_picture_is_the_directors_view_with_its_columns_named_again():
         director.change(trial, default_prompts(), toggle_back="A1")
 
 
+def test_people_practise_on_the_variant_and_version_that_they_are_scored_on():
+    for version in (1, 2):
+        scored = trials("smoke", variant="turned=on,size=320", version=version)[0]
+        practice = next(director.TASK.people.practice_trials(scored, default_prompts()))
+        expected = tasks.make_trial(TrialId.parse(scored.trial_id)._replace(number=2**20))
+        assert practice == (expected.prompt, expected.options, expected.target, tasks.picture(expected))
+
+
 def test_a_size_changes_only_the_picture():
     for plain, trial in zip(trials("smoke"), trials("smoke", variant="size=640"), strict=True):
         assert (trial.system, trial.prompt, trial.target) == (plain.system, plain.prompt, plain.target)
@@ -429,7 +437,7 @@ def test_bad_requests_name_their_fix():
         tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
 
 
-@pytest.mark.parametrize(("version", "digest"), [(1, "bc038dedd5f6b380"), (2, "V2")])
+@pytest.mark.parametrize(("version", "digest"), [(1, "bc038dedd5f6b380"), (2, "978403f7b391536d")])
 def test_a_version_makes_the_same_scenes_in_any_process(version, digest):
     """If this fails, stored results no longer match their ids: make the change a new version."""
     choices = {"limit": 768, "sets": ["explained", "no_director"], "version": version}

@@ -37,8 +37,6 @@ _DARK_INDEX = 0  # in the palette
 # would share a palette whose look-up table Pillow fills as it goes.
 _DRAWING = Lock()
 
-WIDTHS = range(224, _FINE * WIDTH + 1)  # any narrower, and the smallest item's stripes are lost
-
 Box = tuple[int, int, int, int]
 
 

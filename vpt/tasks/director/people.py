@@ -6,6 +6,7 @@ from vpt.tasks.declaration import People, Practice
 from vpt.tasks.director.drawing import cell_box, picture
 from vpt.tasks.director.scene import has_director, make
 from vpt.tasks.director.shelf import CELLS
+from vpt.tasks.director.variants import VARIANTS
 from vpt.tasks.people import practice_ids, without_format
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
@@ -14,6 +15,8 @@ from vpt.tasks.trial import Trial
 def practice_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
     for key in practice_ids(scored):
         trial = make(key, prompts)
+        for name, value in key.variant:
+            trial = VARIANTS[name].apply(trial, value, prompts)
         # In this set the closed backs are for the participant to work out, and feedback would teach them.
         if not (trial.set == "inferred" and trial.conditions["visual"] == "different"):
             yield Practice(trial.prompt, trial.options, trial.target, picture(trial.scene))

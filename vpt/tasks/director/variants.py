@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from vpt.tasks.declaration import Variant
-from vpt.tasks.director.drawing import WIDTHS
 from vpt.tasks.director.scene import best_matches, has_director, prompt_for
 from vpt.tasks.director.shelf import COLUMNS
 from vpt.tasks.prompts import Prompts
@@ -50,5 +49,5 @@ def _sized(trial: Trial, value: str, prompts: Prompts) -> Trial:
 
 VARIANTS = {
     "turned": Variant("the shelf is shown from the director's side", _turned),
-    "size": Variant("the picture is drawn this many pixels wide", _sized, WIDTHS),
+    "size": Variant("the picture is drawn this many pixels wide", _sized, range(64, 2049)),
 }
