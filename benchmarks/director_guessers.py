@@ -28,7 +28,7 @@ def shelves(version: int, seed: int) -> list[Trial]:
 
 
 def clues(scene: Scene) -> np.ndarray:
-    """A row for each match: its look, place and rank, the request, and how each other item compares with it."""
+    """A row for each match: its look, place and rank, the request, and how the other items compare."""
     items, request, found = scene["items"], scene["request"], matches(scene)
     levels = sorted({merit(scene, cell) for cell in found}, reverse=True)
     common = [tag in request["tags"] for tag in TAGS]

@@ -128,7 +128,7 @@ def _unranked(nouns: Sequence[str], random: Random) -> tuple[list[Description], 
 
 def _ranked_slots(adjective: str, different: bool, related: int) -> list[_Slot]:
     """Each description gets an outer and an inner item towards both ends. The outer ones are hidden on a
-    visual-different shelf and the inner ones on a visual-shared shelf. Further items fit both descriptions."""
+    visual-different shelf and the inner ones on a visual-shared shelf. Further items fit both."""
     if adjective == "size":
         outer, inner = (1, 5), (2, 4)
         between, room = _Slot((0, 1), (3,)), ITEM_COUNT - 8
@@ -191,8 +191,8 @@ def _choose_items(
             pools[slot.fits] = sorted(inside.difference(*outside))
     chosen: list[int] = []
     for place, slot in enumerate(slots):
-        pool = pools[slot.fits] if slot.fits or place % 2 else sorted(random.choice(misses))
-        chosen.append(random.choice([item for item in pool if item not in chosen] if slot.unique else pool))
+        some = pools[slot.fits] if slot.fits or place % 2 else sorted(random.choice(misses))
+        chosen.append(random.choice([item for item in some if item not in chosen] if slot.unique else some))
     return [ITEMS[item] for item in chosen]
 
 
