@@ -3,11 +3,12 @@
 vpt run --task examples/own_task.py --model strategy:egocentric
 """
 
+from dataclasses import replace
 from random import Random
 
 from PIL import Image, ImageDraw
 
-from vpt.tasks import Set, Strategy, Task, Trial, TrialId, View
+from vpt.tasks import Set, Strategy, Task, Trial, TrialId, Variant, View
 
 COLOURS = {"RED": "#d92121", "GREEN": "#1a9c35", "BLUE": "#1f4fe0", "YELLOW": "#f5c400"}
 PLACES = {"far": (400, 270), "right": (530, 400), "near": (400, 530), "left": (270, 400)}  # as they see it
@@ -54,6 +55,11 @@ def egocentric(trial: Trial) -> str:
     return trial.scene["discs"][places[(places.index(trial.question) - quarter_turns) % 4]]
 
 
+def turned(trial: Trial, value: str, prompts: dict) -> Trial:
+    """The discs turn with the person, so the target stays."""
+    return replace(trial, scene=trial.scene | {"heading": 0}, conditions={"angle": 0})
+
+
 TASK = Task(
     name="table",
     title="Round table",
@@ -64,5 +70,6 @@ TASK = Task(
     make=make,
     picture=picture,
     strategies={"egocentric": Strategy("it answers from its own point of view", egocentric)},
+    variants={"turned": Variant("the table is drawn from the person's side", turned)},
     other_view=lambda trial, answer: View(picture(trial.scene | {"heading": 0}), "From the person's side"),
 )

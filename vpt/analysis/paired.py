@@ -40,8 +40,7 @@ class Comparison(NamedTuple):
 
 def shared_trials(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
     """The rows of two models for the trials to which both replied."""
-    rows = table[table["model"].isin([model_a, model_b]) & (table["status"] != "failed")]
-    rows = rows.assign(twin=rows["trial_id"].map(twin_of)).drop_duplicates(["model", *_SAME_TRIAL])
+    rows = _replies(table[table["model"].isin([model_a, model_b])])
     # A variant may change the key. One id with two keys is two trials of other people's stimuli.
     clashing = rows.groupby(["task", "stimuli", "trial_id"], observed=True)["target"].transform("nunique") > 1
     return rows[rows.duplicated(_SAME_TRIAL, keep=False) & ~clashing]
@@ -111,7 +110,7 @@ def paired_tests(
 
 
 def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
-    rows = table[table["status"] != "failed"].astype({"model": str})
+    rows = _replies(table).astype({"model": str})
     trial = rows.groupby(_SAME_TRIAL, sort=False).ngroup()
     replied = rows.groupby([trial, "model"]).size().unstack(fill_value=0).clip(upper=1).astype(float)
     shared = (replied.T @ replied).to_dict()
@@ -125,3 +124,8 @@ def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
         raise VptError(f"{whom}. Run two with one preset and seed.")
     best = min(pairs, key=lambda pair: (rank[pair[0]] + rank[pair[1]], -shared[pair[0]][pair[1]]))
     return sorted(best, key=lambda model: (model not in named, rank[model]))
+
+
+def _replies(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table[table["status"] != "failed"]
+    return rows.assign(twin=rows["trial_id"].map(twin_of)).drop_duplicates(["model", *_SAME_TRIAL])

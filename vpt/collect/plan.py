@@ -43,19 +43,20 @@ class Plan:
     def __init__(
         self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
     ) -> None:
-        self.model, self.items, self.screen = model, items, screen
-        self._prompts, self._lock = prompts, threading.Lock()
-        self._runs = {kind: self._run(kind, stimuli) for kind in dict.fromkeys(map(_kind_of, items))}
+        self.model, self.screen = model, screen
+        self._prompts, self._stimuli, self._lock = prompts, stimuli, threading.Lock()
         self._notes = [_HARD] if screen else []
+        self._take(items)
+
+    def _take(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self._runs = {kind: self._run(kind) for kind in dict.fromkeys(map(_kind_of, items))}
         self._start_counting()
 
     def _start_counting(self) -> None:
-        variants = {variant_name(kind.variant) for kind in self._runs}
-        name = (
-            f"{self.model.name} ({variants.pop()})"
-            if len(variants) == 1 and all(variants)
-            else self.model.name
-        )
+        name, variants = self.model.name, {kind.variant for kind in self._runs}
+        if len(variants) == 1 and (variant := variants.pop()):
+            name += f" ({variant_name(variant)})"
         self.summary = Summary(name, self.model.source, len(self.items), notes=list(self._notes))
         self.costs: list[float] = []  # of the trials that earlier calls have answered or started
         if self.model.price is not None:
@@ -65,7 +66,7 @@ class Plan:
         """Selects again, from the version of each task on which this run, or else its plain run, began."""
         earlier = {}
         for kind, run in self._runs.items():
-            task, plain = tasks.get(kind.task), self._run(kind._replace(variant=()), "")
+            task, plain = tasks.get(kind.task), self._run(kind._replace(variant=()))
             older = [old.version for old in task.earlier if offers(old, kind.variant)]
             first = older and (store.first_trial(run, task.name) or store.first_trial(plain, task.name))
             if first and (version := version_in(first)) in older:
@@ -75,8 +76,7 @@ class Plan:
                     f"For the newest, add --task-version {task.version}."
                 )
         if earlier:
-            self.items = select(version=earlier)
-            self._start_counting()
+            self._take(select(version=earlier))
 
     def run_of(self, item: Item) -> Run:
         return self._runs[_kind_of(item)]
@@ -173,11 +173,11 @@ class Plan:
             self.summary.count(trial, reply)
             self.summary.already_stored += stored
 
-    def _run(self, kind: _Kind, stimuli: str) -> Run:
+    def _run(self, kind: _Kind) -> Run:
         settings: dict[str, Any] = self.model.settings(kind.task)
         further = {
             "prompts": changed_in_use(self._prompts, kind.task, settings.get("protocol"), kind.variant),
-            "stimuli": stimuli if kind.outside else "",
+            "stimuli": self._stimuli if kind.outside else "",
             "variant": variant_name(kind.variant),
         }
         return Run(self.model.name, self.model.source, settings | {k: v for k, v in further.items() if v})

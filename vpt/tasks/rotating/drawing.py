@@ -13,7 +13,7 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from vpt.tasks import png
-from vpt.tasks.rotating.scene import CENTRE, CONE, FOUR_WAYS, SIZE
+from vpt.tasks.rotating.scene import CENTRE, CONE, SIZE
 from vpt.tasks.trial import Scene
 
 WALL = 20
@@ -89,8 +89,8 @@ def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image
 @cache
 def _glyph(character: str) -> Path:
     """Centred on its ink, from matplotlib's own copy of the font, so that no system font is used."""
-    if character in FOUR_WAYS:
-        return _prongs().transformed(Affine2D().rotate_deg(-90 * FOUR_WAYS.index(character)))
+    if character == "E":
+        return _prongs()
     font = FontProperties(fname=f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf")
     outline = TextPath((0, 0), character, size=47, prop=font)
     box = outline.get_extents()
