@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 import charset_normalizer
 
@@ -29,7 +29,6 @@ _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
 _JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's marks and joined files' BOMs
 _NOT_IN_A_NAME = re.compile(r"[\W_]+")
-_CHUNK, _LARGEST_SAMPLE = 2**16, 2**24  # bytes
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -51,12 +50,10 @@ def read_text(path: Path) -> str:
 def open_text(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[IO[str]]:
     """The file's text with its own line endings, whatever its encoding, and unpacked if it is gzipped."""
     try:
-        with _open_bytes(path, limit) as file:
-            encoding = _encoding(_sample(path, file, limit))
-            if encoding == "cp1252" and _is_utf8_after_all(path, limit):
-                encoding = "utf_8"
-            file.seek(0)
-            yield io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding, newline="")
+        content = _read_bytes(path, limit)
+        if (encoding := _encoding(content)) == "cp1252":
+            _refuse_a_mixture(path, content)
+        yield io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise VptError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
     except UnicodeError:
@@ -137,60 +134,47 @@ def restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _open_bytes(path: Path, limit: int) -> IO[bytes]:
+def _read_bytes(path: Path, limit: int) -> bytes:
     if path.exists() and not path.is_file():
         raise VptError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Give a saved file.")
+    too_large = VptError(
+        f"{path} is over the limit of {limit / 1e9:g} GB, unpacked. Split it into smaller files."
+    )
     if path.stat().st_size > limit:
-        raise _too_large(path, limit)
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
-
-
-def _too_large(path: Path, limit: int) -> VptError:
-    return VptError(f"{path} is over the limit of {limit / 1e9:g} GB, unpacked. Split it into smaller files.")
-
-
-def _sample(path: Path, file: IO[bytes], limit: int) -> bytes:
-    """The file's start, and its first stretch that is not ASCII. Reads to the end: gzip hides a size."""
-    sample = file.read(_CHUNK)
+        raise too_large
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        with gzip.open(path) as file:  # measured first, as gzip hides a size
+            if file.seek(limit + 1) > limit:
+                raise too_large
+        content = gzip.decompress(content)
     for magic, kind in _NOT_TEXT.items():
-        if sample.startswith(magic):
+        if content.startswith(magic):
             raise VptError(f"{path} is {kind}, not a text file. Save the table as CSV.")
-    is_ascii = sample.isascii()
-    while file.tell() <= limit:
-        if not (chunk := file.read(_CHUNK)):
-            return sample
-        may_end_in_half_a_character = not sample[-2:].isascii() and len(sample) < _LARGEST_SAMPLE
-        if may_end_in_half_a_character or (is_ascii and not chunk.isascii()):
-            sample, is_ascii = sample + chunk, False
-    raise _too_large(path, limit)
+    return content
 
 
-def _encoding(sample: bytes) -> str:
-    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in sample[:4] else ["utf_8", "cp1252"]
-    match = charset_normalizer.from_bytes(
-        sample,
+def _encoding(content: bytes) -> str:
+    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in content[:4] else ["utf_8", "cp1252"]
+    matches = charset_normalizer.from_bytes(
+        content,
         cp_isolation=["utf_16", "utf_32", *unmarked],
         threshold=math.inf,  # a reply may be any gibberish
         preemptive_behaviour=False,  # or may name an encoding
-    ).best()
-    if match is None:
+    )
+    if not matches:
         raise UnicodeError
-    return match.encoding
+    # Windows-1252 decodes almost anything, and can rank above valid UTF-8.
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
+    return "utf_8_sig" if is_utf8 else matches[0].encoding
 
 
-def _is_utf8_after_all(path: Path, limit: int) -> bool:
-    """UTF-8 can pass for Windows-1252, whole or mixed with it, and would be garbled without a word."""
-    has_utf8, stray_line = False, 0
-    with io.TextIOWrapper(_open_bytes(path, limit), "utf_8", "surrogateescape") as file:
-        for number, line in enumerate(read_lines(path, file), 1):
-            has_utf8 = has_utf8 or bool(re.search("[\x80-\ud7ff\ue000-\U0010ffff]", line))
-            if not stray_line and re.search("[\udc80-\udcff]", line):
-                stray_line = number
-    if has_utf8 and stray_line:
-        raise line_error(path, stray_line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
-    return has_utf8
+def _refuse_a_mixture(path: Path, content: bytes) -> None:
+    """UTF-8 with a stray byte passes for Windows-1252, and would be garbled without a word."""
+    text = content.decode("utf_8", "replace")
+    if not text.replace("\ufffd", "").isascii():
+        line = text.partition("\ufffd")[0].count("\n") + 1
+        raise line_error(path, line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
 
 
 class _Header(NamedTuple):

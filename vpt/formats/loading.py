@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from vpt.errors import VptError
 from vpt.formats.importers import read_results
 from vpt.formats.importers.stored import read_store
 from vpt.results.store import Result
@@ -24,6 +25,8 @@ def load_results(path: str | Path, scoring: str = "careful", *, task: str | None
 def stored_results(path: str | Path, task: str | None = None) -> Iterator[Result]:
     """The results in a results folder or an exported file: all of them, or one task's."""
     path = Path(path)
-    if path.name.lower().endswith((".csv", ".csv.gz")) and path.is_file():
+    if path.name.lower().endswith((".csv", ".csv.gz")) and not path.is_dir():
         return read_results(path, task=task)
+    if path.is_file() and path.suffix != ".sqlite":
+        raise VptError(f"{path} is a file, not a results folder or an exported CSV. Use `vpt import` on it.")
     return read_store(path, task)
