@@ -29,7 +29,7 @@ def run_notebook(monkeypatch, tmp_path):
         def keep(self, figure, name, *words):
             """Draws the figure but saves no picture, which would double the time."""
             with outputs.looks.theme():
-                drawn = outputs._drawn(figure)
+                drawn = outputs.rendering.as_figure(figure)
             if drawn:
                 figures[name] = drawn
                 shown.append(" ".join(words))

@@ -48,6 +48,16 @@ def test_models_of_one_colour_differ_in_marker_and_dashes():
     assert len(set(looks.markers(["m", "m (stimuli=theirs)"]).values())) == 2
 
 
+def test_dodged_bars_fill_their_room_and_line_up_with_dots():
+    means = pd.DataFrame({"model": ["m", "m (stimuli=theirs)", "n", "o"], "set": "a", "accuracy": 0.5})
+    plot = so.Plot(means, x="set", y="accuracy", color="model")
+    with theme():
+        (ax,) = compose({"": plot.add(so.Bar(), so.Dodge()).add(so.Dot(), so.Dodge())}).axes
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.2] * 4)
+    middles = [bar.get_center()[0] for bar in ax.patches]
+    assert sorted(ax.collections[0].get_offsets()[:, 0]) == pytest.approx(sorted(middles))
+
+
 def test_checkpoints_the_papers_models_and_a_tasks_strategies_have_colours_of_their_own():
     groups = [[f"step-{n}000" for n in range(1, 10)], PAPER_MODELS]
     groups += [[f"strategy:{name}" for name in tasks.strategies(task)[:-1]] for task in tasks.TASKS]

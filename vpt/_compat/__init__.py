@@ -60,6 +60,7 @@ OLD_PATHS = {
 }
 # Names that have left a module which is still there.
 OLD_NAMES = {
+    "vpt.report.outputs": {"source_of": "vpt.report.captions"},
     "vpt.results.table": {"load_results": "vpt.formats.loading"},
     "vpt.tasks.trial": {"Task": "vpt.tasks.declaration"},
 }

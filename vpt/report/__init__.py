@@ -14,7 +14,7 @@ _HOMES = {
     "reproduce": "vpt.report.notebooks",
     "sheet": "vpt.report.sheets",
     "show": "vpt.report.outputs",
-    "source_of": "vpt.report.outputs",
+    "source_of": "vpt.report.captions",
     "theme": "vpt.report.looks",
 }
 __all__ = list(_HOMES)

@@ -9,6 +9,7 @@ import textwrap
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -76,17 +77,12 @@ def _models(plot: so.Plot) -> set[str]:
 def _styled(plot: so.Plot, models: list[str]) -> so.Plot:
     """With the theme, the models' looks and the scale of accuracy, wherever the plot does not set its own."""
     plot = plot.theme({key: mpl.rcParams[key] for key in so.Plot.config.theme} | plot._theme)
-    columns = dict(plot._data.names)
-    unmapped = {}
-    if columns.get("color") == "model":
-        dashed = set(looks.dashes(models).values()) != {"-"}  # each mapping slows seaborn, so only if needed
-        wanted = ["marker", "linestyle"] if dashed else ["marker"]
-        unmapped = {name: "model" for name in wanted if name not in columns}
-    columns |= unmapped
-    plot._data = plot._data.join(None, unmapped)
+    plot._data = plot._data.join(None, {})  # a copy
     plot._data.frame = _levels_in_use(plot._data.frame)
     if isinstance(plot._data.source_data, pd.DataFrame):
         plot._data.source_data = _levels_in_use(plot._data.source_data)
+    columns = dict(plot._data.names)
+    plot._layers = [_told_apart(layer, columns, models) for layer in plot._layers]
     for layer in plot._layers:
         columns = {k: v for k, v in (layer["vars"] or {}).items() if isinstance(v, str)} | columns
     for name, look in _BY_MODEL.items():
@@ -97,6 +93,26 @@ def _styled(plot: so.Plot, models: list[str]) -> so.Plot:
             quarters = so.Continuous().tick(every=0.25).label(like="g")
             plot = plot.scale(**{axis: quarters}).limit(**{axis: (-0.04, 1.04)})
     return plot
+
+
+def _told_apart(layer: Any, common: Mapping[str, Any], models: list[str]) -> Any:
+    """Lines and dots that are coloured by model also get each model's marker and dashes."""
+    mapped = {
+        name: column for name, column in {**common, **(layer["vars"] or {})}.items() if column is not None
+    }
+    by_model = isinstance(mapped.get("color"), str) and mapped["color"] == "model"
+    if not by_model or not isinstance(layer["mark"], so.Line | so.Dot | so.Dots):
+        return layer
+    added = {"marker": "model"}
+    if set(looks.dashes(models).values()) != {"-"}:  # each mapping slows seaborn, so only if it is needed
+        added["linestyle"] = "model"
+    # Or a dodge would leave room for every pairing of a colour with a marker.
+    groups = [name for name in mapped if name[0] not in "xy"]
+    moves = [replace(m, by=m.by or groups) if isinstance(m, so.Dodge) else m for m in layer["move"] or []]
+    return layer | {
+        "vars": {name: "model" for name in added if name not in mapped} | (layer["vars"] or {}),
+        "move": moves,
+    }
 
 
 def _levels_in_use(frame: pd.DataFrame) -> pd.DataFrame:

@@ -123,7 +123,7 @@ def _shortened(text: str) -> str:
     text = "".join(c if c.isprintable() and ord(c) in _drawable() else "?" for c in text)
     if len(text) > LONGEST_LABEL:
         text = re.sub(r"[^\s:]*/(?=\S)", "", text)  # a hub owner, or folders
-        text = text.replace(") (stimuli=", ", ")
+        text = text.replace("stimuli=", "").replace(") (", ", ")
     if len(text) > LONGEST_LABEL:
         text = f"{text[: LONGEST_LABEL - 17]}…{text[-16:]}"
     return text

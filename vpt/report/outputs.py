@@ -1,30 +1,25 @@
 """What a notebook produces. Each thing is shown in the notebook and, given `out`, saved for the report."""
 
-import base64
 import html
-import io
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from IPython.display import display
-from matplotlib.figure import Figure
-from PIL import Image
 
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
-from vpt.report import looks, tables
+from vpt.report import looks, rendering, tables
+from vpt.report.captions import count_trials, title_of, with_source
 from vpt.report.page import MANIFESTS
+from vpt.report.rendering import PRINT_DPI, SCREEN_DPI
 
-PRINT_DPI, SCREEN_DPI = 300, 130
-MOST_NAMED = 8  # models in a caption
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}
 
 
@@ -47,23 +42,21 @@ class Outputs:
         `figure` is a seaborn.objects plot, a dict of them by heading, or anything that matplotlib or seaborn
         has drawn. A plot with no data is left out. `.layout(size=...)` sets a plot's size in inches.
         """
-        title = _title(name)
+        title = title_of(name)
         with looks.theme():
-            figure = _drawn(figure)
+            figure = rendering.as_figure(figure)
             if figure is None:
                 return
-            _fix_layout(figure)
-            png = _saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI, ["Software"])
+            rendering.fix_layout(figure)
+            png = rendering.saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI)
             if self.out:
                 self._write(f"{name}.png", png)
-                self._write(
-                    f"{name}.pdf", _saved(figure, "pdf", PRINT_DPI, ["CreationDate", "Creator", "Producer"])
-                )
+                self._write(f"{name}.pdf", rendering.saved(figure, "pdf"))
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close(figure)  # or the notebook would show it twice
-        picture = _for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
+        picture = rendering.for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
         display({"image/png": picture, "text/plain": f"<{title}>"}, raw=True)
-        _show(f"{title}.", _with_source(caption, source))
+        _show(f"{title}.", with_source(caption, source))
         width = round(figure.get_figwidth() / looks.PAGE, 2)
         self._record(name, kind="figure", name=name, title=title, caption=caption, source=source, width=width)
 
@@ -74,15 +67,13 @@ class Outputs:
 
         A table with no rows is left out.
         """
-        title, frame = _title(name), _for_readers(frame)
+        title, frame = title_of(name), _for_readers(frame)
         if frame.empty:
             return
         cells = tables.cells(frame, digits)
         self._write(f"tables/{name}.csv", tables.as_csv(frame, digits).encode())
-        self._write(
-            f"tables/{name}.tex", tables.as_latex(cells, _with_source(caption, source), name).encode()
-        )
-        _show(f"{title}.", _with_source(caption, source), cells)
+        self._write(f"tables/{name}.tex", tables.as_latex(cells, with_source(caption, source), name).encode())
+        _show(f"{title}.", with_source(caption, source), cells)
         self._record(name, kind="table", name=name, title=title, caption=caption, source=source, cells=cells)
 
     def finding(self, text: str) -> None:
@@ -122,8 +113,8 @@ class Outputs:
         if lacking.any():
             sets = ", ".join(sorted(trials.loc[lacking, "set"].unique()))
             self.note(
-                f"{_trials(lacking.sum())} of {sets} lack {' or '.join(columns)}, so whatever needs that "
-                "leaves them out."
+                f"{count_trials(lacking.sum())} of {sets} lack {' or '.join(columns)}, so whatever needs "
+                "that leaves them out."
             )
         return trials[~lacking]
 
@@ -164,58 +155,6 @@ def show(frame: pd.DataFrame, digits: int | dict[str, int] = 3) -> None:
     _show("", "", tables.cells(_for_readers(frame), digits))
 
 
-def source_of(*sources: pd.DataFrame | str) -> str:
-    """Who answered these trials, and how many: "measured from A (96 trials)". Text is passed on as it is."""
-    parts: list[str] = []
-    for source in sources:
-        parts += [source] if isinstance(source, str) else _who_answered(source)
-    return "; ".join(parts) or "no trials"
-
-
-def _who_answered(trials: pd.DataFrame) -> Iterator[str]:
-    sizes = trials.loc[trials["source"] == "measured", "model"].astype(str).value_counts()
-    if len(sizes) > MOST_NAMED:
-        yield f"measured from {len(sizes)} models ({_trials(sizes.sum())})"
-    elif len(sizes):
-        named = (f"{display_name(model)} ({_trials(sizes[model])})" for model in ordered(sizes.index))
-        yield f"measured from {', '.join(named)}"
-    if people := (trials["source"] == "human").sum():
-        yield f"measured from people ({_trials(people)})"
-    if simulated := trials.loc[trials["source"] == "simulated", "trial_id"].nunique():
-        yield f"simulated strategies ({_trials(simulated)} each)"
-
-
-def _trials(count: int) -> str:
-    return "1 trial" if count == 1 else f"{count:,} trials"
-
-
-def _with_source(caption: str, source: str) -> str:
-    return f"{caption} Source: {source.removesuffix('.')}." if source else caption
-
-
-def _drawn(figure: Any) -> Figure | None:
-    if hasattr(figure, "figure"):  # a figure, its axes, or one of seaborn's grids
-        return figure.figure
-    from vpt.report.layout import compose  # seaborn takes a second to import
-
-    return compose(figure if isinstance(figure, Mapping) else {"": figure})
-
-
-def _fix_layout(figure: Figure) -> None:
-    """Lays the figure out once, so that neither file is drawn twice. Call it within `theme`."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    mpl.rcParams["figure.constrained_layout.use"] = False  # or saving would give it a new engine
-    figure.set_layout_engine(None)
-
-
-def _saved(figure: Figure, kind: str, dpi: int, unsaid: list[str]) -> bytes:
-    """Without dates or versions, so that a rebuild gives the same bytes."""
-    file = io.BytesIO()
-    figure.savefig(file, format=kind, dpi=dpi, metadata=dict.fromkeys(unsaid))
-    return file.getvalue()
-
-
 def _for_readers(frame: pd.DataFrame) -> pd.DataFrame:
     """With models as a reader knows them, and `flagged` only where it is true."""
     frame = tables.tidy(frame)
@@ -226,24 +165,6 @@ def _for_readers(frame: pd.DataFrame) -> pd.DataFrame:
         if flagged.any():
             frame["note"] = np.where(flagged, "flagged", "")
     return frame
-
-
-def _title(name: str) -> str:
-    """`prunty_fig02` is "Prunty et al., Figure 2", and `prunty_table11_measured` adds ": measured"."""
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
-        raise VptError(f"{name!r} cannot name a figure or table. Use letters, digits and underscores.")
-    if found := re.fullmatch(r"(prunty|leonard)_(fig|table)0*(\d+[a-z]?)(?:_(.+))?", name):
-        author, kind, number, rest = found.groups()
-        title = f"{author.title()} et al., {'Figure' if kind == 'fig' else 'Table'} {number}"
-        return f"{title}: {rest.replace('_', ' ')}" if rest else title
-    return name.replace("_", " ").capitalize()
-
-
-def _for_screen(png: bytes, width: int) -> str:
-    picture, file = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
-    picture.save(file, "PNG")
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def _show(lead: str, text: str, cells: tables.Cells | None = None) -> None:
