@@ -196,11 +196,12 @@ class Plan:
             for other in store.runs(run.model, task):
                 names = sorted({*run.settings, *other.settings})
                 differing = [name for name in names if run.settings.get(name) != other.settings.get(name)]
-                if differing and "variant" not in differing:
-                    self.summary.notes.append(
-                        f"The folder also has {task} replies of this model with other settings "
-                        f"({', '.join(differing)}). They are kept apart, and not reused."
-                    )
+                note = (
+                    f"The folder also has {task} replies of this model with other settings "
+                    f"({', '.join(differing)}). They are kept apart, and not reused."
+                )
+                if differing and "variant" not in differing and note not in self.summary.notes:
+                    self.summary.notes.append(note)
 
 
 def shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:

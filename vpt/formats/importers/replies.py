@@ -46,6 +46,11 @@ def _as_asked(trial: Trial, row: Row) -> Trial:
             f"its target is {target[:80]!r}, but that of {trial.trial_id} is {trial.target!r}. "
             "Check that the columns were not sorted apart."
         )
+    if "scene" in row and (own_set := cells.text(row, "set")) and own_set != trial.set:
+        raise VptError(
+            f"its set is {own_set[:80]!r}, but {trial.trial_id} is a trial of {trial.set}, with which it "
+            "would be pooled. Ask a set of your own with `vpt run --stimuli`."
+        )
     for name in ("system", "prompt"):
         if (wording := cells.text(row, name)) and wording.split() != getattr(trial, name).split():
             trial = replace(trial, system=wording) if name == "system" else replace(trial, prompt=wording)

@@ -1,8 +1,11 @@
 """How a responder that misjudges the figure's heading answers."""
 
+from contextlib import suppress
+
+from vpt.errors import VptError
 from vpt.tasks.declaration import Answers
 from vpt.tasks.headings import heading_strategies
-from vpt.tasks.rotating.scene import answers
+from vpt.tasks.rotating.scene import SETS, answers
 from vpt.tasks.trial import Trial
 
 
@@ -10,7 +13,21 @@ def _as_if_facing(trial: Trial, heading: float) -> Answers:
     """Strategies differ in how they turn a scene, not in eyesight, so they all pass Controls 1 and 2."""
     if trial.set in ("control_1", "control_2"):
         return (trial.target,)
-    return answers(trial.set, trial.question, trial.scene, heading)
+    return answers(_rule_of(trial), trial.question, trial.scene, heading)
+
+
+def _rule_of(trial: Trial) -> str:
+    """A set of the user's own is answered as the test whose rule gives its key."""
+    if trial.set in SETS:
+        return trial.set
+    for name in ("test_3", "test_1", "test_2"):
+        with suppress(LookupError, TypeError):  # the scene lacks what this test needs
+            if answers(name, trial.question, trial.scene, trial.scene["heading"]) == (trial.target,):
+                return name
+    raise VptError(
+        f"The key of {trial.trial_id} does not follow from its scene as in Tests 1 to 3, so only the "
+        "strategies perspective and guess can answer it."
+    )
 
 
 OWN_STRATEGIES = heading_strategies(_as_if_facing)
