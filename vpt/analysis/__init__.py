@@ -3,6 +3,7 @@
 from vpt.lazy import on_first_use
 
 _HOMES = {
+    "applied_rotation": "vpt.analysis.remedies",
     "avatar_counts": "vpt.analysis.leonard",
     "avatar_times": "vpt.analysis.leonard",
     "beside_people": "vpt.analysis.participants",
@@ -21,9 +22,12 @@ _HOMES = {
     "fit_published": "vpt.analysis.diagnosis.published",
     "fitted_trials": "vpt.analysis.diagnosis.frames",
     "gather": "vpt.analysis.gathering",
+    "one_model": "vpt.analysis.remedies",
+    "paired_gains": "vpt.analysis.remedies",
     "paired_tests": "vpt.analysis.paired",
     "people_trials": "vpt.analysis.participants",
     "prunty_table": "vpt.analysis.prunty_tables",
+    "recorded_variants": "vpt.analysis.remedies",
     "regression_table": "vpt.analysis.fit_tables",
     "response_times": "vpt.analysis.participants",
     "rotating_counts": "vpt.analysis.prunty_rotating",
@@ -32,6 +36,7 @@ _HOMES = {
     "verdict": "vpt.analysis.diagnosis.wording",
     "verdicts_table": "vpt.analysis.diagnosis.frames",
     "weights_table": "vpt.analysis.diagnosis.frames",
+    "with_twins": "vpt.analysis.remedies",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

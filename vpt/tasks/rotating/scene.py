@@ -69,11 +69,11 @@ class _Cell(NamedTuple):
 
 
 def make(key: TrialId, prompts: Prompts) -> Trial:
-    if key.set == "mental_rotation":  # Test 2's very scenes and options, so that the two sets pair
-        source = key._replace(set="test_2")
-        scene = _scene(source) | {"person": False}
-    else:
-        source, scene = key, _scene(key)
+    # Mental rotation has Test 2's very scenes and options, so that the two sets pair.
+    source = key._replace(set="test_2") if key.set == "mental_rotation" else key
+    scene = _scene(source)
+    if key.set == "mental_rotation":
+        scene["person"] = False
     options = WORDS.get((key.set, key.question)) or _symbol_options(source, scene)
     question = fill(
         prompts[f"rotating.{key.set}.{key.question}"],

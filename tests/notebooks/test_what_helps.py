@@ -1,0 +1,116 @@
+"""The notebook on made-up replies whose gains and rotations are known."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vpt import VptError, tasks
+from vpt.analysis import applied_rotation, gather, one_model, paired_gains, recorded_variants, with_twins
+from vpt.cli import main
+from vpt.paths import NOTEBOOKS
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run, Store
+
+NOTEBOOK = NOTEBOOKS / "11_what_helps.ipynb"
+
+
+def add(folder, model, strategy, name, variant=None, **settings):
+    """Where the strategy is None, it always gives the first option in the alphabet."""
+    run = Run(model, "measured", settings | ({"variant": variant} if variant else {}))
+    trials = map(tasks.make_trial, tasks.select("rotating", sets=name, variant=variant))
+    with Store(folder, create=True) as store:
+        store.add(
+            Result(run, one, Reply(tasks.predict(one, strategy)[0] if strategy else min(one.options)))
+            for one in trials
+        )
+
+
+def follow_up_rows():
+    """In the authors' format, whose angles run anticlockwise from facing right."""
+    for stored in range(0, 360, 10):
+        for turns, target in enumerate("mew3"):
+            rotation = (stored - 90 + 90 * turns) % 360
+            viewers = round(rotation / 90)
+            wrong_way = round((rotation + stored - 90) / 90)
+            for model, reading in (("own-view", viewers), ("wrong-way", wrong_way)):
+                yield {
+                    **{"stimulus_set": "level_2_rotations", "question_type": "visual", "model": model},
+                    **{"sample_id": f"{stored}_{turns}", "filename": f"{stored}_{turns}.jpg"},
+                    **{"figure_rotation": stored, "number_rotation": rotation, "number_appearance": target},
+                    **{"target": target, "model_answer": "mew3"[reading % 4]},
+                }
+
+
+def test_it_finds_known_gains_and_rotations(run_notebook, tmp_path):
+    for name in ("test_2", "four_way"):
+        add(tmp_path, "m", "egocentric", name)
+    for variant in ("turned=on", "told=heading", "mirrored=on"):
+        add(tmp_path, "m", "egocentric", "test_2", variant)
+    add(tmp_path, "m", "perspective", "test_2", "arrow=off, size=256")
+    add(tmp_path, "m", "perspective", "test_2", "steps=on", temperature=1)  # so it pairs with nothing
+    add(tmp_path, "m", "perspective", "mental_rotation")
+    add(tmp_path, "another", "perspective", "test_2")
+    ran = run_notebook(NOTEBOOK, results=tmp_path)
+    gains = ran.names["gains"].set_index(["question", "arm"]).loc["spatial"]
+    assert gains.gain.to_dict() == pytest.approx(
+        {"Told the heading": 0, "Scene turned": 0.5, "arrow=off, size=256": 0.5}, abs=0.03
+    )
+    assert list(gains.lower > 0) == [False, True, True] and set(gains.pairs) == {96}
+    assert any("4 of the 6 intervals" in text for text in ran.shown)
+    assert any(text.endswith("in these arms: Asked for steps.") for text in ran.shown)
+    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1, 1]
+    assert list(ran.names["no_person_gains"].varied) == [1, 1]
+    assert set(ran.names["four_way"].applied) == {0}
+    assert len(ran.figures) == 6
+
+
+def test_it_leaves_out_missing_arms_and_draws_the_authors_follow_up(run_notebook, tmp_path):
+    add(tmp_path, "m", None, "test_2")
+    add(tmp_path, "m", None, "test_2", "mirrored=on")
+    rows = list(follow_up_rows())
+    with open(tmp_path / "vpt_follow_up.csv", "w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    assert main(["import", file.name, "--results", str(tmp_path)]) == 0
+    ran = run_notebook(NOTEBOOK, results=tmp_path)
+    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1, 0]
+    assert {"what_helps_mirrored", "four_way_rotation"} <= set(ran.figures)
+    assert not {"what_helps_gains", "what_helps_mental_rotation"} & set(ran.figures)
+    counts = ran.names["counts"]
+    assert list(counts.idxmax(axis="columns")) == ["no turn", "wrong way"]
+    assert list(counts.max(axis="columns")) == list(counts.sum(axis="columns")) == [40, 40]
+
+
+def test_it_runs_on_results_with_no_arm_at_all(run_notebook, tmp_path):
+    add(tmp_path, "m", "perspective", "test_3")
+    assert set(run_notebook(NOTEBOOK, results=tmp_path).figures) == {"what_helps_arms", "four_way_stimuli"}
+
+
+def test_a_model_is_chosen_by_name_and_models_are_never_mixed(tmp_path):
+    add(tmp_path, "a", "egocentric", "four_way")
+    add(tmp_path, "b", "perspective", "four_way")
+    table = gather("rotating", tmp_path)
+    chosen = one_model(table, "b")
+    assert (applied_rotation(chosen) == (chosen.angle / 90).round() % 4 * 90).all()
+    with pytest.raises(VptError, match="a, b"):
+        one_model(table, "c")
+    with pytest.raises(VptError, match="several replies"):
+        with_twins(chosen, table)
+
+
+def test_intervals_cover_the_true_gain_when_a_pictures_trials_agree():
+    random, pictures = np.random.default_rng(0), np.repeat(np.arange(200 * 40), 4)
+    pairs = pd.DataFrame({"study": pictures // 40, "picture": pictures})
+    for column, rate in (("plain_correct", 0.5), ("correct", 0.7)):
+        pairs[column] = (random.random(200 * 40) < rate)[pictures]
+    gains = paired_gains(pairs, ["study"])
+    assert 0.91 <= ((gains.lower < 0.2) & (gains.upper > 0.2)).mean() <= 0.99
+
+
+def test_the_recorded_trials_are_those_that_we_make():
+    recorded = recorded_variants().query("variant != 'plain' or set in ['four_way', 'mental_rotation']")
+    assert recorded.groupby(["set", "variant"]).ngroups == 6
+    for row in recorded.to_dict("records"):
+        made = tasks.make_trial(row["trial_id"]).row()
+        assert made == {column: row[column] for column in made}

@@ -1,0 +1,94 @@
+"""One model on the same scenes, shown in several ways."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from vpt.analysis.gathering import RECORDED, gather
+from vpt.errors import VptError, require_choice
+from vpt.paths import DATA
+from vpt.results.intervals import Z
+from vpt.tasks.rotating.scene import FOUR_WAYS
+
+
+def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
+    """The shipped replies under variants and to the further sets, and the same model's plain ones."""
+    varied, plain = (
+        gather(results=DATA / "recorded" / name, scoring=scoring)
+        for name in ("variants.csv.gz", "rotating.csv.gz")
+    )
+    table = pd.concat([plain[plain["model_name"].isin(varied["model_name"])], varied], ignore_index=True)
+    return table.assign(model=table["model_name"].map(RECORDED), recorded=True)
+
+
+def one_model(trials: pd.DataFrame, model: str | None = None) -> pd.DataFrame:
+    """One model's replies to our own stimuli, plain and under every variant, all under one name.
+
+    Runs that differ in another setting are other models. By default it is the one with the most variants.
+    """
+    rows = trials[(trials["stimuli"] == "vpt") & (trials["source"] != "human")]
+    rows = rows.sort_values("variant", key=lambda variant: variant != "plain", kind="stable")
+    shared = rows["settings"].map({text: _without_variant(text) for text in rows["settings"].unique()})
+    rows["model"] = rows["model"].astype(str).groupby([rows["model_name"], shared]).transform("first")
+    variants = rows.groupby("model")["variant"].nunique()
+    if model is not None:
+        require_choice("model", model, list(variants.index))
+    return rows[rows["model"] == (model or variants.idxmax())] if len(rows) else rows
+
+
+def _without_variant(settings: str) -> str:
+    shared = json.loads(settings)
+    shared.pop("variant", None)
+    # Only a run with steps=on has these.
+    prompts = {
+        name: text for name, text in shared.pop("prompts", {}).items() if not name.startswith("steps.")
+    }
+    return json.dumps([shared, prompts], sort_keys=True)
+
+
+def with_twins(varied: pd.DataFrame, plain: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `varied` whose `twin` is in `plain`, with its `plain_correct` and `plain_answer`.
+
+    `picture`, `angle` and `disparity` become the twin's, since a variant may turn the scene.
+    """
+    if plain["trial_id"].duplicated().any():
+        raise VptError("Some plain trials have several replies. Choose one model's, with one_model().")
+    twins = plain.set_index("trial_id")
+    of_scene = twins.filter(["picture", "angle", "disparity"])
+    replies = twins[["correct", "answer"]].add_prefix("plain_")
+    pairs = varied.drop(columns=of_scene.columns).join(of_scene.join(replies), on="twin", how="inner")
+    return pairs.reset_index(drop=True)
+
+
+def paired_gains(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """For each group of `with_twins`' rows: pairs, the accuracies plain and varied, gain, lower and upper.
+
+    The 95% interval is Bonett and Price's (2012), with its counts divided by the design effect of pictures.
+    """
+    groups = pairs.groupby(by, observed=True)
+    rows = [(*key, *_gain(group)) for key, group in groups]
+    table = pd.DataFrame(rows, columns=[*by, "pairs", "plain", "varied", "gain", "lower", "upper"])
+    return table.astype(pairs.dtypes[by].to_dict())
+
+
+def _gain(pairs: pd.DataFrame) -> tuple[float, ...]:
+    plain, varied = pairs["plain_correct"].astype(int), pairs["correct"].astype(int)
+    change, pictures = varied - plain, pairs["picture"]
+    # With no spread, nothing is known of dependence, so each picture counts once.
+    spread = change - change.mean() if change.nunique() > 1 else pd.Series(1, change.index)
+    design_effect = max(1, (spread.groupby(pictures).sum() ** 2).sum() / (spread**2).sum())
+    size = len(pairs) / design_effect + 2
+    won, lost = (((change == way).sum() / design_effect + 1) / size for way in (1, -1))
+    reach = Z * np.sqrt((won + lost - (won - lost) ** 2) / size)
+    lower, upper = np.clip([won - lost - reach, won - lost + reach], -1, 1)
+    return len(pairs), plain.mean(), varied.mean(), change.mean(), lower, upper
+
+
+def applied_rotation(trials: pd.DataFrame) -> pd.Series:
+    """For a glyph that reads E, M, 3 or W: the heading from which it reads as the answer says, to the
+    nearest quarter turn clockwise. 0 is the viewer's own, and an invalid reply has none."""
+    turns = {reading: 90.0 * quarters for quarters, reading in enumerate(FOUR_WAYS)}
+    # Whoever turns clockwise sees the glyph turn the other way.
+    heading = trials["angle"] + trials["target"].map(turns) - trials["answer"].map(turns)
+    return (heading.astype(float) + 45) % 360 // 90 * 90
