@@ -1,20 +1,17 @@
 """The results table: a row for each trial that someone was asked."""
 
-import json
-import zlib
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
-from typing import Any, NamedTuple
 
 import pandas as pd
 
 from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.reply import Reply
+from vpt.results.labels import labels_of
 from vpt.results.scoring import SCORINGS, score
-from vpt.results.store import Result, Run
-from vpt.tasks.trial import DECLARATION, Choices, twin_of, variant_in, variant_name, version_in
+from vpt.results.store import Result
+from vpt.tasks.trial import DECLARATION, twin_of, variant_in, variant_name
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
@@ -44,7 +41,7 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
     trial_rows = trial_rows.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
     trial_rows = trial_rows.join(_design(trial_rows))
     rows = []
-    for (run, trial, reply, screen), label in zip(results, _labels(results), strict=True):
+    for (run, trial, reply, screen), label in zip(results, labels_of(results), strict=True):
         answer, status = score(reply, trial.options, scoring)
         correct = None if status == "failed" else answer == trial.target
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
@@ -73,64 +70,3 @@ def _design(trials: pd.DataFrame) -> pd.DataFrame:
         if f"stimulus_{name}" in trials:
             design[name] = trials[f"stimulus_{name}"].astype(object).fillna(design[name]).infer_objects()
     return design
-
-
-class _Arm(NamedTuple):
-    """Results that may be pooled."""
-
-    model: str
-    task: str
-    run: str
-    model_version: str
-    task_version: int | None
-    variant: Choices
-
-
-def _labels(results: list[Result]) -> list[str]:
-    """For each result, the model's name, then whatever tells this run from its like, then its variant."""
-    arms = [
-        _Arm(
-            run.model,
-            trial.task,
-            run.id,
-            reply.model_version,
-            version_in(trial.trial_id),
-            variant_in(trial.trial_id),
-        )
-        for run, trial, reply, _ in results
-    ]
-    runs = {result.run.id: result.run for result in results}
-    rivals = defaultdict(list)
-    for arm in set(arms):
-        rivals[arm.model, arm.task].append(arm)
-    labels = {}
-    for arm in set(arms):
-        # Only the plain runs and those of its own variant, so that adding a variant renames nothing.
-        group = [other for other in rivals[arm.model, arm.task] if other.variant in ((), arm.variant)]
-        described = {other: _described(other, runs[other.run], group) for other in group}
-        differences = [
-            f"{name}={_brief(value)}"
-            for name, value in sorted(described[arm].items())
-            if value is not None and any(other.get(name) != value for other in described.values())
-        ]
-        differences += [variant_name(arm.variant)] if arm.variant else []
-        labels[arm] = f"{arm.model} ({', '.join(differences)})" if differences else arm.model
-    return [labels[arm] for arm in arms]
-
-
-def _described(arm: _Arm, run: Run, group: list[_Arm]) -> dict[str, Any]:
-    model_versions = {other.model_version for other in group if other.run == arm.run} - {""}
-    task_versions = {other.task_version for other in group} - {None}
-    return {
-        **run.settings,
-        "variant": None,  # the label ends with it
-        "source": run.source,
-        "version": arm.model_version if arm.model_version and len(model_versions) > 1 else None,
-        "task_version": arm.task_version if len(task_versions) > 1 else None,
-    }
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
-    return str(value)

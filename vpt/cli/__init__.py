@@ -1,0 +1,71 @@
+"""The `vpt` command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from vpt import __version__
+from vpt.cli import diagnose, export, importing, reproduce, run, stimuli
+from vpt.errors import VptError
+from vpt.experiment import command as experiment
+
+__all__: list[str] = []
+
+_COMMANDS = {
+    "reproduce": (reproduce, "write every figure and table of both papers, and the report"),
+    "stimuli": (stimuli, "write pictures and metadata.csv"),
+    "run": (run, "ask a model the trials that it has not yet answered"),
+    "export": (export, "write the results table as CSV on standard output"),
+    "import": (importing, "add results from files or other results folders, scored afresh"),
+    "diagnose": (diagnose, "say whether each model takes the other's view, and what it does instead"),
+    "experiment": (experiment, "write a site on which people take the test"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no fault
+    args = _parser().parse_args(argv)
+    try:
+        return args.command(args) or 0
+    except BrokenPipeError:  # as in `vpt export | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        where = f" {error.filename}" if error.filename else " a file"
+        return _stop(
+            error, f"Cannot use{where}: {error.strerror or error}. Check the path and the free space."
+        )
+    except VptError as error:
+        return _stop(error, str(error))
+    except KeyboardInterrupt as error:
+        return _stop(error, "Interrupted. Whatever was stored is safe; run again to go on.", 130)
+
+
+def _stop(error: BaseException, message: str, status: int = 1) -> int:
+    for note in getattr(error, "__notes__", []):
+        print(note, flush=True)
+    print(f"vpt: {message}", file=sys.stderr)
+    return status
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    # No abbreviations: a script that used one would break when a later release added a flag.
+    parser = _Parser(
+        prog="vpt", description="Can a model take someone else's point of view?", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"vpt {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module, about) in _COMMANDS.items():
+        sub = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        sub.set_defaults(command=module.main)
+        module.add_arguments(sub)
+    return parser

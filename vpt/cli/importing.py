@@ -1,0 +1,23 @@
+"""`vpt import`."""
+
+import argparse
+from pathlib import Path
+
+from vpt import tasks
+from vpt.cli.flags import add_results_flag
+
+
+def add_arguments(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    sub.add_argument("--model", help="who answered, for a file that does not say")
+    sub.add_argument(
+        "--task", action="append", metavar="FILE.py", help="your task, for replies that name its trials"
+    )
+    add_results_flag(sub)
+
+
+def main(args: argparse.Namespace) -> None:
+    from vpt.formats.importers import import_files
+
+    tasks.load_named(args.task)
+    print(import_files(args.files, args.results, args.model))
