@@ -8,7 +8,7 @@ import pytest
 import vpt
 from vpt.errors import VptError
 from vpt.formats.importers import import_files
-from vpt.formats.importers.participant import read_participant
+from vpt.formats.importers.participant import describe_sittings, read_participant
 from vpt.formats.study import Study, fingerprint
 from vpt.tasks import avatar
 
@@ -19,12 +19,12 @@ LATER = SimpleNamespace(described=_LATER, id=fingerprint(_LATER))
 ROWS = [[NAMES[2], "LEFT", 812, 1], [NAMES[0], None, None, 1], [NAMES[1], "RIGHT", 640, 2]]
 
 
-def sitting(rows=ROWS, study=STUDY, name="0a1b2c3d"):
+def sitting(rows=ROWS, study=STUDY, name="0a1b2c3d", code="p1"):
     """A file as docs/experiment.md describes it. test_browser.py reads those that a browser writes."""
-    signed = json.dumps([study.id, "p1", name, rows], separators=(",", ":"))
+    signed = json.dumps([study.id, code, name, rows], separators=(",", ":"))
     responses = [dict(zip(("trial", "answer", "ms", "showings"), row, strict=True)) for row in rows]
     header = {"format": "vpt-experiment", "format_version": 1, "study": study.described}
-    body = {"participant": "p1", "sitting": name, "responses": responses}
+    body = {"participant": code, "sitting": name, "responses": responses}
     return json.dumps(header | body | {"checksum": f"{zlib.crc32(signed.encode()):08x}"})
 
 
@@ -53,6 +53,28 @@ def test_a_second_sitting_stays_apart_and_a_second_import_adds_nothing(tmp_path)
         "human:p1 (sitting=0a1b2c3d)": 3,
         "human:p1 (sitting=ffff0000)": 3,
     }
+
+
+def test_each_person_gets_a_line_and_a_second_sitting_a_warning(tmp_path):
+    key = {name: trial.target for name, trial in STUDY.trials().items()}
+    right = [[name, key[name], ms, 1] for name, ms in zip(NAMES, (500, 700, 2900), strict=False)]
+    wrong = [[NAMES[3], "LEFT" if key[NAMES[3]] == "RIGHT" else "RIGHT", 1500, 1]]
+    late = [[NAMES[3], None, None, 1]]
+    files = [sitting(right[:1]), sitting(right + wrong), sitting(late, name="02", code="p2")]
+    results = read(tmp_path, "\n".join(files))
+    model = results[0]._replace(run=replace(results[0].run, model="a model", source="measured"))
+    assert describe_sittings([*results, model]) == [
+        "p1, avatar: 4 trials, accuracy 0.750, median time 1,100 ms.",
+        "p2, avatar: 1 trial (1 timed out, and not scored).",
+    ]
+
+    again = read(tmp_path, sitting(right[:1] + late, name="ffff0000", code="P1"))
+    line, _, warning = describe_sittings(results + again)
+    assert line == "p1, avatar: 6 trials (1 timed out, and not scored), accuracy 0.800, median time 700 ms."
+    assert warning.startswith("Warning: p1 has 2 sittings of the avatar task (0a1b2c3d, ffff0000).")
+
+    other_task = [result._replace(trial=replace(result.trial, task="mine")) for result in again]
+    assert not any(line.startswith("Warning") for line in describe_sittings(results + other_task))
 
 
 def test_a_labs_own_wording_is_kept(tmp_path):

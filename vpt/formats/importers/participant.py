@@ -2,13 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from vpt.errors import VptError
 from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.query.reply import Reply
+from vpt.results.codes import participants_of
+from vpt.results.scoring import score
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
 from vpt.textfiles import line_error, read_json_objects
@@ -29,6 +33,44 @@ def read_participant(path: str | Path) -> Iterator[Result]:
     if not trials:
         raise VptError(f"{path} holds no sitting. {_ORIGINAL}")
     return iter(results)
+
+
+def describe_sittings(results: Iterable[Result]) -> list[str]:
+    """A line for each person and task in these results, then a warning for each who sat a task twice."""
+    distinct: dict[tuple[str, str], Result] = {}  # a finished file repeats its unfinished one
+    for result in results:
+        if result.run.source == "human":
+            distinct.setdefault((result.run.id, result.trial.trial_id), result)
+    codes = participants_of(result.run.model for result in distinct.values())
+    people: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in distinct.values():
+        people[codes[result.run.model], result.trial.task].append(result)
+    lines, warnings = [], []
+    for (code, task), theirs in people.items():
+        shown = code if code.isprintable() else repr(code)
+        lines.append(f"{shown}, {task}: {_performance(theirs)}.")
+        sittings = sorted({str(result.run.settings.get("sitting")) for result in theirs})
+        if len(sittings) > 1:
+            warnings.append(
+                f"Warning: {shown} has {len(sittings)} sittings of the {task} task ({', '.join(sittings)}). "
+                "They count as one person, and all their trials are used. To leave a sitting out, import "
+                "the other files into a new results folder."
+            )
+    return lines + warnings
+
+
+def _performance(results: list[Result]) -> str:
+    """As in the notebooks, a time-out is not scored."""
+    answered = [result for result in results if result.reply.text is not None]
+    parts = ["1 trial" if len(results) == 1 else f"{len(results):,} trials"]
+    if missed := len(results) - len(answered):
+        parts[0] += f" ({missed:,} timed out, and not scored)"
+    if answered:
+        right = sum(score(reply, trial.options)[0] == trial.target for _, trial, reply, _ in answered)
+        parts.append(f"accuracy {right / len(answered):.3f}")
+    if times := [result.reply.seconds for result in answered if result.reply.seconds is not None]:
+        parts.append(f"median time {1000 * median(times):,.0f} ms")
+    return ", ".join(parts)
 
 
 def _results(sitting: dict[str, Any], trials: dict[str, dict[str, Trial]]) -> Iterator[Result]:
