@@ -37,7 +37,7 @@ def test_an_edited_picture_is_no_longer_our_trial(tmp_path):
     main(f"stimuli --task rotating --limit 3 --out {tmp_path}/mine".split())
     Image.new("RGB", (9, 9)).save(tmp_path / "mine/rotating-v1-control_2-s0-00000.png")
     vpt.run("strategy:mirror", stimuli=tmp_path / "mine", results=tmp_path / "r")
-    assert vpt.load_results(tmp_path / "r").stimuli.value_counts().to_dict() == {"vpt": 2, "mine": 1}
+    assert vpt.load_results(tmp_path / "r").stimuli.value_counts().to_dict() == {"mine": 3}
 
 
 def test_four_columns_are_enough_and_a_changed_picture_is_asked_again(theirs, tmp_path):

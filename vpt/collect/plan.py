@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from vpt import tasks
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
+from vpt.formats.folder import PICTURE_CHANGES, is_unedited
+from vpt.formats.screening import screen_only
 from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
@@ -19,6 +21,9 @@ from vpt.tasks.variants import offers
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
 _HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
+_SHARED = (
+    "Trials that this folder leaves unedited take the replies of the plain run, and are not paid for again."
+)
 
 
 def id_of(item: Item) -> str:
@@ -43,14 +48,16 @@ class Plan:
     def __init__(
         self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
     ) -> None:
-        self.model, self.screen = model, screen
+        self.model, self._all_screen = model, screen
+        self._screen_ids = screen_only(map(id_of, items)) if stimuli else set()
         self._prompts, self._stimuli, self._lock = prompts, stimuli, threading.Lock()
-        self._notes = [_HARD] if screen else []
+        self._notes = [_HARD] if screen or self._screen_ids else []
         self._take(items)
 
     def _take(self, items: Sequence[Item]) -> None:
         self.items = items
         self._runs = {kind: self._run(kind) for kind in dict.fromkeys(map(_kind_of, items))}
+        self._plain_runs = {kind: self._run(kind._replace(outside=False)) for kind in self._runs}
         self._start_counting()
 
     def _start_counting(self) -> None:
@@ -108,12 +115,13 @@ class Plan:
                     self.costs.append(set_aside)
                     self.summary.cost = (self.summary.cost or 0) + wasted
                 # What only `screen` has asked is visited in its turn, so that a run cut short stays balanced.
-                in_turn = stored[run.id][trial_id] and not self.screen
+                in_turn = stored[run.id][trial_id] and not self._is_screen(item)
                 if not in_turn and not again:
                     self._count(trial, reply, stored=True)
                     continue
             missing.append(item)
         self._mention_namesake_stimuli(stored)
+        self._mention_pictures_sent_unchanged(store)
         if not any(stored.values()):
             self._mention_other_settings(store)
         return missing + failed  # last, so that trials which can never succeed hold up no others
@@ -126,12 +134,19 @@ class Plan:
 
     def start(self, item: Item, store: Store | None) -> Pending | None:
         """Where the trial has got to, or None if it turns out to have its reply."""
+        return self._start(item, store, may_write=False)
+
+    def _start(self, item: Item, store: Store | None, may_write: bool) -> Pending | None:
         run, trial = self.run_of(item), self.trial(item)
-        fresh = Pending(run, trial, [], self.model.max_tokens, self.screen)
+        fresh = Pending(run, trial, [], self.model.max_tokens, self._is_screen(item))
         if store is None:
             return fresh
         with store.transaction("DEFERRED"):
             reply, pending = store.reply(run, trial), store.pending(run.id, trial.trial_id)
+        if worth_asking(reply, self.model.max_tokens) and (shared := self._plain_reply(item, store)):
+            reply = shared
+            if may_write:
+                store.add([Result(run, trial, shared, fresh.screen)])
         if reply and not worth_asking(reply, self.model.max_tokens):
             self._count(trial, reply, stored=True)
             return None
@@ -141,14 +156,33 @@ class Plan:
 
     def visit(self, item: Item, store: Store) -> Pending | None:
         """`start`, for a run that may write."""
-        pending = self.start(item, store)
-        if not self.screen and (pending is None or pending.batch):
+        pending = self._start(item, store, may_write=True)
+        if not self._is_screen(item) and (pending is None or pending.batch):
             store.count_as_balanced(self.run_of(item), self.trial(item))
         return pending
 
     def finish(self, pending: Pending, reply: Reply, store: Store) -> None:
         store.add([Result(pending.run, pending.trial, reply, pending.screen)])
         self._count(pending.trial, reply, stored=False)
+
+    def _is_screen(self, item: Item) -> bool:
+        return self._all_screen or id_of(item) in self._screen_ids
+
+    def _plain_reply(self, item: Item, store: Store) -> Reply | None:
+        """The plain run's reply to an edited folder's unedited row. Its cost stays with that run."""
+        if not isinstance(item, Trial):
+            return None
+        plain = self._plain_runs[_kind_of(item)]
+        answered = "SELECT 1 FROM results WHERE run = ? AND trial_id = ?"
+        if not store.execute(answered, plain.id, item.trial_id) or not is_unedited(item, self._prompts):
+            return None
+        reply = store.reply(plain, tasks.make_trial(item.trial_id, self._prompts))
+        if reply is None or worth_asking(reply, self.model.max_tokens):
+            return None
+        with self._lock:
+            if _SHARED not in self.summary.notes:
+                self.summary.notes.append(_SHARED)
+        return replace(reply, cost=0.0) if self._priced(reply).cost else reply
 
     def _stored(self, item: Item, store: Store) -> tuple[Trial, Reply | None]:
         trial = self.trial(item)
@@ -191,9 +225,31 @@ class Plan:
                 "If they are a different set, rename this folder or use another results folder."
             )
 
+    def _mention_pictures_sent_unchanged(self, store: Store) -> None:
+        """Release a7c8c4d sent a file as it was, transparent or on its side."""
+        changed = {
+            (self.run_of(item).id, item.trial_id)
+            for item in self.items
+            if isinstance(item, Trial) and PICTURE_CHANGES in item.conditions
+        }
+        sent_unchanged = sum(
+            (run.id, trial.trial_id) in changed and PICTURE_CHANGES not in trial.conditions
+            for run, trial, reply, _ in (store.results() if changed else ())
+            if reply.text is not None
+        )
+        if sent_unchanged:
+            self.summary.notes.append(
+                f"{sent_unchanged:,} stored replies are to pictures that an earlier release sent as they "
+                "were saved, so the model may have seen them black, white or turned. To ask them as a person "
+                "sees them, use another results folder."
+            )
+
     def _mention_other_settings(self, store: Store) -> None:
-        for (task, *_), run in sorted(self._runs.items()):
+        for kind, run in sorted(self._runs.items()):
+            task = kind.task
             for other in store.runs(run.model, task):
+                if other == self._plain_runs[kind]:
+                    continue
                 names = sorted({*run.settings, *other.settings})
                 differing = [name for name in names if run.settings.get(name) != other.settings.get(name)]
                 note = (

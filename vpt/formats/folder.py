@@ -1,46 +1,46 @@
 """A folder of stimuli: pictures and metadata.csv, a row a trial (Hugging Face's image-folder convention)."""
 
 import csv
-import hashlib
-import io
-import json
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from PIL import Image
 from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.formats import leonard
+from vpt.formats.metadata import (
+    MAX_PICTURE_BYTES,
+    METADATA,
+    METADATA_AS_JSON,
+    OWN_COLUMNS,
+    REQUIRED,
+    fingerprinted,
+    metadata_in,
+    read_rows,
+)
+from vpt.formats.pictures import UNREADABLE, ChangedPicture, Seen, as_seen
 from vpt.tasks import variants
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
-from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns, variant_in, version_in
-from vpt.textfiles import line_error, read_table
+from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
+from vpt.textfiles import read_table
 
-METADATA = "metadata.csv"
-REQUIRED = ("file_name", "prompt", "options", "target")
-_OWN_COLUMNS = {*REQUIRED, "trial_id", "task", "set", "question", "system", "scene"}
-_RESERVED = {"conditions", "picture_file", "picture_hash"}
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")  # what the services take
-_MAX_PICTURE_BYTES = 20_000_000
+PICTURE_CHANGES = "picture_changes"
 
 
 class Stimuli(NamedTuple):
     name: str
-    trials: list[TrialId | Trial]  # an id where the row is exactly one of our own trials
+    trials: list[TrialId | Trial]  # ids if every row of the folder is exactly one of our own trials
 
 
 def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images: bool = True) -> None:
     examples = {(key.task, key.set, key.question): key for key in keys}.values()
     rows = [tasks.make_trial(key, prompts).row() for key in examples]
-    conditions = [name for row in rows for name in row if name not in _OWN_COLUMNS]
+    conditions = [name for row in rows for name in row if name not in OWN_COLUMNS]
     design = ["angle", "disparity", "format", "visual", "adjective", "view", *conditions]
     columns = ["file_name", "trial_id", "task", "set", "question", *dict.fromkeys(design)]
     columns += ["system", "prompt", "options", "target", "scene"]
@@ -78,14 +78,7 @@ def read_folder(
 ) -> Stimuli:
     """Checks the whole folder before any of it is asked. The other arguments choose among its trials."""
     sets, questions, choices = tasks.as_list(sets), tasks.as_list(questions), variants.read(variant)
-    found: Iterator[Trial]
-    if leonard.is_leonard_folder(folder):
-        name, found = leonard.STIMULI, map(_fingerprinted, leonard.read_leonard(folder, prompts, sets))
-    elif (folder / METADATA).is_file():
-        name = folder.resolve().name
-        found = _read_rows(folder, name)
-    else:
-        raise VptError(f"{folder} is not a stimulus folder: it has no {METADATA}. See `vpt stimuli`.")
+    name, found = rows_of(folder, prompts, sets)
 
     def is_wanted(trial: Trial) -> bool:
         named = ((task, trial.task), (sets, trial.set), (questions, trial.question))
@@ -95,7 +88,7 @@ def read_folder(
             and version in (None, version_in(trial.trial_id))
         )
 
-    kept = [_own_id(trial, prompts) or trial for trial in found if is_wanted(trial)]
+    kept = list(filter(is_wanted, found))
     if not kept and (choices or version is not None):
         raise VptError(
             f"{folder} has no such trials, and a folder's trials are asked as they were written. "
@@ -104,7 +97,8 @@ def read_folder(
     if not kept:
         chosen = " of that task, set or question" if task or sets or questions else ""
         raise VptError(f"{folder} has no trials{chosen}.")
-    if name != leonard.STIMULI and changed(prompts, *tasks.TASKS) and any(isinstance(t, Trial) for t in kept):
+    is_ours = all(is_unedited(trial, prompts) for trial in found)
+    if name != leonard.STIMULI and changed(prompts, *tasks.TASKS) and not is_ours:
         raise VptError(
             f"{folder} holds its own prompts, which --prompts cannot replace. Edit its {METADATA}, or write "
             "it again with `vpt stimuli --prompts`."
@@ -112,107 +106,61 @@ def read_folder(
     by_condition = defaultdict(list)
     for trial in kept:
         by_condition[trial.task, trial.set, trial.question].append(trial)
-    return Stimuli(name, list(islice(tasks.take_turns(by_condition.values()), limit)))
+    taken = list(tasks.take_turns(by_condition.values()))[:limit]
+    if is_ours:
+        return Stimuli(name, [TrialId.parse(trial.trial_id) for trial in taken])
+    return Stimuli(name, [as_shown(trial) for trial in taken])
 
 
-def _read_rows(folder: Path, name: str) -> Iterator[Trial]:
-    seen: Counter[str] = Counter()
-    for line, row in read_table(folder / METADATA, REQUIRED, verbatim=("prompt", "system")):
-        try:
-            trial = _fingerprinted(_trial(folder, name, row))
-            # Without an id, a trial is known by its content: an edited row is a new trial, a copy a repeat.
-            trial_id = trial.trial_id or f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
-            seen[trial_id] += 1
-            if seen[trial_id] > 1 and trial.trial_id:
-                raise VptError(f"trial_id {trial_id!r} is used twice. Give each row its own.")
-        except VptError as error:
-            raise line_error(folder / METADATA, line, error) from None
-        yield replace(trial, trial_id=f"{trial_id}-{seen[trial_id]}" if seen[trial_id] > 1 else trial_id)
+def rows_of(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> tuple[str, list[Trial]]:
+    """The folder's name, and its trials in the order of its rows."""
+    if leonard.is_leonard_folder(folder):
+        return leonard.STIMULI, list(map(fingerprinted, leonard.read_leonard(folder, prompts, sets)))
+    if not (metadata := metadata_in(folder)):
+        raise VptError(
+            f"{folder} is not a stimulus folder: it has no {METADATA} or {METADATA_AS_JSON}. "
+            "See `vpt stimuli`."
+        )
+    name = folder.resolve().name
+    return name, list(read_rows(metadata, name))
 
 
-def _trial(folder: Path, name: str, row: dict[str, str]) -> Trial:
-    options = tuple(option.strip() for option in row["options"].split("|"))
-    by_spelling = {option.casefold(): option for option in options}
-    if len(options) < 2 or not all(options) or len(by_spelling) < len(options):
-        raise VptError(f"options must be two or more different answers joined by |, not {row['options']!r}.")
-    if row["target"].casefold() not in by_spelling:
-        raise VptError(f"the target {row['target']!r} is not among the options. Correct one or the other.")
-    if not row["prompt"].strip():
-        raise VptError("the prompt is empty. Write the question there.")
-    file_name = row["file_name"].replace("\\", "/")
-    if not file_name and row.get("format") != "ascii" and not row.get(DECLARATION):
-        raise VptError("file_name is empty. Name a picture, or set format to ascii for a trial without one.")
-    if Path(file_name).is_absolute() or ".." in Path(file_name).parts:
-        raise VptError(f"{file_name} lies outside the folder. Copy the picture in, and name it from there.")
-    conditions: dict[str, Any] = {k: v for k, v in row.items() if v and k not in _OWN_COLUMNS | _RESERVED}
-    for column in {"disparity", "angle"} & set(conditions):
-        if conditions.pop(column).lower() not in ("na", "n/a", "nan"):  # as R and pandas write a missing one
-            conditions[column] = _degrees(column, row[column])
-    if "angle" in conditions:
-        conditions |= angle_columns(conditions["angle"])
-    return Trial(
-        trial_id=row.get("trial_id", ""),
-        task=row.get("task") or "custom",
-        set=row.get("set") or name,
-        question=row.get("question", ""),
-        system=row.get("system", "").replace("\r\n", "\n"),
-        prompt=row["prompt"].replace("\r\n", "\n"),
-        options=options,
-        target=by_spelling[row["target"].casefold()],
-        file_name=file_name,
-        scene=_scene(row.get("scene") or "{}"),
-        conditions=conditions,
-        picture_file=folder / file_name if file_name else None,
-    )
+def is_unedited(trial: Trial, prompts: Prompts) -> bool:
+    """Whether a row is one of our trials unchanged, whose reply a preset's run can share."""
+    ours = _namesake(trial, prompts)
+    if not ours or replace(trial, conditions={}).digest() != replace(ours, conditions={}).digest():
+        return False
+    theirs, drawn = tasks.picture(trial), tasks.picture(ours)
+    if theirs == drawn or not (theirs and drawn):
+        return theirs == drawn
+    return pixels_hash(_seen(trial).file) == pixels_hash(drawn)
 
 
-def _degrees(column: str, text: str) -> float:
+def as_shown(trial: Trial) -> Trial:
+    """A row as it is asked and stored: its picture as a person sees it, and our conditions with our types."""
+    conditions, file = dict(trial.conditions), trial.picture_file
+    if ours := _namesake(trial):
+        conditions |= {name: own for name, own in ours.conditions.items() if conditions.get(name) == str(own)}
+    if file and (changes := _seen(trial).changes):
+        conditions[PICTURE_CHANGES], file = ", ".join(changes), ChangedPicture(file)
+    return replace(trial, conditions=conditions, picture_file=file)
+
+
+def _namesake(trial: Trial, prompts: Prompts | None = None) -> Trial | None:
     try:
-        if math.isfinite(degrees := float(text.replace(",", ".").removesuffix("°"))):
-            return degrees
-    except ValueError:
-        pass
-    raise VptError(f"{column} must be a number of degrees, or empty, not {text!r}.")
-
-
-def _scene(text: str) -> dict[str, Any]:
-    try:
-        if isinstance(scene := json.loads(text), dict):
-            return scene
-    except ValueError:
-        pass
-    raise VptError("scene must be a JSON object, or empty.")
-
-
-def _fingerprinted(trial: Trial) -> Trial:
-    """With a hash of its picture, so that a reply is never reused for a picture that has changed."""
-    if not (file := trial.picture_file):
-        return trial
-    if not file.is_file():
-        raise VptError(f"the picture {trial.file_name} is missing. Add it, or correct file_name.")
-    if file.stat().st_size > _MAX_PICTURE_BYTES:
-        raise VptError(f"{trial.file_name} is over the limit of 20 MB. Shrink it.")
-    content = file.read_bytes()
-    try:
-        Image.open(io.BytesIO(content), formats=_FORMATS).verify()
-    except (OSError, SyntaxError, Image.DecompressionBombError):
-        raise VptError(f"{trial.file_name} is not a whole PNG, JPEG, WebP or GIF. Save it again.") from None
-    return replace(
-        trial, conditions=trial.conditions | {"picture_hash": hashlib.sha256(content).hexdigest()[:16]}
-    )
-
-
-def _own_id(trial: Trial, prompts: Prompts) -> TrialId | None:
-    """The id, if this is one of our trials unchanged, whose replies a preset's run can share."""
-    try:
-        ours = tasks.make_trial(key := TrialId.parse(trial.trial_id), prompts)
+        return tasks.make_trial(trial.trial_id, prompts)
     except VptError:
         return None
-    if replace(trial, conditions={}).digest() != replace(ours, conditions={}).digest():
-        return None
-    theirs, drawn = tasks.picture(trial), tasks.picture(ours)
-    same = theirs == drawn or (theirs and drawn and pixels_hash(theirs) == pixels_hash(drawn))
-    return key if same else None
+
+
+def _seen(trial: Trial) -> Seen:
+    try:
+        seen = as_seen(tasks.picture(trial) or b"")
+    except UNREADABLE:
+        raise VptError(f"{trial.picture_file} is damaged or cut short. Save it again.") from None
+    if len(seen.file) > MAX_PICTURE_BYTES:
+        raise VptError(f"{trial.picture_file} is over the limit of 20 MB as it would be sent. Shrink it.")
+    return seen
 
 
 def _is_ours(metadata: Path) -> bool:

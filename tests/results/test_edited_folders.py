@@ -1,0 +1,107 @@
+"""Our stimulus folders once they have been edited, and `screen` trials that come by way of a folder."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import vpt
+from tests.server import Server
+from vpt import tasks
+from vpt.cli import main
+from vpt.formats.screening import screen_only
+
+RELEASED = Path(__file__).parent / "release_a7c8c4d"
+MODEL = "strategy:egocentric"
+
+
+def write(folder, flags="--task rotating --preset smoke --limit 9"):
+    assert main(["stimuli", *flags.split(), "--out", str(folder)]) == 0
+    return pd.read_csv(folder / "metadata.csv", dtype=str, keep_default_na=False)
+
+
+def ids(*arguments, **options):
+    return [str(key) for key in tasks.select(*arguments, **options)]
+
+
+@pytest.fixture
+def reworded(tmp_path):
+    """A folder in which only the five test trials' prompts are edited."""
+    rows = write(tmp_path / "mine")
+    rows.loc[rows["set"].str.startswith("test"), "prompt"] += " Take care."
+    rows.to_csv(tmp_path / "mine/metadata.csv", index=False)
+    return tmp_path / "mine"
+
+
+def test_a_partly_edited_folder_is_one_run_whichever_part_is_asked_first(reworded, tmp_path):
+    for part in ({"sets": "control_1"}, {"shard": "3/9"}, {"limit": 1}, {}):
+        vpt.run(MODEL, stimuli=reworded, results=tmp_path, **part)
+    table = vpt.load_results(tmp_path)
+    assert table.groupby(["model", "stimuli"]).size().to_dict() == {(MODEL, "mine"): 9}
+    assert table.is_control.sum() == 4
+
+
+def test_unedited_rows_are_not_paid_for_twice_and_both_runs_are_whole(reworded, tmp_path):
+    with Server() as server:
+        options = {"base_url": server.url, "results": tmp_path, "price": "1,1", "protocol": "direct"}
+        vpt.run("m", task="rotating", preset="smoke", limit=9, **options)
+        assert "4 already stored, 5 to ask" in str(vpt.run("m", stimuli=reworded, dry_run=True, **options))
+        assert len(vpt.load_results(tmp_path)) == 9
+        summary = vpt.run("m", stimuli=reworded, **options)
+    assert len(server.calls) == 14
+    assert "take the replies of the plain run" in str(summary) and "not reused" not in str(summary)
+    table = vpt.load_results(tmp_path)
+    assert table.groupby("stimuli").size().to_dict() == {"vpt": 9, "mine": 9}
+    assert (table.cost > 0).sum() == 14
+
+
+def test_edited_pictures_keep_their_twins_and_conditions(tmp_path):
+    chosen = {"task": "avatar", "preset": "smoke", "limit": 4}
+    for name in write(tmp_path / "turned", "--task avatar --preset smoke --limit 4").file_name.unique():
+        Image.open(tmp_path / "turned" / name).rotate(180).save(tmp_path / "turned" / name)
+    vpt.run(MODEL, results=tmp_path, **chosen)
+    assert vpt.run(MODEL, stimuli=tmp_path / "turned", results=tmp_path).already_stored == 0
+    table = vpt.load_results(tmp_path).set_index(["stimuli", "twin"]).sort_index()
+    assert table.model.nunique() == 2
+    design = ["trial_id", "angle", "repeat", "is_control", "target", "scene"]
+    pd.testing.assert_frame_equal(table.loc["turned", design], table.loc["vpt", design])
+    assert table.repeat.dtype == "int64"
+
+
+def test_a_run_that_the_release_split_in_two_opens_and_is_joined_without_asking(tmp_path):
+    store = shutil.copytree(RELEASED / "edited_store", tmp_path / "store")
+    assert vpt.load_results(store).stimuli.value_counts().to_dict() == {"vpt": 2, "edited": 1}
+    for _ in range(2):
+        assert vpt.run(MODEL, stimuli=RELEASED / "edited", results=store).already_stored == 3
+    assert vpt.load_results(store).stimuli.value_counts().to_dict() == {"vpt": 2, "edited": 3}
+
+
+@pytest.mark.parametrize("edit", ["", " Take care."])
+def test_screen_trials_from_a_folder_are_marked(edit, tmp_path):
+    rows = write(tmp_path / "hard", "--set test_2 --preset screen --limit 12")
+    rows.assign(prompt=rows.prompt + edit).to_csv(tmp_path / "hard/metadata.csv", index=False)
+    for _ in range(2):
+        summary = vpt.run("strategy:mirror", stimuli=tmp_path / "hard", results=tmp_path)
+        assert "picks hard trials" in str(summary)
+        assert vpt.load_results(tmp_path).screen.tolist() == [True] * 12
+
+
+def test_the_screen_is_known_whole_cut_short_in_shards_and_with_gaps():
+    screen = ids("rotating", "screen")
+    for part in (screen, screen[:6], screen[1::8], screen[300:], screen[:100] + screen[101:]):
+        assert screen_only(part) == set(part)
+
+
+def test_no_part_of_a_balanced_preset_is_taken_for_the_screen():
+    for limit in (1, 9, 40, 200, None):
+        quick = ids("rotating", limit=limit)
+        assert not any(screen_only(quick[first::step]) for step in (1, 2, 7) for first in range(step))
+    assert not screen_only(ids("rotating", sets="control_1", limit=60)[5:])
+    assert not screen_only(["cat-1", "other-v1-set-s0-00007-question"])
+
+
+def test_among_both_presets_only_the_screens_own_are_marked():
+    screen, quick = ids("rotating", "screen"), ids("rotating")
+    assert screen_only(screen + quick) == set(screen) - set(quick)

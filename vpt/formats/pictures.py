@@ -1,0 +1,72 @@
+"""Other people's pictures, as a person sees them: services and Pillow ignore much of what a viewer heeds."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, ImageOps
+
+FORMATS = ("PNG", "JPEG", "WEBP", "GIF")  # what the services take
+UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError)
+
+
+class Seen(NamedTuple):
+    file: bytes
+    changes: tuple[str, ...]  # none, if `file` is the one given
+
+
+class ChangedPicture(type(Path())):  # type: ignore[misc]  # Path itself has no subclasses before Python 3.12
+    """The path of a picture that `as_seen` changes. Whoever reads it gets the changed one."""
+
+    def read_bytes(self) -> bytes:
+        return as_seen(super().read_bytes()).file
+
+
+def as_seen(file: bytes) -> Seen:
+    """One upright, opaque, 8-bit picture. A JPEG stays one, and any other that is changed becomes a PNG."""
+    picture: Image.Image = Image.open(io.BytesIO(file), formats=FORMATS)
+    is_jpeg, changes = picture.format in ("JPEG", "MPO"), []  # a phone's JPEG may hold further pictures
+    if not is_jpeg and getattr(picture, "is_animated", False):
+        changes.append("first frame")
+    picture.load()
+    if picture.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
+        picture = ImageOps.exif_transpose(picture)
+        changes.append("upright")
+    if picture.mode.startswith("I"):
+        picture = _in_eight_bits(picture)
+        changes.append("8 bits")
+    if picture.mode == "CMYK":
+        picture = _from_inks(picture)
+        changes.append("RGB")
+    if picture.has_transparency_data and np.min(picture.convert("RGBA").getchannel("A")) < 255:
+        # A white drawing would vanish on white.
+        ground = "black" if np.min(_laid_on(picture, "white")) == 255 else "white"
+        picture = _laid_on(picture, ground)
+        changes.append(f"on {ground}")
+    if not changes:
+        return Seen(file, ())
+    plain, saved = picture.convert("RGB"), io.BytesIO()
+    plain.info = {}
+    profile = None if "RGB" in changes or picture.mode != "RGB" else picture.info.get("icc_profile")
+    plain.save(saved, "JPEG" if is_jpeg else "PNG", quality=95, subsampling=0, icc_profile=profile)
+    return Seen(saved.getvalue(), tuple(changes))
+
+
+def _in_eight_bits(grey: Image.Image) -> Image.Image:
+    """Pillow would clip, and leave nearly all of it white."""
+    levels = np.asarray(grey)
+    opacity = np.where(levels == grey.info.get("transparency", -1), 0, 255)
+    return Image.fromarray(np.dstack([levels >> 8, opacity]).astype(np.uint8))
+
+
+def _from_inks(picture: Image.Image) -> Image.Image:
+    if profile := picture.info.get("icc_profile"):
+        screen = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(picture, io.BytesIO(profile), screen, outputMode="RGB") or picture
+    return picture.convert("RGB")
+
+
+def _laid_on(picture: Image.Image, ground: str) -> Image.Image:
+    sheet = Image.new("RGBA", picture.size, ground)
+    return Image.alpha_composite(sheet, picture.convert("RGBA")).convert("RGB")
