@@ -57,7 +57,8 @@ def test_a_run_goes_on_with_the_version_that_it_began_on(store):
 
 
 def test_two_versions_are_kept_apart_and_the_first_command_still_asks_nothing(store):
-    assert not run(store, limit=2, task_version=2).notes
+    (note,) = run(store, limit=2, task_version=2).notes
+    assert note.startswith("This run renames strategy:egocentric to strategy:egocentric (task_version=1)")
     assert run(store).already_stored == 4
     first, second = (f"{MODEL} (task_version={n})" for n in (1, 2))
     assert versions(store) == {first: "v1 v1 v1 v1", second: "v2 v2"}

@@ -12,7 +12,10 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--model",
         required=True,
-        help="an OpenAI name, any name with --base-url, local[:NAME] or strategy:NAME",
+        help="an OpenAI name, any with --base-url, local[:NAME], python:MODULE:FUNCTION or strategy:NAME",
+    )
+    sub.add_argument(
+        "--label", metavar="NAME", help="what results call this model with these settings, for good"
     )
     add_results_flag(sub)
     trials = add_trial_flags(sub)
@@ -33,7 +36,7 @@ def _add_asking_flags(parser: Any) -> None:
     flag("--max-tokens", type=int, metavar="N", help="the most that one call may generate")
     flag("--temperature", type=float, metavar="T")
     flag("--reasoning-effort", metavar="LEVEL")
-    flag("--extra-body", type=json.loads, metavar="JSON", help="more fields for each request; null drops one")
+    flag("--extra-body", type=_json, metavar="JSON", help="more fields for each request; null drops one")
     flag("--timeout", type=float, default=600, metavar="SECONDS", help="for one call (default: 600)")
     flag = parser.add_argument_group("money").add_argument
     flag("--dry-run", action="store_true", help="print trials, tokens and dollars, and call nothing")
@@ -45,6 +48,13 @@ def _add_asking_flags(parser: Any) -> None:
     flag(
         "--write-requests", type=Path, metavar="DIR", help="write request files for `vllm run-batch` instead"
     )
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise argparse.ArgumentTypeError("""give a JSON object, such as '{"top_p": 0.9}'""") from None
 
 
 def main(args: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
+from vpt.query import function
 from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options
@@ -16,13 +17,23 @@ from vpt.results.store import Store
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial
 
-OPTIONS = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
+OPTIONS = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body", "label")
 
 
 def probe_id(trial: Trial) -> str:
     """Named by its content, so that one change is not paid for twice, and another is not mistaken for it."""
     content = replace(trial, trial_id=json.dumps(trial.scene, sort_keys=True)).digest()
     return f"{trial.trial_id}-probe-{content[:10]}"
+
+
+def require_askable(model: str, settings: dict[str, Any]) -> None:
+    """A function is never imported by a stored name, which may have come from anyone's file."""
+    if settings.get("api") == function.API or model.startswith("python:"):
+        raise VptError(f"{model} was a Python function, so it cannot be asked again from here.")
+    if "server" in settings:
+        raise VptError(
+            f"{model} ran on the server named {settings['server']!r}, whose address was not stored."
+        )
 
 
 def ask_again(
@@ -37,10 +48,7 @@ def ask_again(
 
     After `pace.stop()` no further call is made, and the reply to one in flight is still kept.
     """
-    if "server" in settings:
-        raise VptError(
-            f"{model} ran on the server named {settings['server']!r}, whose address was not stored."
-        )
+    require_askable(model, settings)
     options = Options(**{name: settings[name] for name in OPTIONS if name in settings}, max_tokens=max_tokens)
     if model.startswith("local:") and ":" not in settings.get("revision", ":"):
         model = f"{model}@{settings['revision']}"

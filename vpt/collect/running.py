@@ -1,6 +1,6 @@
 """`run`: put a model through trials, asking only what its results folder lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,24 +9,29 @@ from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.collect import live
+from vpt.collect.arguments import check_arguments
 from vpt.collect.batch import write_request_files
 from vpt.collect.batch_api import run_batches
 from vpt.collect.estimate import estimate
+from vpt.collect.in_process import ask_in_process
+from vpt.collect.labelling import Labelling, label_of
 from vpt.collect.plan import Item, Plan, shard_of
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.formats.folder import read_folder
+from vpt.query.function import Question
 from vpt.query.hosted import Hosted
-from vpt.query.models import open_model
-from vpt.query.options import Options, require_number
+from vpt.query.models import Model, labelled, open_given
+from vpt.query.options import Options, require_count, require_number
 from vpt.results.store import FILE_NAME, Store
 from vpt.tasks import variants
 from vpt.tasks.prompts import load_prompts
 
 
 def run(
-    model: str,
+    model: str | Callable[[Question], str],
     *,
+    name: str | None = None,
     task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
     preset: str = "quick",
     seed: int = 0,
@@ -49,14 +54,18 @@ def run(
 ) -> Summary:
     """Asks `model` the trials that `results` has no reply to, and stores each reply as it arrives.
 
-    The arguments are the flags of `vpt run`; `options` are base_url, api, protocol, max_tokens, temperature,
-    reasoning_effort, extra_body, price, timeout and server_name. `progress` None shows a bar on a terminal
-    or in a notebook. Print the summary; its `complete` says whether every trial has a reply. What stops a
-    run raises VptError.
+    `model` is a model's name, or a function, which needs a `name`. A function is given one object with
+    `trial_id`, `image` (a Pillow image, or None), `system`, `prompt` and `options`, and returns its reply.
+
+    The other arguments are the flags of `vpt run`; `options` are label, base_url, api, protocol, max_tokens,
+    temperature, reasoning_effort, extra_body, price, timeout and server_name. `progress` None shows a bar on
+    a terminal or in a notebook. Print the summary; its `complete` says whether every trial has a reply. What
+    stops a run raises VptError.
     """
-    require_number("--concurrency", concurrency, 1)
+    check_arguments(dict(locals()))
+    require_count("--concurrency", concurrency)
     require_number("--max-cost", max_cost, 0)
-    require_number("--limit", limit, 1)
+    require_count("--limit", limit)
     wording, stimuli_name = load_prompts(prompts), ""
     names = tasks.load_named(task)
     chosen: dict[str, Any] = {"sets": sets, "limit": limit, "questions": questions, "variant": variant}
@@ -64,38 +73,60 @@ def run(
     def select(version: int | dict[str, int] | None) -> Sequence[Item]:
         return shard_of(tasks.select(names, preset, seed, version=version, **chosen), shard)
 
+    found: Sequence[Item]
     if stimuli is None:
-        if not names and model.startswith("strategy:"):  # of the tasks that it would ask, those that have it
-            usual = tasks.select(
-                None, "smoke", 0, None, sets, questions=questions, variant=variant, version=task_version
-            )
-            having = [name for name in tasks.TASKS if model.partition(":")[2] in tasks.strategies(name)]
-            names = [name for name in having if any(key.task == name for key in usual)]
-        items = select(task_version)
+        if not names and isinstance(model, str) and model.startswith("strategy:"):
+            names = _tasks_with(model.removeprefix("strategy:"), sets, questions, variant, task_version)
+        found = tasks.select(names, preset, seed, version=task_version, **chosen)
     else:
         stimuli_name, found = read_folder(Path(stimuli), wording, names, version=task_version, **chosen)
-        items = shard_of(found, shard)
+    notes = []
+    if limit and limit > len(found):
+        notes.append(_beyond_limit(limit, len(found), preset if stimuli is None else None))
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
-    asked = open_model(model, Options(**options), wording)
-    plan = Plan(asked, items, wording, stimuli_name, preset == "screen")
-    any_version = stimuli is None and task_version is None
+    asked = open_given(model, name, Options(**options), wording)
+
+    def plan_for(model: Model) -> Plan:
+        return Plan(model, shard_of(found, shard), wording, stimuli_name, preset == "screen")
+
+    plan = plan_for(asked)
     _check_money(plan, max_cost, batch or bool(write_requests), options.get("extra_body") or {})
     if batch and asked.price:
         asked.price = asked.price.halved()
+
+    called = label_of(plan)
+
+    def summary() -> Summary:
+        plan.summary.model = called or plan.summary.model
+        plan.summary.notes += notes
+        return plan.summary
+
+    def resumed(plan: Plan, store: Store) -> tuple[Plan, str | None]:
+        """The plan under the label and the task versions that the store already has for it, and its name."""
+        if stimuli is None and task_version is None:
+            plan.go_on(store, select)
+        labelling = Labelling(plan, store)
+        if label := labelling.label_in_use():
+            notes.append(f"These settings are labelled {label}, so the run goes on under that label.")
+            return resumed(plan_for(labelled(asked, label)), store)
+        notes.extend(labelling.settle())
+        return plan, labelling.name
+
     folder = Path(results)
     has_store = folder.is_file() or (folder / FILE_NAME).exists()
     if dry_run:
         with Store(folder) if has_store else nullcontext() as kept:
-            if kept and any_version:
-                plan.go_on(kept, select)
+            if kept:
+                if any(run.label for run in kept.all_runs().values()) or label_of(plan):
+                    kept.rehearse()  # labelling stored replies is a write
+                plan, called = resumed(plan, kept)
             plan.summary.estimate = estimate(plan, plan.missing(kept) if kept else plan.items, kept)
-        return plan.summary
+        return summary()
     if isinstance(asked, Hosted) and not has_store and not write_requests:
         asked.service.require_key()  # before a folder is made
     with Store(folder, create=True) as store:
-        if any_version:
-            plan.go_on(store, select)
+        plan, called = resumed(plan, store)
         try:
             if write_requests:
                 write_request_files(plan, store, Path(write_requests))
@@ -103,28 +134,54 @@ def run(
                 run_batches(plan, store, max_cost)
             else:
                 # Two runs at once would each spend the whole cap, so capped runs of one model take turns.
-                with nullcontext() if max_cost is None else store.claims.hold(f"cap on {model} {shard}"):
-                    ask_now(plan, store, progress, concurrency, max_cost)
+                with nullcontext() if max_cost is None else store.claims.hold(f"cap on {asked.name} {shard}"):
+                    ask_now(plan, store, progress, int(concurrency), max_cost, notes)
         except (VptError, KeyboardInterrupt) as stop:
             if plan.summary.replies:
-                stop.add_note(str(plan.summary))
+                stop.add_note(str(summary()))
             raise
-    return plan.summary
+    return summary()
 
 
 def ask_now(
-    plan: Plan, store: Store, progress: bool | None, concurrency: int, max_cost: float | None
+    plan: Plan,
+    store: Store,
+    progress: bool | None,
+    concurrency: int,
+    max_cost: float | None,
+    notes: Sequence[str] = (),
 ) -> None:
     missing = plan.missing(store)
     hidden = None if progress is None else not progress
     total = len(plan.items)
     with tqdm(total=total, initial=total - len(missing), unit="trial", leave=False, disable=hidden) as bar:
-        for note in plan.summary.notes if not bar.disable else []:
+        for note in [*plan.summary.notes, *notes] if not bar.disable else []:
             bar.write(note)  # while there is still time to stop
         if isinstance(plan.model, Hosted):
             live.ask_hosted(plan, missing, store, bar, concurrency, max_cost)
         else:
-            live.ask_in_process(plan, missing, store, bar)
+            ask_in_process(plan, missing, store, bar)
+
+
+def _tasks_with(
+    strategy: str,
+    sets: str | Sequence[str] | None,
+    questions: str | Sequence[str] | None,
+    variant: variants.Given,
+    version: int | None,
+) -> list[str]:
+    """Of the tasks that a run would ask, those that have the strategy."""
+    usual = tasks.select(None, "smoke", 0, None, sets, questions=questions, variant=variant, version=version)
+    having = [name for name in tasks.TASKS if strategy in tasks.strategies(name)]
+    return [name for name in having if any(key.task == name for key in usual)]
+
+
+def _beyond_limit(limit: int, found: int, preset: str | None) -> str:
+    beyond = f"--limit {limit:,} is more than the {found:,} trials"
+    if preset is None:
+        return f"{beyond} that the stimulus folder has."
+    larger = "" if preset == "paper" else "--preset paper, or "
+    return f"{beyond} that the {preset} preset has. For more, use {larger}another --seed."
 
 
 def _check_money(plan: Plan, max_cost: float | None, batched: bool, extra_body: dict[str, Any]) -> None:

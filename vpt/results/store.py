@@ -6,11 +6,8 @@ copied, shared between runs, or read from a read-only disk. docs/results.md desc
 
 import hashlib
 import json
-import sqlite3
-import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +16,14 @@ from typing import Any, NamedTuple, Self
 from vpt.errors import VptError
 from vpt.query.reply import Reply
 from vpt.results.claims import Claims
+from vpt.results.database import Database, storable
 from vpt.tasks.trial import Trial
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"vptR")
 _REPLY_FIELDS = [field.name for field in fields(Reply)]
+_REPLY_TYPES = [field.type for field in fields(Reply)]
 _REPLY_COLUMNS = ", ".join(_REPLY_FIELDS)
 
 _RESULT = """
@@ -66,6 +65,15 @@ class Run:
     def id(self) -> str:
         return _hash(json.dumps([self.model, self.source, self.settings_json]))[:12]
 
+    @property
+    def label(self) -> str | None:
+        label = self.settings.get("label")
+        return str(label) if label else None
+
+    def with_label(self, label: str | None) -> "Run":
+        settings = {name: value for name, value in self.settings.items() if name != "label"}
+        return Run(self.model, self.source, settings | ({"label": label} if label else {}))
+
 
 class Result(NamedTuple):
     run: Run
@@ -85,40 +93,34 @@ class Pending(NamedTuple):
     batch: str | None = None
 
 
-class Store:
+class Store(Database):
     """Safe to share between threads and between processes."""
 
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         path = Path(folder)
-        self.file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
-        self.claims = Claims(self.file.parent)
-        self._lock = threading.RLock()
+        file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
+        self.claims = Claims(file.parent)
         self._registered: dict[int, tuple[Trial, str, str]] = {}  # in the transaction under way
-        if path.exists() and not path.is_dir() and path != self.file:
+        if path.exists() and not path.is_dir() and path != file:
             raise VptError(f"{path} is a file, not a results folder. Give a folder.")
-        if not create and not self.file.exists():
+        if not create and not file.exists():
             raise VptError(
                 f"{path} is not a results folder: it has no {FILE_NAME}. "
                 "Give the folder that `vpt run` or `vpt import` wrote to."
             )
-        try:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.file, timeout=600, isolation_level=None, check_same_thread=False)
-        except (sqlite3.Error, OSError) as error:
-            raise _explained(self.file, error) from None
+        super().__init__(file)
         try:
             self._check_format(create)
-        except VptError:
-            self._db.close()
+        except BaseException:
+            self.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._db.close()
-            self.claims.close()
+        self.close()
+        self.claims.close()
 
     def add(self, results: Iterable[Result]) -> Counter[str]:
         """Adds all of them or none, and counts them as `added`, `unchanged` or `differing`.
@@ -133,7 +135,7 @@ class Store:
         run, trial, new, screen = result
         key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
         old = self.reply(run, trial)
-        values = [_storable(getattr(new, name)) for name in _REPLY_FIELDS]
+        values = [storable(getattr(new, name)) for name in _REPLY_FIELDS]
         improves = new.text is not None and worth_asking(old, new.max_tokens)
         keeps_old = old is not None and old.text is not None and not improves
         if old and (old == Reply(*values) or (keeps_old and values[0] in (None, old.text))):
@@ -156,7 +158,7 @@ class Store:
         query = f"SELECT digest, {_REPLY_COLUMNS} FROM results WHERE run = ? AND trial_id = ?"
         for digest, *reply in self.execute(query, run.id, trial.trial_id):
             if digest == trial.digest():
-                return Reply(*reply)
+                return self._reply(reply, run.id, trial.trial_id)
             if reply[0] is not None:
                 raise VptError(
                     f"{run.model} has already answered {trial.trial_id} with another picture, prompt or "
@@ -165,32 +167,50 @@ class Store:
         return None
 
     def results(self, task: str | None = None) -> Iterator[Result]:
-        trials_wanted = "FROM trials WHERE ?1 IS NULL OR task = ?1"
+        others = "SELECT id FROM trials WHERE task != ?1"
         with self.transaction("DEFERRED"):  # one snapshot, released before the slow part
-            runs = self._runs()
-            rows = self.execute(
-                f"SELECT run, trial, screen, {_REPLY_COLUMNS} FROM results "
-                f"WHERE trial IN (SELECT id {trials_wanted}) ORDER BY rowid",
-                task,
-            )
-            packed = self.execute(f"SELECT id, row {trials_wanted}", task)
-        trials = {key: _unpack(row) for key, row in packed}
-        del packed
-        for run, trial, screen, *reply in rows:
-            yield Result(runs[run], trials[trial], Reply(*reply), bool(screen))
+            runs = self.all_runs()
+            query = f"SELECT run, trial_id, trial, screen, {_REPLY_COLUMNS} FROM results"
+            rows = self.execute(f"{query} WHERE trial NOT IN ({others}) ORDER BY rowid", task)
+            packed = dict(self.execute("SELECT id, row FROM trials WHERE ?1 IS NULL OR task = ?1", task))
+        trials: dict[str, Trial] = {}
+        for run, trial_id, key, screen, *reply in rows:
+            if run not in runs or (key not in trials and key not in packed):
+                raise self._damaged("results", run=run, trial_id=trial_id)
+            if key not in trials:
+                trials[key] = self._trial(key, packed.pop(key))
+            yield Result(runs[run], trials[key], self._reply(reply, run, trial_id), bool(screen))
+
+    def all_runs(self) -> dict[str, Run]:
+        return {
+            row[0]: self._run(*row) for row in self.execute("SELECT id, model, source, settings FROM runs")
+        }
+
+    def add_run(self, run: Run) -> None:
+        self._insert("OR IGNORE INTO runs", (run.id, run.model, run.source, run.settings_json))
 
     def runs(self, model: str, task: str) -> list[Run]:
         query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? LIMIT 1"
-        runs = self._runs().items()
+        runs = self.all_runs().items()
         return [run for key, run in runs if run.model == model and self.execute(query, key, task)]
 
+    def has_reply(self, run_id: str, task: str) -> bool:
+        query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? AND text NOT NULL"
+        return bool(self.execute(f"{query} LIMIT 1", run_id, task))
+
     def first_trial(self, run: Run, task: str) -> str | None:
-        """The id of the first of a task's trials that the run answered, or else started."""
-        for table, begun in (("results", "text IS NOT NULL"), ("pending", "TRUE")):
-            query = f"""SELECT trial_id FROM {table} JOIN trials ON id = trial
-                WHERE run = ? AND task = ? AND {begun} ORDER BY {table}.rowid LIMIT 1"""
-            if found := self.execute(query, run.id, task):
-                return found[0][0]
+        """The id of the first of a task's trials that the run answered, or else started.
+
+        Failing that, the same for its settings under another label or none.
+        """
+        bare = run.with_label(None).id
+        namesakes = [key for key, other in self.all_runs().items() if other.with_label(None).id == bare]
+        for key in (run.id, *namesakes):
+            for table, begun in (("results", "text IS NOT NULL"), ("pending", "TRUE")):
+                query = f"""SELECT trial_id FROM {table} JOIN trials ON id = trial
+                    WHERE run = ? AND task = ? AND {begun} ORDER BY {table}.rowid LIMIT 1"""
+                if found := self.execute(query, key, task):
+                    return found[0][0]
         return None
 
     def screen_flags(self, run: Run) -> dict[str, int]:
@@ -221,41 +241,24 @@ class Store:
             self._insert("OR REPLACE INTO pending", row)
 
     def pending(self, run_id: str, trial_id: str) -> Pending | None:
-        query = """SELECT model, source, settings, row, turns, max_tokens, screen, batch FROM pending
+        query = """SELECT model, source, settings, trial, row, turns, max_tokens, screen, batch FROM pending
             JOIN runs ON runs.id = run JOIN trials ON trials.id = trial WHERE run = ? AND trial_id = ?"""
         if not (found := self.execute(query, run_id, trial_id)):
             return None
-        model, source, settings, row, turns, limit, screen, batch = found[0]
-        run = Run(model, source, json.loads(settings))
-        return Pending(run, _unpack(row), json.loads(turns), limit, bool(screen), batch)
+        model, source, settings, key, row, packed_turns, limit, screen, batch = found[0]
+        turns = _parsed(packed_turns)
+        are_turns = isinstance(turns, list) and all(isinstance(turn, dict) and turn for turn in turns)
+        if not are_turns or not isinstance(limit, int | None):
+            raise self._damaged("pending", run=run_id, trial_id=trial_id)
+        run = self._run(run_id, model, source, settings)
+        return Pending(run, self._trial(key, row), turns, limit, bool(screen), batch)
 
-    def execute(self, query: str, *values: Any) -> list[Any]:
-        try:
-            with self._lock:
-                return self._db.execute(query, values).fetchall()
-        except UnicodeEncodeError:
-            return self.execute(query, *map(_storable, values))
-        except sqlite3.Error as error:
-            raise _explained(self.file, error) from None
-
-    @contextmanager
-    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
-        with self._lock:
-            if self._db.in_transaction:
-                yield
-                return
-            self.execute(f"BEGIN {kind}")
-            try:
-                yield
-                self.execute("COMMIT")
-            finally:
-                self._registered.clear()
-                if self._db.in_transaction:
-                    self.execute("ROLLBACK")
+    def _after_transaction(self) -> None:
+        self._registered.clear()
 
     def _register(self, run: Run, trial: Trial) -> tuple[str, str]:
         """The trial's key and digest. In an import many runs share each trial, so it is written out once."""
-        self._insert("OR IGNORE INTO runs", (run.id, run.model, run.source, run.settings_json))
+        self.add_run(run)
         if id(trial) not in self._registered:
             row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
             self._insert("OR IGNORE INTO trials", (key := _hash(row), trial.task, row))
@@ -269,9 +272,33 @@ class Store:
     def _insert(self, where: str, values: Sequence[Any]) -> None:
         self.execute(f"INSERT {where} VALUES ({', '.join('?' * len(values))})", *values)
 
-    def _runs(self) -> dict[str, Run]:
-        rows = self.execute("SELECT id, model, source, settings FROM runs")
-        return {key: Run(model, source, json.loads(settings)) for key, model, source, settings in rows}
+    def _run(self, key: str, model: Any, source: Any, packed: Any) -> Run:
+        settings = _parsed(packed)
+        if not (isinstance(model, str) and isinstance(source, str) and isinstance(settings, dict)):
+            raise self._damaged("runs", id=key)
+        return Run(model, source, settings)
+
+    def _trial(self, key: str, packed: Any) -> Trial:
+        """Its key is a hash of it, so even a changed answer key is noticed."""
+        if not isinstance(packed, str) or _hash(packed) != key:
+            raise self._damaged("trials", id=key)
+        return _unpack(packed)
+
+    def _reply(self, values: list[Any], run_id: str, trial_id: str) -> Reply:
+        if not all(map(isinstance, values, _REPLY_TYPES)):  # type: ignore[arg-type]
+            raise self._damaged("results", run=run_id, trial_id=trial_id)
+        return Reply(*values)
+
+    def _damaged(self, table: str, **key: Any) -> VptError:
+        where = " AND ".join(f"{column} = {_quoted(value)}" for column, value in key.items())
+        removal = f"DELETE FROM {table} WHERE {where};"
+        if column := {"runs": "run", "trials": "trial"}.get(table):
+            for dependent in ("results", "pending"):
+                removal += f" DELETE FROM {dependent} WHERE {column} = {_quoted(key['id'])};"
+        return VptError(
+            f"{self.file} has a damaged row in its table `{table}`. Restore a copy. Or, to give up just the "
+            f"replies that need that row, back the file up and run this on it with sqlite3: {removal}"
+        )
 
     def _check_format(self, create: bool) -> None:
         def is_blank() -> bool:
@@ -293,20 +320,6 @@ class Store:
         return self.execute(f"PRAGMA {name}")[0][0]
 
 
-def _explained(file: Path, error: Exception) -> VptError:
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-        fix = "It is damaged, or is not a vpt store. Restore a copy, or choose another results folder."
-    elif code.startswith("SQLITE_BUSY"):
-        fix = "Another program has held it for ten minutes. Close that, then run again."
-    else:
-        fix = (
-            "The disk may be full, or the folder not writable. Free some space or choose another "
-            "folder, then run again. Whatever was stored is safe."
-        )
-    return VptError(f"Cannot use {file}: {error}. {fix}")
-
-
 def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:
     """No reply yet, or one cut off by a lower token limit than today's. No limit counts as the highest."""
     if stored is None or stored.text is None:
@@ -323,11 +336,15 @@ def _unpack(packed: str) -> Trial:
     return Trial(**own, conditions=row)
 
 
-def _storable(value: Any) -> Any:
-    """JSON lets a server send half of a surrogate pair, which SQLite cannot take."""
-    if isinstance(value, str) and not value.isascii():
-        return value.encode(errors="backslashreplace").decode()
-    return value
+def _parsed(packed: Any) -> Any:
+    try:
+        return json.loads(packed)
+    except (ValueError, TypeError, RecursionError):
+        return None
+
+
+def _quoted(value: Any) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
 
 
 def _hash(text: str) -> str:

@@ -1,0 +1,109 @@
+"""A Python function as a model."""
+
+import inspect
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from operator import attrgetter
+from typing import Any
+
+from PIL import Image
+
+from vpt.errors import VptError
+from vpt.query.catalogue import Price
+from vpt.query.reply import Reply
+from vpt.query.shown import image_of
+from vpt.tasks.trial import Trial
+
+API = "python"  # in a run's settings, since its name may be anything
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a function is given: all that a model is shown, and never the answer key or the scene."""
+
+    trial_id: str
+    image: Image.Image | None  # RGB, and the function's own to change; None for a trial that is all text
+    system: str
+    prompt: str
+    options: tuple[str, ...]
+
+
+class FunctionModel:
+    source = "measured"
+    price: Price | None = None
+    max_tokens = None
+
+    def __init__(self, function: Callable[[Question], str], name: str) -> None:
+        _require_usable(function, name)
+        self.name, self._function = name, function
+        self.last_exception: Exception | None = None
+
+    def settings(self, task: str) -> dict[str, Any]:
+        return {"api": API, "protocol": "direct"}
+
+    def ask(self, trial: Trial) -> Reply:
+        question = Question(trial.trial_id, image_of(trial), trial.system, trial.prompt, trial.options)
+        self.last_exception, started = None, time.perf_counter()
+        try:
+            text = self._function(question)
+        except (Exception, SystemExit) as error:  # a script's sys.exit() must not pass for a finished run
+            self.last_exception = error if isinstance(error, Exception) else None
+            return Reply(None, ending="error", error=_described(error))
+        if not isinstance(text, str):
+            error_text = f"The function returned {type(text).__name__}. It must return the reply as a str."
+            return Reply(None, ending="error", error=error_text)
+        return Reply(str.__str__(text), seconds=round(time.perf_counter() - started, 3))
+
+
+def find_function(address: str) -> Callable[[Question], str]:
+    """Imports MODULE:FUNCTION. Never give it a name that was stored: importing runs code."""
+    module, _, attribute = address.partition(":")
+    words = [*module.split("."), *attribute.split(".")]
+    if not all(word.isidentifier() for word in words) or module.endswith(".py"):
+        raise VptError(
+            f"Cannot read the model {f'python:{address}'!r}. Write python:MODULE:FUNCTION, such as "
+            "python:my_model:answer for the function `answer` in my_model.py in this folder."
+        )
+    if os.getcwd() not in sys.path:  # as `python -m` does; the `vpt` script does not
+        sys.path.insert(0, os.getcwd())
+    try:
+        imported = import_module(module)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise VptError(
+                f"There is no module {module!r}. Run from the folder that holds it, or set PYTHONPATH."
+            ) from None
+        raise VptError(f"Importing {module} failed: {_described(error)}. Correct the module.") from error
+    try:
+        return attrgetter(attribute)(imported)
+    except AttributeError:
+        raise VptError(f"The module {module} has no {attribute!r}. Check the function's name.") from None
+
+
+def _require_usable(function: Callable[..., Any], name: str) -> None:
+    advice = "Give a function that takes one question and returns the reply's text."
+    if not callable(function) or inspect.isclass(function):
+        raise VptError(f"{name} is not a function. {advice}")
+    if inspect.iscoroutinefunction(function):
+        raise VptError(f"{name} is an async function. Wrap it in a plain one that calls asyncio.run.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(None)
+    except TypeError as error:
+        raise VptError(f"{name} cannot be called with one argument: {error}. {advice}") from None
+    except ValueError:
+        pass  # compiled functions need not tell their signature
+
+
+def _described(error: BaseException) -> str:
+    """The exception, and the line that raised it. A full path would end up in shared results."""
+    said = " ".join(str(error).split())[:500]
+    described = f"{type(error).__name__}: {said}" if said else type(error).__name__
+    if isinstance(error, SyntaxError):  # its message names the line
+        return described
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{described} (in {place.name}, {os.path.basename(place.filename)} line {place.lineno})"
