@@ -1,75 +1,78 @@
-"""Strategy mixtures for Prunty et al.'s four models, from the Rotating Figure counts recovered from them."""
+"""Rival accounts of Prunty et al.'s M-shaped curves, fitted to recovered counts. See docs/m_shape.md."""
 
 import math
+from collections.abc import Callable
 from functools import cache
-from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from vpt.analysis import published
-from vpt.analysis.diagnosis.check import ALPHA, TOLERANCE
-from vpt.analysis.diagnosis.fit import weight_of
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.results.intervals import wilson
-from vpt.tasks import rotating
-from vpt.tasks.rotating.scene import answers
-from vpt.tasks.trial import Trial
+from vpt.tasks.rotating import JITTER
 
 BINS = ("0-45", "45-90", "90-135", "135-180")
 # `wrong` never scores: the counts can't tell an invalid reply from a wrong answer.
-COMPONENTS = (*rotating.STRATEGIES, "guess", "wrong")
-SCENES_PER_BIN = 1000
+COMPONENTS = ("perspective", "egocentric", "mirror", "guess", "wrong")
+SCENES_PER_BIN = 25_000
 NEAREST, FARTHEST, ROOM = 40, 240, 175  # pixels from the figure; ROOM is to the edge of the floor
+ALPHA = 0.05
 
 
-@cache
-def strategy_accuracies(test: int, question: str) -> pd.DataFrame:
-    """Each component's accuracy in the paper's disparity bins, on scenes laid out as the authors' are."""
-    name, rows = f"test_{test}", []
-    for scene in _scenes(test):
-        heading = scene["heading"]
-        right = answers(name, question, scene, heading)[0]
-        trial = Trial("", "rotating", name, question, "", "", (), right, "", scene)
-        given = (strategy.predict(trial) for strategy in rotating.TASK.strategies.values())
-        rows.append([BINS[int(heading // 45)], 1, *(one.count(right) / len(one) for one in given)])
-    table = pd.DataFrame(rows, columns=["bin", *rotating.STRATEGIES]).groupby("bin").mean().loc[list(BINS)]
-    return table.assign(guess=0.25 if test == 3 else 0.5, wrong=0.0)
+class _Account(NamedTuple):
+    """A way to answer that could make an M. Angles are degrees, and headings run from 0 to 180."""
+
+    believed: Callable[[np.ndarray], np.ndarray]  # the heading that it reasons from, given the true one
+    legible_tilt: float = 90  # it guesses between the two readings of a symbol that leans further
+    guesses_side_on: bool = False
 
 
-def fit_published(counts: pd.DataFrame | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _up_or_down(heading: np.ndarray) -> np.ndarray:
+    return 180.0 * (heading > 90)
+
+
+MIRRORS = "Mirrors"
+ACCOUNTS = {
+    MIRRORS: _Account(_up_or_down),
+    "Mirrors, guesses tilted symbols": _Account(_up_or_down, legible_tilt=45),
+    "Flips when faced": _Account(lambda heading: 180.0 * (heading > 135)),
+    "Guesses side-on": _Account(lambda heading: heading, guesses_side_on=True),
+}
+_OWN_VIEW = _Account(np.zeros_like)
+
+
+def fit_published(
+    counts: pd.DataFrame | None = None, *, rivals: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each model and question, and the counts with their fitted accuracy (`expected`).
 
-    `gap` is the root mean square of observed less fitted accuracy, and `p` tests it. The weights of the
-    other three components are not given, since guessing scores just as a blend of right and wrong does.
-    `dip` is the depth of the model's M. `pure_mirror` is mirroring's accuracy, and `pure_mirror_dip` its dip.
+    `gap` is the root mean square of observed less fitted accuracy. `p` tests it, on `df` degrees of freedom,
+    and `explained` says that p is 0.05 or more. The weights of the other three components are not given,
+    since guessing scores just as a blend of right and wrong does. `dip` is the depth of the model's M.
+    `pure_mirror` is mirroring's accuracy, and `pure_mirror_dip` its dip.
+
+    With `rivals`, Test 2 is also fitted with each other `account` of the M in mirroring's place. The columns
+    named after mirroring then describe that account.
     """
     counts = published.read("prunty_rotating_counts") if counts is None else counts
     fits, curves = [], []
     for (test, question, model), cells in counts.groupby(["test", "question", "model"], observed=True):
         cells = cells.sort_values("bin", key=lambda names: names.astype(str).map(BINS.index))
-        chances = strategy_accuracies(test, question).loc[cells["bin"]].to_numpy()
         right, total = cells["correct"].to_numpy(), cells["total"].to_numpy()
-        seen = np.concatenate([right, total - right])
-        mixture = Mixture(np.vstack([chances, 1 - chances]), seen)
-        expected, pure = chances @ mixture.weights, chances[:, COMPONENTS.index("mirror")]
-        deviance = max(0, 2 * (xlogy(seen, seen / np.tile(total, 2)).sum() - mixture.loglik))
-        # Any weight that is not 0 could have been fitted, up to the three that shape a curve of four points.
-        shapes = np.linalg.matrix_rank(chances[:, mixture.weights > 1e-4].T - expected, tol=1e-3)
-        p = float(chdtrc(len(cells) - min(shapes, 3), deviance))
-        gap = float(np.sqrt(np.average((right / total - expected) ** 2, weights=total)))
-        mirror, egocentric = (weight_of(mixture, [COMPONENTS.index(n)]) for n in ("mirror", "egocentric"))
-        fits.append(
-            {"test": test, "question": question, "model": model}
-            | dict(zip(("mirror", "mirror_lower", "mirror_upper"), mirror, strict=True))
-            | dict(zip(("egocentric", "egocentric_lower", "egocentric_upper"), egocentric, strict=True))
-            | {"gap": gap, "p": p, "explained": p >= ALPHA or gap < TOLERANCE}
-            | {"dip": dip(right / total), "pure_mirror_dip": dip(pure)}
-        )
         lower, upper = wilson(right, total)
         observed = cells.assign(accuracy=right / total, lower=lower, upper=upper)
-        curves.append(observed.assign(expected=expected, pure_mirror=pure))
+        for account in ACCOUNTS if rivals and test == 2 else [MIRRORS]:
+            accuracies = strategy_accuracies(test, question, account).loc[cells["bin"]]
+            fit, expected = _fit(accuracies.to_numpy(), right, total)
+            pure = accuracies["mirror"].to_numpy()
+            dips = {"dip": dip(right / total), "pure_mirror_dip": dip(pure)}
+            fits.append(
+                {"test": test, "question": question, "model": model, **fit, **dips, "account": account}
+            )
+            curves.append(observed.assign(expected=expected, pure_mirror=pure, account=account))
     return pd.DataFrame(fits), pd.concat(curves, ignore_index=True)
 
 
@@ -78,32 +81,80 @@ def dip(accuracies: pd.Series | np.ndarray) -> float:
     return float(np.dot(accuracies, [0.5, -0.5, -0.5, 0.5])) if len(accuracies) == len(BINS) else math.nan
 
 
+def _fit(chances: np.ndarray, right: np.ndarray, total: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
+    """The best mixture's weights and check of fit, and its accuracy in each bin."""
+    seen = np.concatenate([right, total - right])
+    mixture = Mixture(np.vstack([chances, 1 - chances]), seen)
+    expected = chances @ mixture.weights
+    fit: dict[str, Any] = {}
+    for name in ("mirror", "egocentric"):
+        place = COMPONENTS.index(name)
+        weight = min(1.0, float(mixture.weights[place]))
+        lower, upper = mixture.interval([place])
+        fit |= {name: weight, f"{name}_lower": min(lower, weight), f"{name}_upper": max(upper, weight)}
+    deviance = max(0, 2 * (xlogy(seen, seen / np.tile(total, 2)).sum() - mixture.loglik))
+    # Any weight that is not 0 could have been fitted, up to the three that shape a curve of four points.
+    shapes = np.linalg.matrix_rank(chances[:, mixture.weights > 1e-4].T - expected, tol=1e-3)
+    freedom = len(right) - min(int(shapes), 3)
+    p = float(chdtrc(freedom, deviance))
+    gap = float(np.sqrt(np.average((right / total - expected) ** 2, weights=total)))
+    return fit | {"gap": gap, "p": p, "explained": p >= ALPHA, "df": freedom}, expected
+
+
 @cache
-def _scenes(test: int) -> list[dict]:
-    """The authors' code puts symbols in 60-degree wedges: ahead or behind in Test 1, else 35 degrees aside.
+def strategy_accuracies(test: int, question: str, account: str = MIRRORS) -> pd.DataFrame:
+    """Each component's accuracy in the paper's disparity bins, on scenes laid out as the authors' are."""
+    columns = {
+        "perspective": 1.0,
+        "egocentric": _accuracy(test, question, _OWN_VIEW),
+        "mirror": _accuracy(test, question, ACCOUNTS[account]),
+        "guess": _chance(test),
+        "wrong": 0.0,
+    }
+    return pd.DataFrame(columns, index=pd.Index(BINS, name="bin"))
 
-    Headings run from 0 to 180 only, as the other half is its mirror image.
+
+def _chance(test: int) -> float:
+    return 0.25 if test == 3 else 0.5
+
+
+def _accuracy(test: int, question: str, account: _Account) -> np.ndarray:
+    heading, lean, first, second = _scenes(test)
+    believed = account.believed(heading)
+    turn_back = np.exp(-1j * np.radians(believed))
+    tilt = abs(heading + lean - believed)
+    reads = np.where(abs(tilt - 90) < 90 - account.legible_tilt, 0.5, tilt < 90)
+    if test == 1:
+        right = (first * turn_back).real > 0
+    elif test == 3:  # a wrong choice of symbol is wrong however it is read
+        right = reads * (((first - second) * turn_back).imag > 0)
+    elif question == "visual":
+        right = reads
+    else:
+        right = np.mean([(first * turn_back).imag > 0, (second * turn_back).imag < 0], axis=0)
+    if account.guesses_side_on:
+        right = np.where(abs(heading - 90) < 45, _chance(test), right)
+    return right.reshape(len(BINS), -1).mean(axis=1)
+
+
+@cache
+def _scenes(test: int) -> tuple[np.ndarray, ...]:
+    """Headings, the asked symbol's lean, and two places. Headings beyond 180 are the mirror image of these.
+
+    The authors' code puts symbols in 60-degree wedges: ahead or behind in Test 1, else 35 degrees aside.
     """
-    random, scenes = Random(test), []
-    for step in range(len(BINS) * SCENES_PER_BIN):
-        heading, first = (step + 0.5) * 45 / SCENES_PER_BIN, step % 2
-        side = 35 if first else -35
-        wedges = {1: [180 * first], 2: [side], 3: [side, -side]}[test]
-        symbols = [_symbol(g, heading, wedge, random) for g, wedge in zip("6m", wedges, strict=False)]
-        scenes.append({"heading": heading, "symbols": symbols, "side": "right" if first else "left"})
-    return scenes
+    random, count = np.random.default_rng(test), len(BINS) * SCENES_PER_BIN
+    heading = (np.arange(count) + 0.5) * 180 / count
+    aside = 0 if test == 1 else 35  # a symbol behind is misjudged just when one ahead would be
+    lean = random.uniform(-JITTER, JITTER, count)
+    return heading, lean, _places(heading + aside, random), _places(heading - aside, random)
 
 
-def _symbol(glyph: str, heading: float, wedge: float, random: Random) -> dict:
-    while True:  # uniform by area, in the part of the wedge that is on the floor
-        bearing = math.radians(heading + wedge + random.uniform(-30, 30))
-        distance = math.sqrt(random.uniform(NEAREST**2, FARTHEST**2))
-        x, y = distance * math.sin(bearing), -distance * math.cos(bearing)
-        if max(abs(x), abs(y)) <= ROOM:
-            lean = random.uniform(-rotating.JITTER, rotating.JITTER)
-            return {
-                "glyph": glyph,
-                "x": rotating.CENTRE + x,
-                "y": rotating.CENTRE + y,
-                "rotation": heading + lean,
-            }
+def _places(wedges: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A place in each wedge, as up + 1j * right: uniform by area, in the part that is on the floor."""
+    places = np.full(len(wedges), FARTHEST, complex)
+    while (off_floor := np.maximum(abs(places.real), abs(places.imag)) > ROOM).any():
+        bearing = np.radians(wedges[off_floor] + random.uniform(-30, 30, off_floor.sum()))
+        distance = np.sqrt(random.uniform(NEAREST**2, FARTHEST**2, off_floor.sum()))
+        places[off_floor] = distance * np.exp(1j * bearing)
+    return places
