@@ -11,12 +11,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "VptError": "vpt.errors",
     "accuracy": "vpt.analysis.proportions",
+    "compare": "vpt.analysis.comparison",
     "fit_glmm": "vpt.analysis.glmm",
     "load_results": "vpt.formats.loading",
     "parse_answer": "vpt.answers",
     "run": "vpt.collect.running",
+    "score": "vpt.analysis.scorecard",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "report"]  # a package, which can be called
 __getattr__ = on_first_use(__name__, _HOMES)
 _compat.install()
 

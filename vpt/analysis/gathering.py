@@ -10,6 +10,7 @@ import pandas as pd
 from vpt import tasks
 from vpt.analysis.names import PEOPLE, ordered, pooled_names
 from vpt.analysis.proportions import pictures
+from vpt.errors import VptError
 from vpt.formats.loading import stored_results
 from vpt.paths import DATA
 from vpt.query.reply import Reply
@@ -54,6 +55,36 @@ def gather(
     )
 
 
+def own_trials(
+    results: str | Path | None,
+    scoring: str = "careful",
+    only: str | Sequence[str] | None = None,
+    *,
+    recorded: bool = False,
+) -> pd.DataFrame:
+    """The user's results table, with models named as `vpt.score` names them, and the column `picture`.
+
+    Failed calls and `screen` trials stay in. Simulated strategies do only if a glob in `only` names them.
+    `recorded` adds the shipped recordings.
+    """
+    shipped = list(recordings()) if recorded else []
+    table = results_table([*shipped, *(stored_results(results) if results else [])], scoring)
+    table["model"] = pooled_names(table)
+    kept = table.index.isin(chosen(table, only).index)
+    if results:
+        kept |= table.index < len(shipped)
+    if not set(tasks.as_list(only)) - {"*"}:
+        kept &= table["source"] != "simulated"
+    if not kept.any():
+        raise VptError("The results hold only simulated strategies. To show those, add --model 'strategy:*'.")
+    table = table[kept].reset_index(drop=True)
+    if (table["status"] == "failed").all():
+        raise VptError("Every call failed, so there is no reply to report. Run the models again.")
+    return table.assign(
+        model=pd.Categorical(table["model"], ordered(table["model"])), picture=pictures(table)
+    )
+
+
 def matching(table: pd.DataFrame, only: str | Sequence[str] | None) -> pd.Series:
     """Which rows of a results table belong to a model that one of these globs names. No glob names all."""
     globs = tasks.as_list(only) or ["*"]
@@ -63,6 +94,25 @@ def matching(table: pd.DataFrame, only: str | Sequence[str] | None) -> pd.Series
         return names.isin([n for n in names.unique() if n in globs or any(fnmatchcase(n, g) for g in globs)])
 
     return named(table["model"]) | named(table["model_name"])
+
+
+def chosen(table: pd.DataFrame, globs: str | Sequence[str] | None) -> pd.DataFrame:
+    """The rows of the models that these globs name. There must be some, for each glob."""
+    if table.empty:
+        raise VptError("The results are empty. Collect some with `vpt run` or `vpt import`.")
+    for glob in tasks.as_list(globs):
+        if not matching(table, glob).any():
+            models = ", ".join(ordered(table["model"].astype(str).unique()))
+            raise VptError(f"--model {glob!r} matches no model. The models in the results are: {models}.")
+    return table[matching(table, globs)] if globs else table
+
+
+def require_columns(table: pd.DataFrame, columns: Iterable[str]) -> None:
+    if missing := [name for name in dict.fromkeys(columns) if name not in table]:
+        raise VptError(
+            f"The table lacks the columns {', '.join(missing)}. Give rows of `vpt.load_results(...)`, "
+            "with all their columns."
+        )
 
 
 def expected(keys: Iterable[TrialId]) -> pd.DataFrame:

@@ -1,17 +1,17 @@
 """Two models on the trials that both answered. A variant's trial pairs with its plain twin."""
 
-import math
 from itertools import combinations
 from typing import NamedTuple
 
 import pandas as pd
 
+from vpt.analysis.differences import Difference
 from vpt.analysis.names import ordered
+from vpt.analysis.proportions import pictures
 from vpt.errors import VptError, require_choice
-from vpt.results.intervals import Z
-from vpt.tasks.trial import twin_of
+from vpt.tasks.trial import twin_of, version_in
 
-_SAME_TRIAL = ["task", "stimuli", "twin"]
+_SAME_SCENE = ["task", "twin"]
 
 
 class Comparison(NamedTuple):
@@ -34,53 +34,93 @@ class Comparison(NamedTuple):
             f"On the {self.trials:,} trials that both answered{hard}, {self.model_a} scored "
             f"{self.accuracy_a:.1%} and {self.model_b} {self.accuracy_b:.1%}: a difference of "
             f"{100 * self.difference:+.1f} points (95% interval {100 * self.lower:+.1f} to "
-            f"{100 * self.upper:+.1f}; exact McNemar p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
+            f"{100 * self.upper:+.1f}; exact p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
         )
+
+
+def pairs_of(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
+    """A row for each scene and question to which both replied, with `correct_a` and `correct_b`.
+
+    Its other columns are those of the trial that was shown more plainly, or else of the first model's.
+    """
+    first, second = (_replies(table[table["model"] == model]) for model in (model_a, model_b))
+    rows_a, rows_b = _matched(first, second)
+    first, second = first.iloc[rows_a].reset_index(drop=True), second.iloc[rows_b].reset_index(drop=True)
+    use_second = _departures(second) < _departures(first)
+    pairs = pd.concat([first[~use_second], second[use_second]]).sort_index()
+    return pairs.assign(
+        correct_a=first["correct"].astype(bool),
+        correct_b=second["correct"].astype(bool),
+        stimuli_a=first["stimuli"],
+        stimuli_b=second["stimuli"],
+        screen=first["screen"] | second["screen"],
+        picture=pictures(pairs.reindex(columns=["trial_id", "file_name"])),
+    )
+
+
+def _matched(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """The places of the rows that pair. One of our ids names a scene for good, but anyone's trial may be
+    "1": so two such must have one key in one folder, or in two folders one file name or prompt."""
+    columns = [*_SAME_SCENE, "stimuli", "target", "file_name", "prompt"]
+    a, b = (rows.reindex(columns=columns).assign(row=range(len(rows))) for rows in (first, second))
+    both = a.merge(b, on=_SAME_SCENE, suffixes=("_a", "_b"))
+
+    def same(column: str) -> pd.Series:
+        return (both[f"{column}_a"] == both[f"{column}_b"]) & (both[f"{column}_a"] != "")
+
+    ours = both["twin"].map(version_in).notna()
+    alike = same("target").where(same("stimuli"), same("file_name") | same("prompt"))
+    both = both.assign(apart=~same("stimuli"))[ours | alike].sort_values("apart", kind="stable")
+    both = both.drop_duplicates("row_a").drop_duplicates("row_b")
+    return both["row_a"], both["row_b"]
+
+
+def _departures(rows: pd.DataFrame) -> pd.Series:
+    """How many changes lie between each trial and our plain one."""
+    return rows["trial_id"].astype(str).str.count("--") + (rows["stimuli"] != "vpt")
 
 
 def shared_trials(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
     """The rows of two models for the trials to which both replied."""
-    rows = _replies(table[table["model"].isin([model_a, model_b])])
-    # A variant may change the key. One id with two keys is two trials of other people's stimuli.
-    clashing = rows.groupby(["task", "stimuli", "trial_id"], observed=True)["target"].transform("nunique") > 1
-    return rows[rows.duplicated(_SAME_TRIAL, keep=False) & ~clashing]
+    first, second = (_replies(table[table["model"] == model]) for model in (model_a, model_b))
+    rows_a, rows_b = _matched(first, second)
+    return pd.concat([first.iloc[rows_a], second.iloc[rows_b]])
+
+
+def require_two(table: pd.DataFrame, model_a: str, model_b: str) -> None:
+    for model in (model_a, model_b):
+        require_choice("model", model, ordered(table["model"].unique()))
+    if model_a == model_b:
+        raise VptError(f"Both models are {model_a!r}. Name two different ones.")
 
 
 def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
-    """McNemar's exact test, and the difference in accuracy with Bonett and Price's (2012) 95% interval.
+    """The difference in accuracy, with a 95% interval and an exact test that allow for repeated pictures.
 
-    An invalid reply is wrong. All tasks in `table` are pooled, so filter it to compare on one.
+    An invalid reply is wrong. All trials in `table` are pooled, controls too, so filter it first.
     """
-    from statsmodels.stats.contingency_tables import mcnemar  # slow to import
-
-    for model in (model_a, model_b):
-        require_choice("model", model, sorted(table["model"].unique()))
-    if model_a == model_b:
-        raise VptError(f"Both models are {model_a!r}. Name two different ones.")
-    rows = shared_trials(table, model_a, model_b).sort_values(_SAME_TRIAL)
-    if rows.empty:
+    require_two(table, model_a, model_b)
+    pairs = pairs_of(table, model_a, model_b)
+    if pairs.empty:
         raise VptError(
             f"{model_a} and {model_b} have answered no trial in common. "
             "Run both with one preset, seed and task version."
         )
-    first, second = (rows[rows["model"] == model] for model in (model_a, model_b))
-    a, b = first["correct"].to_numpy(bool), second["correct"].to_numpy(bool)
-    trials, only_a, only_b = len(a), int((a & ~b).sum()), int((b & ~a).sum())
-    gain, loss = (only_a + 1) / (trials + 2), (only_b + 1) / (trials + 2)
-    reach = Z * math.sqrt((gain + loss - (gain - loss) ** 2) / (trials + 2))
+    difference = Difference.of(pairs["correct_b"], pairs["correct_a"], pairs["picture"])
+    lower, upper = difference.interval()
     return Comparison(
         model_a=model_a,
         model_b=model_b,
-        trials=trials,
-        screen=int((first["screen"].to_numpy() | second["screen"].to_numpy()).sum()),
-        accuracy_a=float(a.mean()),
-        accuracy_b=float(b.mean()),
-        only_a=only_a,
-        only_b=only_b,
-        difference=(only_a - only_b) / trials,
-        lower=max(-1.0, gain - loss - reach),
-        upper=min(1.0, gain - loss + reach),
-        p=float(mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue),
+        trials=len(pairs),
+        screen=int(pairs["screen"].sum()),
+        accuracy_a=float(pairs["correct_a"].mean()),
+        accuracy_b=float(pairs["correct_b"].mean()),
+        only_a=difference.gained,
+        only_b=difference.lost,
+        difference=difference.estimate,
+        lower=lower,
+        upper=upper,
+        p=difference.p,
     )
 
 
@@ -111,7 +151,8 @@ def paired_tests(
 
 def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
     rows = _replies(table).astype({"model": str})
-    trial = rows.groupby(_SAME_TRIAL, sort=False).ngroup()
+    folder = rows["stimuli"].where(rows["twin"].map(version_in).isna(), "")  # our ids pair across folders
+    trial = rows.groupby([*_SAME_SCENE, folder], sort=False).ngroup()
     replied = rows.groupby([trial, "model"]).size().unstack(fill_value=0).clip(upper=1).astype(float)
     shared = (replied.T @ replied).to_dict()
     distance = 2 * rows.get("recorded", 0) + (
@@ -128,4 +169,5 @@ def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
 
 def _replies(table: pd.DataFrame) -> pd.DataFrame:
     rows = table[table["status"] != "failed"]
-    return rows.assign(twin=rows["trial_id"].map(twin_of)).drop_duplicates(["model", *_SAME_TRIAL])
+    rows = rows.assign(twin=rows["trial_id"].map(twin_of).astype(str))
+    return rows.drop_duplicates(["model", "stimuli", *_SAME_SCENE])

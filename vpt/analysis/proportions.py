@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.errors import VptError, require_choice
-from vpt.results.intervals import wilson
+from vpt.results.intervals import picture_name, wilson
 
 
 def accuracy(
@@ -63,13 +63,8 @@ def bin_names(degrees: pd.Series, width: float) -> pd.Series:
 
 def pictures(table: pd.DataFrame) -> pd.Series:
     """Names each trial's picture. One of our text trials takes the name of its scene's picture."""
-    if "twin" in table and (varied := table["twin"] != table["trial_id"]).any():  # twins are not independent
-        plain = table["file_name"].str.replace(r"(--\w+-\w+)+(?=\.\w+$)", "", regex=True)
-        table = table.assign(trial_id=table["twin"], file_name=table["file_name"].mask(varied, plain))
-    names = table["file_name"].fillna("").astype(str)
-    text = names == ""
-    ids = table.loc[text, "trial_id"].astype(str)
-    names[text] = ids.str.replace(r"(-s\d+-\d+)-\w+$", r"\1.png", regex=True)
+    ids, files = table["trial_id"].astype(str).tolist(), table["file_name"].astype(str).fillna("").tolist()
+    names = pd.Series(list(map(picture_name, ids, files)), table.index, dtype="str")
     return table["stimuli"].astype(str) + "/" + names if "stimuli" in table else names
 
 

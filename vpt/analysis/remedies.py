@@ -2,13 +2,12 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 
+from vpt.analysis.differences import Difference
 from vpt.analysis.gathering import RECORDED, gather
 from vpt.errors import VptError, require_choice
 from vpt.paths import DATA
-from vpt.results.intervals import Z
 from vpt.tasks.rotating.scene import FOUR_WAYS
 
 
@@ -64,7 +63,7 @@ def with_twins(varied: pd.DataFrame, plain: pd.DataFrame) -> pd.DataFrame:
 def paired_gains(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """For each group of `with_twins`' rows: pairs, the accuracies plain and varied, gain, lower and upper.
 
-    The 95% interval is Bonett and Price's (2012), with its counts divided by the design effect of pictures.
+    The 95% interval is that of `vpt.compare`: Bonett and Price's (2012), allowing for repeated pictures.
     """
     groups = pairs.groupby(by, observed=True)
     rows = [(*key, *_gain(group)) for key, group in groups]
@@ -73,16 +72,9 @@ def paired_gains(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _gain(pairs: pd.DataFrame) -> tuple[float, ...]:
-    plain, varied = pairs["plain_correct"].astype(int), pairs["correct"].astype(int)
-    change, pictures = varied - plain, pairs["picture"]
-    # With no spread, nothing is known of dependence, so each picture counts once.
-    spread = change - change.mean() if change.nunique() > 1 else pd.Series(1, change.index)
-    design_effect = max(1, (spread.groupby(pictures).sum() ** 2).sum() / (spread**2).sum())
-    size = len(pairs) / design_effect + 2
-    won, lost = (((change == way).sum() / design_effect + 1) / size for way in (1, -1))
-    reach = Z * np.sqrt((won + lost - (won - lost) ** 2) / size)
-    lower, upper = np.clip([won - lost - reach, won - lost + reach], -1, 1)
-    return len(pairs), plain.mean(), varied.mean(), change.mean(), lower, upper
+    plain, varied = pairs["plain_correct"], pairs["correct"]
+    difference = Difference.of(plain, varied, pairs["picture"])
+    return len(pairs), plain.mean(), varied.mean(), difference.estimate, *difference.interval()
 
 
 def applied_rotation(trials: pd.DataFrame) -> pd.Series:

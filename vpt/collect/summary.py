@@ -1,11 +1,12 @@
 """How a run went."""
 
 import math
+import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from vpt.query.reply import Reply
-from vpt.results.intervals import wilson
+from vpt.results.card import Tally, card, facts_of, task_order
 from vpt.results.scoring import score
 from vpt.tasks.trial import Trial
 
@@ -21,22 +22,25 @@ class Summary:
     cost: float | None = None  # US dollars; None where no price is known
     notes: list[str] = field(default_factory=list)
     estimate: str = ""  # a dry run's
-    _tasks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    results: str = "results"  # the folder, for the command to try next
+    _counts: Counter[str] = field(default_factory=Counter)  # of statuses and endings
+    _tasks: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     _errors: Counter[str] = field(default_factory=Counter)
     _versions: set[str] = field(default_factory=set)
     _lowest_limit: float = math.inf
 
     @property
     def replies(self) -> int:
-        return self._total("answered") + self._total("invalid")
+        return self._counts["answered"] + self._counts["invalid"]
 
     @property
     def complete(self) -> bool:
         return self.replies == self.trials
 
-    def count(self, trial: Trial, reply: Reply) -> None:
+    def count(self, trial: Trial, reply: Reply, screen: bool = False) -> None:
         answer, status = score(reply, trial.options)
-        self._tasks[trial.task].update({status: 1, reply.ending: 1, "correct": answer == trial.target})
+        self._counts.update([status, reply.ending])
+        self._tasks[trial.task].add(facts_of(trial), status, answer == trial.target, screen)
         if reply.cost is not None:
             self.cost = (self.cost or 0) + reply.cost
         if reply.error:
@@ -53,28 +57,35 @@ class Summary:
             f"{self.model} ({self.source}): {self.replies:,} of {self.trials:,} trials have a reply; "
             f"{self.already_stored:,} were already stored."
         ]
-        for task, counts in sorted(self._tasks.items()):
-            scored = counts["answered"] + counts["invalid"]
-            accuracy = f"accuracy {_proportion(counts['correct'], scored)}" if scored else "no replies"
-            lines.append(f"  {task}: {accuracy}; {counts['invalid']:,} invalid, {counts['failed']:,} failed")
+        if self.replies:
+            names = sorted(self._tasks, key=task_order)
+            scores = [self._tasks[task].score(self.model, task, self.source) for task in names]
+            lines.append(card(scores, named=False))
         cost = "not known (no price; see --price)" if self.cost is None else f"${self.cost:,.4f}"
-        return "\n".join([*lines, f"Cost: {cost}.", *self._warnings(), *self.notes])
+        lines += [f"Cost: {cost}.", *self._warnings(), *self.notes]
+        if self.replies and self.complete:  # otherwise the next thing to do is to run again
+            lines.append(f"Next, to see why it errs: {self._next_command()}")
+        return "\n".join(lines)
+
+    def _next_command(self) -> str:
+        folder = [] if self.results == "results" else ["--results", self.results]
+        return shlex.join(["vpt", "diagnose", *folder])
 
     def _warnings(self) -> list[str]:
         warnings = []
-        if refused := self._total("refused"):
+        if refused := self._counts["refused"]:
             warnings.append(f"{refused:,} refused, and counted as invalid.")
-        if truncated := self._total("truncated"):
+        if truncated := self._counts["truncated"]:
             warnings.append(
                 f"{truncated:,} truncated by the limit of {self._lowest_limit:,} tokens, and counted as "
                 "invalid unless the reply is a bare answer. Raise --max-tokens and run again: only those "
                 "are asked again."
             )
-        if unfinished := self._total("unfinished"):
+        if unfinished := self._counts["unfinished"]:
             warnings.append(f"{unfinished:,} never submitted an answer within the loop's bound.")
         if self._errors:
             warnings.append(
-                f"{self._total('failed'):,} failed and are not scored; run again to ask them. "
+                f"{self._counts['failed']:,} failed and are not scored; run again to ask them. "
                 f"The commonest cause: {self._errors.most_common(1)[0][0]}"
             )
         if len(self._versions) > 1:
@@ -83,11 +94,3 @@ class Summary:
                 f"Several versions of the model answered ({versions}). The results keep them apart."
             )
         return warnings
-
-    def _total(self, kind: str) -> int:
-        return sum(counts[kind] for counts in self._tasks.values())
-
-
-def _proportion(correct: int, total: int) -> str:
-    lower, upper = wilson(correct, total)
-    return f"{correct / total:.3f} (95% interval {lower:.3f} to {upper:.3f}, n = {total:,})"

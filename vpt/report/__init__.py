@@ -1,6 +1,9 @@
-"""What notebooks write: the figures' theme, saved figures and tables, and report.html."""
+"""What notebooks write: the figures' theme, saved figures and tables, and report.html.
 
-from vpt.lazy import on_first_use
+Calling the package, as `vpt.report(results, model=..., out=..., width=...)`, reports on your own models.
+"""
+
+from vpt.lazy import callable_as, on_first_use
 
 _HOMES = {
     "COLUMN": "vpt.report.looks",
@@ -9,7 +12,9 @@ _HOMES = {
     "Outputs": "vpt.report.outputs",
     "Rule": "vpt.report.marks",
     "Shade": "vpt.report.marks",
+    "checkpoints": "vpt.analysis.checkpoints",
     "degrees": "vpt.report.marks",
+    "own_trials": "vpt.analysis.gathering",
     "palette": "vpt.report.looks",
     "reproduce": "vpt.report.notebooks",
     "sheet": "vpt.report.sheets",
@@ -19,3 +24,4 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)
+callable_as(__name__, "vpt.report.study", "report")

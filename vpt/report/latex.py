@@ -1,4 +1,4 @@
-"""A table in LaTeX that fits the text width of a plain `article`.
+"""A table in LaTeX that fits the text width of a plain `article`, or one column of two.
 
 Widths are worked out here, in ems, because LaTeX's own ways of fitting a table shrink it without limit.
 """
@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 ROOM = {"footnotesize": 38.8, "scriptsize": 42.2}  # the least that a 10, 11 or 12 pt article has
+COLUMN_ROOM = {"footnotesize": 25.7, "scriptsize": 27.4}  # 77 mm, in a 10 pt article
 GAP = 0.7  # between columns
 SHORT = 5.0  # a shorter cell is never wrapped
 WORD = 7.5  # a longer word may be broken
@@ -81,6 +82,27 @@ def table(columns: list[Column], caption: str, label: str) -> str:
     return "\n".join(lines) + "}\n"
 
 
+def tabular(columns: list[Column], caption: str) -> str:
+    """For the user's own `table`, in a column. Its caption is a comment, and it needs no package."""
+    size = min(COLUMN_ROOM, key=lambda size: len(_parts(columns, COLUMN_ROOM[size])))
+    lines = [
+        f"% {prose(caption)}",
+        rf"{{\{size}\frenchspacing\setlength{{\tabcolsep}}{{{GAP / 2}em}}%",
+        *(rf"\providecommand{{\{rule}rule}}{{\hline}}%" for rule in ("top", "mid", "bottom")),
+    ]
+    for number, part in enumerate(_parts(columns, COLUMN_ROOM[size])):
+        head, *body = _rows(part, COLUMN_ROOM[size])
+        lines += [r"\par\medskip"] if number else []
+        lines += [rf"\begin{{tabular}}{{{_alignment(part)}}}", r"\toprule", head, r"\midrule", *body]
+        lines += [r"\bottomrule", r"\end{tabular}%"]
+    return "\n".join(lines) + "\n}\n"
+
+
+def prose(text: str) -> str:
+    """Any text, as LaTeX that prints it."""
+    return _spell(text, PROSE)
+
+
 def _parts(columns: list[Column], room: float) -> list[list[Column]]:
     """Shares the columns among as few tables as will fit. Each repeats those that say what a row is."""
     keys = columns[:1]
@@ -111,17 +133,24 @@ def _widths(columns: list[Column], room: float) -> list[float]:
     return list(widths)
 
 
-def _longtable(columns: list[Column], room: float, caption: str) -> list[str]:
+def _rows(columns: list[Column], room: float) -> list[str]:
     set_columns = [
         [_box(column.heading, width, "b", column), *(_box(cell, width, "t", column) for cell in column.cells)]
         for column, width in zip(columns, _widths(columns, room), strict=True)
     ]
-    head, *body = (" & ".join(row) + r" \\" for row in zip(*set_columns, strict=True))
+    return [" & ".join(row) + r" \\" for row in zip(*set_columns, strict=True)]
+
+
+def _alignment(columns: list[Column]) -> str:
+    return "@{}" + "".join("r" if column.numeric else "l" for column in columns) + "@{}"
+
+
+def _longtable(columns: list[Column], room: float, caption: str) -> list[str]:
+    head, *body = _rows(columns, room)
     if any(column.longest_cell > 2 * PROSE for column in columns):
         body = [rf"{row} \addlinespace" for row in body[:-1]] + body[-1:]
-    alignment = "".join("r" if column.numeric else "l" for column in columns)
     return [
-        rf"\begin{{longtable}}{{@{{}}{alignment}@{{}}}}",
+        rf"\begin{{longtable}}{{{_alignment(columns)}}}",
         rf"{caption} \\",
         *(r"\toprule", head, r"\midrule", r"\endfirsthead", r"\toprule", head, r"\midrule", r"\endhead"),
         *body,

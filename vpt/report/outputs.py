@@ -15,8 +15,9 @@ from IPython.display import display
 
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
-from vpt.report import looks, rendering, tables
+from vpt.report import looks, references, rendering, tables
 from vpt.report.captions import count_trials, title_of, with_source
+from vpt.report.methods import methods
 from vpt.report.page import MANIFESTS
 from vpt.report.rendering import PRINT_DPI, SCREEN_DPI
 
@@ -28,9 +29,11 @@ class Outputs:
 
     All text is plain text, never markup, so a model's name or reply may go into any of it. A `source`
     says whether the numbers are published, recovered, measured or simulated; `source_of` writes one.
+    With `tabular`, a LaTeX table is a bare `tabular` that fits one column of a two-column page.
     """
 
-    def __init__(self, out: str | Path | None, section: str) -> None:
+    def __init__(self, out: str | Path | None, section: str, *, tabular: bool = False) -> None:
+        self.tabular = tabular
         self.out = Path(out) if out else None
         self.section = section
         self.items: dict[str, dict[str, Any]] = {}  # by name, so that running a cell again replaces
@@ -72,7 +75,8 @@ class Outputs:
             return
         cells = tables.cells(frame, digits)
         self._write(f"tables/{name}.csv", tables.as_csv(frame, digits).encode())
-        self._write(f"tables/{name}.tex", tables.as_latex(cells, with_source(caption, source), name).encode())
+        as_latex = tables.as_latex(cells, with_source(caption, source), name, self.tabular)
+        self._write(f"tables/{name}.tex", as_latex.encode())
         _show(f"{title}.", with_source(caption, source), cells)
         self._record(name, kind="table", name=name, title=title, caption=caption, source=source, cells=cells)
 
@@ -85,6 +89,23 @@ class Outputs:
         """What could not be shown and why, or a caution."""
         _show("Note.", text)
         self._record(text, kind="note", text=text)
+
+    def heading(self, text: str) -> None:
+        """Begins a part of the page that `vpt report` writes. A notebook has headings of its own."""
+        self._record(text, kind="heading", text=text, number=len(self.items))
+
+    def methods(self, trials: pd.DataFrame, scoring: str, paired: bool = False, further: str = "") -> None:
+        """Saves methods.txt, methods.tex and references.bib, from the settings stored with these trials.
+
+        `paired` says that models were compared with `vpt.compare`, and `further` is added at the end.
+        """
+        marked = f"{methods(trials, scoring, paired)} {further}".strip()
+        text = references.as_text(marked)
+        self._write("methods.txt", f"{text}\n".encode(errors="replace"))
+        self._write("methods.tex", f"{references.as_latex(marked)}\n".encode())
+        self._write("references.bib", references.bibtex(marked).encode())
+        _show("Methods.", text)
+        self._record("", kind="methods", text=text)
 
     def claim(self, paper: str, claim: str, result: str, holds: bool | str | None) -> None:
         """A row of the report's table of claims.

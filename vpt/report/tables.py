@@ -70,7 +70,7 @@ def as_csv(frame: pd.DataFrame, digits: Digits = 3) -> str:
     return pd.DataFrame(rows, columns=headings).to_csv(index=False, lineterminator="\n")
 
 
-def as_latex(table: Cells, caption: str, label: str) -> str:
+def as_latex(table: Cells, caption: str, label: str, tabular: bool = False) -> str:
     def with_minus(cell: str) -> str:
         return re.sub("(?<!e)-", "−", cell) if _NUMBER.fullmatch(cell) else cell
 
@@ -78,7 +78,7 @@ def as_latex(table: Cells, caption: str, label: str) -> str:
         latex.Column(heading, [with_minus(cell) for cell in body], numeric=kind == "r")
         for (heading, *body), kind in zip(zip(*table, strict=True), _kinds(table), strict=True)
     ]
-    return latex.table(columns, caption, label)
+    return latex.tabular(columns, caption) if tabular else latex.table(columns, caption, label)
 
 
 def _cell(value: Any, column: str, digits: Digits, show_p: Callable[[float], str]) -> str:
