@@ -1,23 +1,33 @@
 """From a stored reply to an answer and a status. Nothing scored is stored, so any release can re-score."""
 
-from functools import lru_cache
-
-from vpt.answers import exact_answer, parse_answer
+from vpt.answers import exact_answer, read_answer
 from vpt.query.reply import Reply
 
 SCORINGS = ("careful", "exact")
 
 
-def score(reply: Reply, options: tuple[str, ...], scoring: str = "careful") -> tuple[str | None, str]:
-    """The option that a reply names, if any, and its status: answered, invalid or failed."""
+def score(
+    reply: Reply, options: tuple[str, ...], scoring: str = "careful", prompt: str = ""
+) -> tuple[str | None, str]:
+    """The option that a reply names, if any, and its status: answered, invalid or failed.
+
+    Give the trial's `prompt` to agree with the results table on a reply that tells of two points of view.
+    """
+    return score_with_rule(reply, options, scoring, prompt)[:2]
+
+
+def score_with_rule(
+    reply: Reply, options: tuple[str, ...], scoring: str, prompt: str
+) -> tuple[str | None, str, str | None]:
+    """`score`, and the rule that read the reply."""
     if reply.text is None:
-        return None, "failed"
+        return None, "failed", None
+    if reply.ending == "refused":
+        return None, "invalid", "no answer"
     # A reply that was cut off has not reached its conclusion, so what it mentions on the way is no answer.
-    careful = scoring == "careful" and reply.ending != "truncated"
-    answer = None if reply.ending == "refused" else _read(reply.text, options, careful)
-    return answer, "invalid" if answer is None else "answered"
-
-
-@lru_cache(maxsize=4096)
-def _read(text: str, options: tuple[str, ...], careful: bool) -> str | None:
-    return parse_answer(text, options) if careful else exact_answer(text, options)
+    if scoring == "careful" and reply.ending != "truncated":
+        answer, rule = read_answer(reply.text, options, prompt)
+    else:
+        answer = exact_answer(reply.text, options)
+        rule = "no answer" if answer is None else "bare"
+    return answer, "invalid" if answer is None else "answered", rule

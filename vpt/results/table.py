@@ -9,7 +9,7 @@ from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.reply import Reply
 from vpt.results.labels import labels_of
-from vpt.results.scoring import SCORINGS, score
+from vpt.results.scoring import SCORINGS, score_with_rule
 from vpt.results.store import Result
 from vpt.tasks.trial import DECLARATION, twin_of, variant_in, variant_name
 
@@ -17,15 +17,17 @@ LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
 TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
-RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", *_REPLY_DETAILS]
+RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", "read_by", *_REPLY_DETAILS]
 RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
-DERIVED_COLUMNS = ["chance", "is_control", "level", "variant", "twin", "participant"]  # worked out on loading
+# Worked out on loading, and not in every saved table.
+DERIVED_COLUMNS = ["chance", "is_control", "level", "variant", "twin", "participant", "read_by"]
 # A stimulus column that has one of our names is kept under another.
 _RENAMED = {name: f"stimulus_{name}" for name in (*DERIVED_COLUMNS, *RESULT_COLUMNS)}
 _TYPES = {
     **dict.fromkeys(["angle", "disparity", "chance", "cost", "seconds"], "float64"),
     **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
     **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view", "participant"], "str"),
+    "read_by": "str",
     "correct": "boolean",
     **dict.fromkeys(["screen", "is_control"], "bool"),
 }
@@ -42,11 +44,11 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
     trial_rows = trial_rows.join(_design(trial_rows))
     rows = []
     for (run, trial, reply, screen), label in zip(results, labels_of(results), strict=True):
-        answer, status = score(reply, trial.options, scoring)
+        answer, status, rule = score_with_rule(reply, trial.options, scoring, trial.prompt)
         correct = None if status == "failed" else answer == trial.target
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
         origin = (run.model, run.settings_json, run.settings.get("stimuli", "vpt"), screen)
-        rows.append((label, run.source, reply.text, answer, status, correct, *details, *origin))
+        rows.append((label, run.source, reply.text, answer, status, correct, rule, *details, *origin))
     asked = trial_rows.loc[[id(result.trial) for result in results]].reset_index(drop=True)
     table = pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1)
     people = table.loc[table["source"] == "human", "model_name"].astype("str")

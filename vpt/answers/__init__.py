@@ -1,0 +1,68 @@
+"""Reading a reply as a careful person would, without guessing. docs/scoring.md gives the rules in words.
+
+There are four stages. `wrapping` leaves the plain words of the reply. `naming` turns each phrase that names
+an option into a one-character mark, so that the rest serves any options. `statements` finds what is said of
+each mark, and how firmly. `choice` decides which statement stands.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from vpt.answers.choice import Reading, choose
+from vpt.answers.naming import vocabulary
+from vpt.answers.question import Asked, asked_in
+from vpt.answers.statements import statements
+from vpt.answers.wrapping import own_words, plain
+
+_SHORT = 200  # characters; such replies repeat by the thousand
+
+
+def exact_answer(reply: str, options: Sequence[str] | str) -> str | None:
+    """Prunty et al.'s rule: the whole reply is an option, trimmed and ignoring case."""
+    options, text = _listed(options), reply.strip()
+    if text in options:
+        return text
+    text = text.casefold()
+    matches = {option for option in options if option.strip().casefold() == text}
+    return matches.pop() if len(matches) == 1 else None
+
+
+def parse_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> str | None:
+    """The one of `options` that `reply` gives as its answer, or None if it commits to none of them.
+
+    `options` is a list, or a table's cell such as "LEFT|RIGHT". The trial's `prompt` says whose view was
+    asked for, which matters if the reply gives two. Without it, that is taken to be the other person's.
+    """
+    return read_answer(reply, options, prompt).answer
+
+
+def read_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> Reading:
+    """`parse_answer`, with the rule that decided."""
+    options = _listed(options)
+    if len(reply) >= _SHORT:
+        return _bare(reply, options) or _read(reply, options, asked_in(prompt))
+    return _bare_remembered(reply, options) or _read_remembered(reply, options, asked_in(prompt))
+
+
+def _listed(options: Sequence[str] | str) -> tuple[str, ...]:
+    return tuple(options.split("|") if isinstance(options, str) else options)
+
+
+def _bare(reply: str, options: tuple[str, ...]) -> Reading | None:
+    answer = exact_answer(reply, options)
+    if answer is None:
+        answer = exact_answer(reply.strip().strip("*_`\"'."), options)
+    return None if answer is None else Reading(answer, "bare")
+
+
+def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
+    reply = own_words(reply)
+    if bare := _bare(reply, options):
+        return bare
+    words = vocabulary(tuple(sorted(set(options))))
+    text = words.mark(plain(reply))
+    return choose(statements(text, words, asked), words, reply, text)
+
+
+_bare_remembered = lru_cache(maxsize=8192)(_bare)
+_read_remembered = lru_cache(maxsize=8192)(_read)

@@ -1,0 +1,90 @@
+"""Stage 4: which statement stands. A wrong option is far worse than none, so a conflict gives none."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vpt.answers import cues
+from vpt.answers.naming import MARKS, Vocabulary
+from vpt.answers.statements import Statement, Weight
+from vpt.answers.wrapping import plain
+
+_STRESSED = re.compile(r"\*\*([^*\n]{1,40})\*\*|\b([A-Z]{3,12}(?: SEE)?)\b")
+
+
+class Reading(NamedTuple):
+    answer: str | None
+    rule: str  # docs/scoring.md lists them
+
+
+@dataclass
+class _Standing:
+    """The options of the weightiest statements that nothing later has superseded."""
+
+    marks: set[str] = field(default_factory=set)
+    weight: Weight = Weight.NOTHING
+    in_doubt: bool = False  # after "wait", the next statement replaces them
+    is_unsure: bool = False  # the reply says that it lacks something, so only a firm statement answers
+
+    def hear(self, new: Statement) -> None:
+        needed = min(self.weight, Weight.PLAIN) if self.in_doubt else self.weight
+        if new.act == "asserts":
+            self._hear_assertion(new, needed)
+        elif new.act == "reconsiders":
+            self.in_doubt = True
+        elif new.act == "doubts":
+            self.is_unsure = True
+        elif new.act == "retracts":
+            self.marks, self.weight, self.in_doubt = set(), min(self.weight, Weight.PLAIN), True
+        elif new.act == "breaks off" and needed < Weight.ALONE:
+            self.marks = set()
+        elif new.act == "denies" and new.weight >= min(needed, Weight.FIRM):
+            self.marks.discard(new.mark)
+        elif new.act == "declines" and new.weight >= needed:  # only a firm statement answers after this
+            self.marks, self.weight, self.in_doubt = set(), Weight.FIRM, False
+        elif new.act == "wavers" and new.weight >= (self.weight if new.weight < Weight.FIRM else needed):
+            self.marks, self.weight = set(), min(new.weight, Weight.PLAIN)
+
+    def _hear_assertion(self, new: Statement, needed: Weight) -> None:
+        if new.weight < needed:
+            # What follows may contradict the answer, though it weighs less.
+            if self.marks and new.weight >= (Weight.PLAIN if self.weight == Weight.FIRM else Weight.FIRM):
+                self.marks.add(new.mark)
+            elif new.weight >= Weight.FIRM:
+                self.marks, self.weight = {new.mark}, new.weight
+        elif new.weight > self.weight or new.concludes or self.in_doubt:
+            self.marks, self.weight, self.in_doubt = {new.mark}, new.weight, False
+        else:
+            self.marks.add(new.mark)
+
+
+def choose(statements: Iterable[Statement], words: Vocabulary, reply: str, text: str) -> Reading:
+    """`text` is the marked text that the statements came from, and `reply` the same as it was written."""
+    standing = _Standing()
+    for new in statements:
+        if new.act == "asks" and standing.marks and standing.weight >= Weight.PLAIN:
+            break  # the rest answers a question of the model's own
+        standing.hear(new)
+    if standing.is_unsure and standing.weight < Weight.FIRM:
+        return Reading(None, "no answer")
+    marks, rule = standing.marks, standing.weight.name.lower()
+    if len(marks) > 1 and standing.weight < Weight.ALONE:
+        marks, rule = marks & _stressed(reply, words) or marks & _closing(text) or marks, "tie-break"
+    if len(marks) > 1:
+        return Reading(None, "conflict")
+    answer = words.options.get(marks.pop()) if marks else None
+    return Reading(answer, "no answer" if answer is None else rule)
+
+
+def _stressed(reply: str, words: Vocabulary) -> set[str]:
+    """The options in bold type or capitals."""
+    phrases = {bold or capitals for bold, capitals in _STRESSED.findall(reply)}
+    return set(MARKS.findall(words.mark(plain(".\n".join(sorted(phrases))))))
+
+
+def _closing(text: str) -> set[str]:
+    """After some working, a short last paragraph sums up."""
+    working, _, last = text.rpartition("\n\n")
+    sums_up = len(cues.SENTENCE.findall(working)) > 1 and len(cues.SENTENCE.findall(last)) <= 2
+    return set(MARKS.findall(last)) if sums_up else set()
