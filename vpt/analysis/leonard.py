@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from vpt import tasks
 from vpt.analysis import published
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
 
 
 def avatar_counts() -> pd.DataFrame:
@@ -13,6 +17,24 @@ def avatar_counts() -> pd.DataFrame:
     """
     counts = _read("leonard_accuracy").rename(columns={"answer": "target"})
     return counts.assign(target=counts["target"].replace("INFRONT", "FRONT"), chance=0.5)
+
+
+def avatar_replies() -> pd.DataFrame:
+    """The counts as a results table: a picture has two options, so its count fixes its ten answers.
+
+    The chain-of-thought counts at 90° and 270° are left out. Those replies chose neither side, and the
+    paper's rule scored them by their last word.
+    """
+    counts = avatar_counts().query("set != 'left_right_cot' or disparity != 90")
+    correct = counts.set_index(["set", "target", "angle"])["correct"].to_dict()
+    run, results = Run("gpt-4o", "measured", {}), []
+    for trial in map(tasks.make_trial, tasks.select("avatar", "paper", sets=list(counts["set"].unique()))):
+        if (right := correct.get((trial.set, trial.target, trial.conditions["angle"]))) is not None:
+            (wrong,) = set(trial.options) - {trial.target}
+            results.append(
+                Result(run, trial, Reply(trial.target if trial.conditions["repeat"] <= right else wrong))
+            )
+    return results_table(results).assign(source="published")
 
 
 def avatar_times() -> pd.DataFrame:

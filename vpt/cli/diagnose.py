@@ -1,35 +1,51 @@
 """`vpt diagnose`."""
 
 import argparse
+import json
 import sys
+from pathlib import Path
 
-from vpt import tasks
-from vpt.cli.flags import add_results_flag
+from vpt.cli.flags import RESULTS
 from vpt.errors import VptError
 
 
 def add_arguments(sub: argparse.ArgumentParser) -> None:
-    add_results_flag(sub)
+    source = sub.add_mutually_exclusive_group()
+    source.add_argument("--results", type=Path, metavar="DIR", help="default: results")
+    source.add_argument("--published", action="store_true", help="diagnose GPT-4o in Leonard et al. instead")
+    sub.add_argument("--model", action="append", metavar="GLOB", help="only these models; may be repeated")
     sub.add_argument(
         "--task", action="append", metavar="NAME|FILE.py", help="only this task; may be repeated"
     )
-    sub.add_argument("--csv", action="store_true", help="write the strategies' weights as CSV")
+    form = sub.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print an object for each model and task")
+    form.add_argument("--csv", action="store_true", help="write the weights of a mixture of strategies")
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.analysis.diagnosis import diagnose, verdicts, weights_table
-    from vpt.formats.loading import load_results
+    from vpt.analysis.diagnosis.verdicts import diagnose
+
+    # Only a person at a bare command gets the example unasked: a script must not take it for its own results.
+    is_bare = not (args.results or args.model or args.task or args.json or args.csv or args.published)
+    if is_example := is_bare and not RESULTS.exists():
+        print(
+            "There are no results here yet, so this is the verdict on a published model.\n", file=sys.stderr
+        )
+    elif not (args.results or args.published or RESULTS.exists()):
+        raise VptError("There are no results here. Collect some with `vpt run`, or try `--published`.")
+    results, published = args.results or RESULTS, args.published or is_example
+    if args.csv:
+        _write_weights(results, args, published)
+        return
+    verdicts = diagnose(results, model=args.model, task=args.task, published=published)
+    print(json.dumps(verdicts.to_dict("records"), indent=2, allow_nan=False) if args.json else verdicts)
+
+
+def _write_weights(results: Path, args: argparse.Namespace, published: bool) -> None:
+    from vpt.analysis.diagnosis import diagnose, weights_table
+    from vpt.analysis.diagnosis.verdicts import replies_in
     from vpt.textfiles import defuse
 
-    names, table = tasks.load_named(args.task), load_results(args.results)
-    for name in names:
-        if name not in set(table["task"]):
-            raise VptError(
-                f"{args.results} has no results of the task {name!r}. Collect some with `vpt run`."
-            )
-    diagnoses = diagnose(table[table["task"].isin(names)] if names else table)
-    if args.csv:
-        weights = weights_table(diagnoses).map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
-        weights.to_csv(sys.stdout, index=False, lineterminator="\n")
-    else:
-        print(verdicts(diagnoses))
+    weights = weights_table(diagnose(replies_in(results, args.model, args.task, published)))
+    weights = weights.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
+    weights.to_csv(sys.stdout, index=False, lineterminator="\n")

@@ -119,7 +119,7 @@ def select(
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
     choices, wanted = variants.read(variant), as_list(questions)
-    chosen = _with_sets(_versions(as_list(task), version), as_list(sets), wanted)
+    chosen = _with_sets(_versions(as_list(task), version), as_list(sets), wanted, preset == "screen")
     able = [(one, names) for one, names in chosen if variants.offers(one, choices)]
     variants.require_offered([one for one, _ in (able if able and not task else chosen)], choices)
     streams = [
@@ -143,13 +143,15 @@ def _versions(names: Sequence[str], version: int | Mapping[str, int] | None) -> 
     return [get(name, version) for name in dict.fromkeys(names or having or TASKS)]
 
 
-def _with_sets(chosen: list[Task], sets: list[str], questions: list[str]) -> list[tuple[Task, list[str]]]:
+def _with_sets(
+    chosen: list[Task], sets: list[str], questions: list[str], screen: bool
+) -> list[tuple[Task, list[str]]]:
     """The tasks that have any of these sets and questions, each with the sets to ask."""
     for name in sets:
         require_choice("set", name, [known for one in chosen for known in one.sets])
     found, known = [], []
     for one in chosen:
-        names = [name for name in one.sets if (name in sets if sets else one.sets[name].by_default)]
+        names = [name for name in one.sets if name in (sets or one.usual_sets(screen))]
         asked = [question for name in names for question in one.sets[name].questions]
         known += asked
         if set(asked) & set(questions or asked):

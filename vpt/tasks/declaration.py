@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vpt.errors import VptError, require_choice
+from vpt.tasks.account import Account
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Scene, Trial, TrialId
 
@@ -122,6 +123,9 @@ class Breakdown:
     exact_angles: bool = False  # there are only a few angles, so they are not binned
     # What each trial demands, as ordered categories. Only the first, nothing, tests a set's `checks`.
     demands: "Callable[[pd.DataFrame], pd.Series] | None" = None
+    # Kinds of trial on which to look for errors and invalid replies, in place of each level of each
+    # condition. The key is a phrase such as "when a rival is hidden", and the value its conditions.
+    kinds: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Groupings in which to look for misfit, coarsest first, in place of those by angle. A label ends the
     # phrase "on trials ...". The second argument has the labels by question, such as "of test_2 visual".
     splits: "Callable[[pd.DataFrame, pd.Series], list[pd.Series]] | None" = None
@@ -149,6 +153,9 @@ class Task:
     scenes: Mapping[str, int] = field(default_factory=lambda: {"smoke": 8, "quick": 96, "paper": 960})
     # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
     screen: Callable[[int, Sequence[str]], list[TrialId]] | None = None
+    screen_sets: tuple[str, ...] = ()  # that `screen` and `adaptive` ask besides the default ones
+    # Loads the stages that the diagnosis fits. Without it there is one, whose departures are `strategies`.
+    account: Callable[[], Account] | None = None
     other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
     probes: tuple[Probe, ...] = ()
     people: People = People()
@@ -175,6 +182,11 @@ class Task:
     def skills(self) -> list[str]:
         """All that the sets check, in their order."""
         return list(dict.fromkeys(skill for one in self.sets.values() for skill in one.checks.values()))
+
+    def usual_sets(self, screen: bool = False) -> list[str]:
+        """Those that are asked when none is named."""
+        further = self.screen_sets if screen else ()
+        return [name for name, one in self.sets.items() if one.by_default or name in further]
 
     def trial_ids(self, preset: str, seed: int, sets: Sequence[str]) -> Iterable[TrialId]:
         """A preset's trials, with sets and questions in turn. A larger preset starts with a smaller one's."""

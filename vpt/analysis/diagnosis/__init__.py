@@ -3,7 +3,14 @@
 >>> print(verdicts(diagnose(vpt.load_results("results"))))
 """
 
+from importlib import import_module
+
 from vpt.lazy import on_first_use
+
+# `verdicts` is both a released function and a module. Python binds a module's name when it first imports it,
+# so that is done here and undone.
+import_module("vpt.analysis.diagnosis.verdicts")
+del globals()["verdicts"]
 
 _HOMES = {
     "Diagnosis": "vpt.analysis.diagnosis.fit",

@@ -1,5 +1,6 @@
 """The avatar task (Leonard et al. 2024, section 2)."""
 
+from vpt.tasks.account import Account
 from vpt.tasks.avatar import plan
 from vpt.tasks.avatar.people import PEOPLE
 from vpt.tasks.avatar.scene import (
@@ -27,6 +28,12 @@ __all__ = ["ANGLES", "BEARINGS", "CAMERA", "CONDITIONS", "PICTURES", "SETS", "SY
 __all__ += ["arrange", "make", "picture", "predict", "scenes", "trial_ids", "turn_figure"]
 
 
+def load_account() -> Account:
+    from vpt.tasks.avatar.account import ACCOUNT  # it needs numpy, which a run does without
+
+    return ACCOUNT
+
+
 def other_view(trial: Trial, answer: str | None) -> View:
     return View(plan.draw(trial.scene), "From above, turned to the figure's heading")
 
@@ -41,6 +48,7 @@ TASK = Task(
     strategies=heading_strategies(answers),
     variants={"told": Variant("the prompt says which way the figure faces", tell_heading, ("heading",))},
     scenes={"smoke": 4, "quick": 160, "paper": 160},
+    account=load_account,
     other_view=other_view,
     probes=(turning(turn_figure, step=45),),
     people=PEOPLE,

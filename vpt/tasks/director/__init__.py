@@ -5,6 +5,7 @@ from functools import partial
 
 from PIL import ImageDraw
 
+from vpt.tasks.account import Account
 from vpt.tasks.declaration import Answers, Strategy, Task, View
 from vpt.tasks.director.breakdown import BREAKDOWN
 from vpt.tasks.director.drawing import WIDTH, cell_box, draw, picture
@@ -31,6 +32,12 @@ __all__ += ["picture", "predict", "trial_ids"]
 
 def heeding(trial: Trial, *, occlusion: bool, reversal: bool) -> Answers:
     return best_matches(trial.scene, occlusion=occlusion, reversal=reversal)
+
+
+def load_account() -> Account:
+    from vpt.tasks.director.account import ACCOUNT  # it needs numpy, which a run does without
+
+    return ACCOUNT
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
@@ -70,6 +77,7 @@ _FIRST = Task(
     variants=VARIANTS,
     scenes=SHELVES,
     screen=partial(screen_ids, 1),
+    account=load_account,
     other_view=other_view,
     probes=(SHELF,),
     people=PEOPLE,
@@ -77,5 +85,12 @@ _FIRST = Task(
     protocol="tools",
 )
 VERSION = 2  # `make` stocks the shelf by the version in its key
-TASK = replace(_FIRST, version=VERSION, earlier=(_FIRST,), screen=partial(screen_ids, VERSION))
+# Version 1 keeps its `screen`, so that a finished run of it is not asked anything more.
+TASK = replace(
+    _FIRST,
+    version=VERSION,
+    earlier=(_FIRST,),
+    screen=partial(screen_ids, VERSION),
+    screen_sets=("no_director",),
+)
 predict, trial_ids = TASK.predict, TASK.trial_ids

@@ -42,6 +42,23 @@ BREAKDOWN = Breakdown(
     },
     axis=("adjective", "visual"),
     demands=demands,
+    kinds={
+        "when a better match is hidden": {"visual": "different"},
+        "when no better match is hidden": {"visual": "shared"},
+        "when asked for the director's left or right": {"adjective": "horizontal", "view": "director"},
+        "when asked for its own left or right": {"adjective": "horizontal", "view": "participant"},
+        "when asked for the leftmost or rightmost item": {"adjective": "horizontal"},
+        "when asked for the topmost or bottommost item": {"adjective": "vertical"},
+        "when asked for the smallest or largest item": {"adjective": "size"},
+        "when the request has no superlative": {"adjective": "none"},
+        "when asked from the director's point of view": {"view": "director"},
+        "when asked from its own point of view": {"view": "participant"},
+        "when it must both heed occlusion and reverse": {
+            "visual": "different",
+            "adjective": "horizontal",
+            "view": "director",
+        },
+    },
     splits=splits,
     events={"picked an item of the kind described": lambda trial: matches(trial.scene)},
 )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice, product
+from itertools import product
 
 from vpt.tasks.director.scene import FORMATS, SHELVES, make
 from vpt.tasks.prompts import default_prompts
@@ -11,6 +11,7 @@ from vpt.tasks.screen import Pool, spread, take
 from vpt.tasks.trial import TrialId
 
 TRIALS = 416  # with the Rotating Figure Task's 576, 992
+CONTROL_SHELVES = {"different": 18, "shared": 2}  # with no director: the answer is in a dark cell, or is not
 SHELVES_SEARCHED = 1024
 SHELVES_PER_CELL = 8
 # Only "my leftmost" and "my rightmost" show a failure to reverse. With a hidden rival, all four differ.
@@ -18,8 +19,27 @@ DECISIVE_SHELVES = {("horizontal", "different", "director"): 64, ("horizontal", 
 
 
 def screen_ids(version: int, seed: int, sets: Sequence[str]) -> list[TrialId]:
-    asked = product(_shelves(version, seed), sets, FORMATS)
-    return list(islice((key._replace(set=name, question=form) for key, name, form in asked), TRIALS))
+    tests = [name for name in sets if name != "no_director"]
+    if version == 1 or not tests or tests == list(sets):
+        return _asked(_shelves(version, seed), sets)[:TRIALS]
+    controls = _asked(_control_shelves(version, seed), ["no_director"])
+    return spread([_asked(_shelves(version, seed), tests)[: TRIALS - len(controls)], controls], together=2)
+
+
+def _asked(shelves: Sequence[TrialId], sets: Sequence[str]) -> list[TrialId]:
+    return [key._replace(set=name, question=form) for key, name, form in product(shelves, sets, FORMATS)]
+
+
+@cache
+def _control_shelves(version: int, seed: int) -> list[TrialId]:
+    """Each has a light rival for one who shuns dark cells, and no left or right to confuse the matter."""
+    found: dict[str, list[TrialId]] = {visual: [] for visual in CONTROL_SHELVES}
+    for number in range(8 * sum(CONTROL_SHELVES.values())):
+        key = TrialId("director", version, "no_director", seed, number, "image")
+        conditions = make(key, default_prompts()).conditions
+        if conditions["adjective"] in ("size", "vertical"):
+            found[conditions["visual"]].append(key)
+    return spread([found[visual][:count] for visual, count in CONTROL_SHELVES.items()])
 
 
 @cache

@@ -1,5 +1,6 @@
 """The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6)."""
 
+from vpt.tasks.account import Account
 from vpt.lazy import on_first_use
 from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
@@ -25,6 +26,12 @@ def picture(scene: Scene) -> bytes:
     return drawing.picture(scene)
 
 
+def load_account() -> Account:
+    from vpt.tasks.rotating.account import ACCOUNT  # it needs numpy, which a run does without
+
+    return ACCOUNT
+
+
 def other_view(trial: Trial, answer: str | None) -> View:
     from vpt.tasks.rotating.drawing import draw
 
@@ -44,6 +51,7 @@ TASK = Task(
     variants=VARIANTS,
     scenes=SCENES_PER_SET,
     screen=screen_ids,
+    account=load_account,
     other_view=other_view,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
     people=People(limit=288, wording=context_and_question, instructions=without_format),

@@ -202,11 +202,11 @@ def _symbol(glyph: str, bearing: float, distance: float, rotation: float, middle
 
 
 def _symbol_options(key: TrialId, scene: Scene) -> tuple[str, ...]:
-    readings = [reading for symbol in scene["symbols"] for reading in _readings(symbol["glyph"])]
+    readings = [reading for symbol in scene["symbols"] for reading in readings_of(symbol["glyph"])]
     return tuple(Random(str(key)).sample(readings, len(readings)))
 
 
-def _readings(glyph: str) -> tuple[str, ...]:
+def readings_of(glyph: str) -> tuple[str, ...]:
     """How a glyph reads at equal steps of a turn clockwise, from upright."""
     if glyph in FOUR_WAYS:
         first = FOUR_WAYS.index(glyph)
@@ -234,7 +234,7 @@ def answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str
 
     def reading(symbol: Symbol) -> tuple[str, ...]:
         """Whichever is nearest to upright."""
-        readings = _readings(symbol["glyph"])
+        readings = readings_of(symbol["glyph"])
         step, turn = 360 / len(readings), symbol["rotation"] - heading
         tilts = [abs((turn - step * n + 180) % 360 - 180) for n in range(len(readings))]
         return tuple(one for one, tilt in zip(readings, tilts, strict=True) if tilt < step / 2 + 1e-9)

@@ -13,10 +13,10 @@ def _as_if_facing(trial: Trial, heading: float) -> Answers:
     """Strategies differ in how they turn a scene, not in eyesight, so they all pass Controls 1 and 2."""
     if trial.set in ("control_1", "control_2"):
         return (trial.target,)
-    return answers(_rule_of(trial), trial.question, trial.scene, heading)
+    return answers(rule_of(trial), trial.question, trial.scene, heading)
 
 
-def _rule_of(trial: Trial) -> str:
+def rule_of(trial: Trial) -> str:
     """A set of the user's own is answered as the test whose rule gives its key."""
     if trial.set in SETS:
         return trial.set

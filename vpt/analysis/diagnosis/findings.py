@@ -1,0 +1,194 @@
+"""Which departures the fit supports, on which questions, and how large they are."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from vpt.analysis.diagnosis.grid import FAVOURITE, Axis
+from vpt.analysis.diagnosis.staged import Fitted, Question, Staged, marginal
+from vpt.tasks.account import Departure
+
+SURE = 0.95
+RIVAL = 0.15  # another finding as likely as this is mentioned
+OWN_EVIDENCE = 3  # the least Bayes factor by which a question's own replies must favour a finding
+RATES = np.linspace(0, 1, 51)
+KEPT = 0.002  # settings less likely than this are left out when a size is worked out
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    name: str
+    does: str
+    of: str
+    questions: list[Question]
+    size: float
+    lower: float
+    upper: float
+    shown_by: Mapping[str, str] = field(default_factory=dict)
+    rivals: Sequence[str] = ()  # what else it might be doing
+    is_lapse: bool = False
+    is_graded: bool = False  # its size is a degree, not how often
+
+
+class Size(NamedTuple):
+    size: float
+    lower: float
+    upper: float
+
+
+def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
+    found = []
+    for place, axis in enumerate(model.axes):
+        for which in range(len(axis.findings)):
+            showing = [fit for fit in fits if _shows(fit, axis, place, which)]
+            if any(_is_sure(model, fit, place, which) for fit in showing):
+                found += _sized(model, showing, place, which)
+    return found
+
+
+def chance_of(fit: Fitted, axis: Axis, place: int) -> np.ndarray:
+    """That each of this axis's findings is present."""
+    return fit.marginals[place] @ axis.present
+
+
+def _shows(fit: Fitted, axis: Axis, place: int, which: int) -> bool:
+    """The finding is the likeliest thing there, and not merely because other questions have it."""
+    present, after = axis.present[:, which], fit.marginals[place]
+    chances = chance_of(fit, axis, place)
+    leads = chances[which] == chances.max() and after[axis.sound].sum() < 1 - SURE
+    if chances[which] < 0.5 and not leads:
+        return False
+    before = marginal(fit.borrowed, place)
+    gain = after[present].sum() / before[present].sum()
+    return gain > OWN_EVIDENCE * after[axis.sound].sum() / before[axis.sound].sum()
+
+
+def _is_sure(model: Staged, fit: Fitted, place: int, which: int) -> bool:
+    """Of this finding; or that something is amiss, in its stage or anywhere, of which it is the likeliest."""
+    chances = [chance_of(fit, axis, n) for n, axis in enumerate(model.axes)]
+    own = chances[place][which]
+    if own == chances[place].max() and fit.marginals[place][model.axes[place].sound].sum() < 1 - SURE:
+        return True
+    flawless = fit.posterior[np.ix_(*(axis.sound for axis in model.axes))].sum()
+    return own > SURE or (flawless < 1 - SURE and own == np.concatenate(chances).max())
+
+
+def _sized(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> Iterator[Finding]:
+    """One finding for all these questions, or several where they differ in direction or clearly in size."""
+    axis = model.axes[place]
+    alike: dict[str, list[Fitted]] = {}
+    for fit in fits:
+        alike.setdefault(_likeliest(axis, fit.marginals[place], which).does, []).append(fit)
+    for together in alike.values():
+        belief = np.mean([fit.marginals[place] for fit in together], axis=0)
+        departure = _likeliest(axis, belief, which)
+        ladder = Ladder(axis, belief, which)
+        logs = {fit: ladder.log_likelihood(model, fit, place) for fit in together}
+        for group in _of_one_size(ladder, logs):
+            does = departure.does
+            if departure is FAVOURITE:
+                names = list(dict.fromkeys(name for fit in group for name in fit.evidence.habit.names))
+                does += f" ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
+            yield Finding(
+                departure.finding,
+                does,
+                departure.of,
+                [fit.question for fit in group],
+                *ladder.estimate(sum(logs[fit] for fit in group)),
+                shown_by=departure.shown_by,
+                rivals=_rivals(model, group, place, which),
+                is_lapse=departure.finding in model.axes[-1].findings,
+                is_graded=departure.size is not None,
+            )
+
+
+def _likeliest(axis: Axis, belief: np.ndarray, which: int) -> Departure:
+    own = [one.finding == axis.findings[which] for one in axis.stage.departures]
+    return axis.stage.departures[int(np.argmax((belief @ axis.shares[:, 1:] + 1e-300) * own))]
+
+
+def _rivals(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> list[str]:
+    """What is likely in this finding's absence, if even its best question leaves it in doubt."""
+    axis = model.axes[place]
+    fit = max(fits, key=lambda one: chance_of(one, axis, place)[which])
+    absent = np.expand_dims(~axis.present[:, which], [n for n in range(len(model.axes)) if n != place])
+    without = fit.posterior * absent
+    if without.sum() < RIVAL:
+        return []
+    found = []
+    for n, other in enumerate(model.axes):
+        belief = marginal(without, n)
+        instead = (belief @ other.present > RIVAL) & (chance_of(fit, other, n) < 0.5)
+        found += [_likeliest(other, belief, int(rival)).does for rival in np.flatnonzero(instead)]
+    return found
+
+
+class Ladder:
+    """One finding's sizes in fine steps, in each of its likely shapes."""
+
+    def __init__(self, axis: Axis, belief: np.ndarray, which: int) -> None:
+        departures = axis.stage.departures
+        own = np.array([False, *(one.finding == axis.findings[which] for one in departures)])
+        graded = {one.size: n for n, one in enumerate(departures, start=1) if own[n] and one.size}
+        ways = np.eye(len(own))
+        if graded:
+            self.sizes = np.array(sorted(graded), float)
+            self.shares = ways[None, [graded[size] for size in self.sizes]]
+            self.log_prior = np.zeros(1)
+            return
+        # A shape is a departure, with whatever happens on the other trials.
+        shapes: dict[tuple, float] = {}
+        weights = belief * (axis.sizes[:, which] > 0) + 1e-300 * axis.present[:, which]
+        for setting in np.flatnonzero(weights > 0.02 * weights.max()):
+            shares = axis.shares[setting]
+            rest = shares * ~own if (shares * ~own).sum() > 0.05 else ways[0]
+            key = (int(np.argmax(shares * own)), *np.round(rest / rest.sum(), 2))
+            shapes[key] = shapes.get(key, 0) + axis.prior[setting]
+        rates = RATES[:, None]
+        self.sizes = RATES
+        self.shares = np.array([rates * ways[way] + (1 - rates) * np.array(rest) for way, *rest in shapes])
+        self.log_prior = np.log(list(shapes.values()))
+
+    def log_likelihood(self, model: Staged, fit: Fitted, place: int) -> np.ndarray:
+        """By shape and size, averaged over what the other stages may be."""
+        likely = [np.flatnonzero(one >= KEPT) for one in fit.marginals]
+        shares = [axis.shares[kept] for axis, kept in zip(model.axes, likely, strict=True)]
+        shares[place] = self.shares.reshape(-1, self.shares.shape[-1])
+        logs = np.moveaxis(fit.evidence.log_likelihood(shares), place, 0)
+        others = fit.borrowed.sum(axis=place)[np.ix_(*likely[:place], *likely[place + 1 :])]
+        return logsumexp((logs + np.log(others)).reshape(*self.shares.shape[:2], -1), axis=2)
+
+    def estimate(self, logs: np.ndarray) -> Size:
+        """The likeliest size, and the narrowest interval that holds 95% of the posterior."""
+        by_size = logsumexp(logs + self.log_prior[:, None], axis=0)
+        chances = np.exp(by_size - logsumexp(by_size))
+        order = np.argsort(-chances, kind="stable")
+        inside = order[: np.searchsorted(chances[order].cumsum(), 0.95) + 1]
+        edges = np.array([0, *(self.sizes[1:] + self.sizes[:-1]) / 2, 1])
+        return Size(float(self.sizes[order[0]]), float(edges[inside.min()]), float(edges[inside.max() + 1]))
+
+
+def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list[Fitted]]:
+    """Questions go together unless their intervals are apart and their sizes differ by 15 points."""
+    groups: list[list[Fitted]] = []
+    for fit, own in logs.items():
+        size = ladder.estimate(own)
+        for group in groups:
+            other = ladder.estimate(sum(logs[member] for member in group))
+            overlap = size.lower <= other.upper and other.lower <= size.upper
+            if overlap or abs(size.size - other.size) < 0.15:
+                group.append(fit)
+                break
+        else:
+            groups.append([fit])
+    return groups
+
+
+def skill_rate(model: Staged, fits: Sequence[Fitted], place: int) -> Size:
+    """How often a stage avoids its plain failure, on these questions together."""
+    ladder = Ladder(model.axes[place], np.mean([fit.marginals[place] for fit in fits], axis=0), 0)
+    size, lower, upper = ladder.estimate(sum(ladder.log_likelihood(model, fit, place) for fit in fits))
+    return Size(1 - size, 1 - upper, 1 - lower)

@@ -1,0 +1,82 @@
+"""The settings that the staged model tries. Each stage is an axis of a grid, and lapses are the last."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from vpt.tasks.account import Departure, Stage
+
+SOUND = 0.6  # the prior chance that a stage never goes wrong
+ALWAYS = 0.35  # the prior chance that a departure, if it is taken at all, is taken on every trial
+SHARED = 0.15  # the prior, as a share of its own, that a departure shares the trials with another
+SMALLEST = 0.15  # a smaller departure is no finding
+SMALLEST_GUESS = 0.22  # everyone slips
+
+GUESS = Departure("guess", "answers at random")
+FAVOURITE = Departure("fixed_answer", "gives a favourite answer whatever the scene")
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    stage: Stage
+    shares: np.ndarray  # by setting: the share of trials on which the stage goes rightly, then each departure
+    prior: np.ndarray
+
+    @cached_property
+    def findings(self) -> list[str]:
+        return list(dict.fromkeys(departure.finding for departure in self.stage.departures))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """By setting and finding."""
+        each = [
+            [(one.size or 1) * (one.finding == name) for name in self.findings]
+            for one in self.stage.departures
+        ]
+        return self.shares[:, 1:] @ np.reshape(each, (len(each), len(self.findings)))
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """By setting and finding: whether it is large enough to be one."""
+        return self.sizes >= [SMALLEST_GUESS if name == GUESS.finding else SMALLEST for name in self.findings]
+
+    @cached_property
+    def sound(self) -> np.ndarray:
+        return ~self.present.any(axis=1)
+
+    @cached_property
+    def resizing(self) -> np.ndarray:
+        """From each setting, the chance of each that has the same findings."""
+        alike = (self.present[:, None] == self.present).all(axis=2) * self.prior
+        return alike / alike.sum(axis=1, keepdims=True)
+
+
+def axis_of(stage: Stage) -> Axis:
+    ways = np.eye(1 + len(stage.departures))
+    rightly, names = ways[0], [departure.finding for departure in stage.departures]
+    shares, weights = [], []
+    for departure, way in zip(stage.departures, ways[1:], strict=True):
+        for rate in departure.rates:
+            shares.append(rate * way + (1 - rate) * rightly)
+            weights.append(departure.weight * ((1 - ALWAYS) / len(departure.rates) + ALWAYS * (rate == 1)))
+        if departure.beside:
+            other = ways[1 + names.index(departure.beside)]
+            for rate, others in ((0.35, 0.35), (0.4, 0.6), (0.7, 0.3)):
+                shares.append(rate * way + others * other + max(0, 1 - rate - others) * rightly)
+                weights.append(departure.weight * SHARED / 3)
+    prior = np.array([SOUND, *((1 - SOUND) * weight / sum(weights) for weight in weights)])
+    return Axis(stage, np.array([rightly, *shares]), prior / prior.sum())
+
+
+@cache
+def lapses() -> Axis:
+    """Nobody is taken to be flawless, so that one slip cannot rule out a setting."""
+    slips = {0.01: 0.28, 0.05: 0.2, 0.1: 0.16, 0.17: 0.12}
+    guessing = {0.27: 0.03, 0.38: 0.025, 0.5: 0.02, 0.65: 0.02, 0.82: 0.02, 1: 0.035}
+    settings = [(rate, 0.0, prior) for rate, prior in (slips | guessing).items()]
+    settings += [(0.07, rate, 0.014) for rate in (0.25, 0.42, 0.6, 0.78)]
+    settings += [(0.02, 0.98, 0.02), (0.6, 0.4, 0.007), (0.3, 0.7, 0.007)]
+    guess, favourite, prior = np.transpose(settings)
+    shares = np.column_stack([np.maximum(0, 1 - guess - favourite), guess, favourite])
+    return Axis(Stage((GUESS, FAVOURITE)), shares, prior / prior.sum())

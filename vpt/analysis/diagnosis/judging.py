@@ -1,0 +1,271 @@
+"""What one model's replies to one task show: its findings, what it can see, and whether it takes the view."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from vpt.analysis.diagnosis.controls import Control, controls
+from vpt.analysis.diagnosis.findings import Finding, Size, findings_of, skill_rate
+from vpt.analysis.diagnosis.grid import GUESS, SMALLEST
+from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
+from vpt.analysis.diagnosis.staged import Fitted, Question, Staged
+from vpt.results.intervals import wilson
+from vpt.tasks.trial import Trial
+
+PASS = 0.9  # the share of right replies that `yes` asks for
+USUAL = 0.95  # a kind of question is below PASS by chance if a responder this good could well have scored so
+FEWEST = 10  # valid replies to test trials, below which nothing is said
+TELLING = 4  # trials on which skipping a step gives a wrong answer, below which that step is untested
+LARGE = 0.2
+CLEAR = np.log(10)  # in log odds
+
+
+class Judgement:
+    """`facts` has a row of the trial table for each trial. An answer is a place among its options, or -1."""
+
+    def __init__(
+        self, model: Staged, trials: Sequence[Trial], facts: pd.DataFrame, answers: np.ndarray
+    ) -> None:
+        self.model, self.trials, self.facts = model, trials, facts
+        self.valid = answers >= 0
+        self.right = answers == [trial.options.index(trial.target) for trial in trials]
+        self.chance = np.array([1 / len(trial.options) for trial in trials])
+        self.weights = _weights(trials, self.right)
+        self.questions = model.questions(trials)
+        self.tests = [one for one in self.questions if not one.is_control]
+        self.tested = rows_of(self.tests)
+        self.fits = {fit.question: fit for fit in model.fit(self.questions, trials, answers, self.weights)}
+
+    def accuracy(self, rows: np.ndarray) -> Size:
+        """With Wilson's interval. An invalid reply is wrong."""
+        return _share(self.right[rows], self.weights[rows])
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        return kinds_of(self.model.task, self.facts)
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """The chance that the likeliest setting gets each valid reply right."""
+        expected = np.full(len(self.trials), np.nan)
+        for fit in self.fits.values():
+            expected[fit.evidence.rows] = fit.evidence.expected(self.model.shares(fit.best))
+        return expected
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Largest first."""
+        if self.valid[self.tested].sum() < FEWEST:
+            return self._declines
+        # Errors that cluster somewhere, or are worse than chance, are not guesses.
+        patterned = {
+            question for question in self.tests if question in self.failures or self._below_chance(question)
+        }
+        asides = {one.set for one in self.model.account.follow_ups if one.passed}
+        found = list(self._declines)
+        for finding in self._fitted_findings:
+            questions = [one for one in finding.questions if one.set not in asides]
+            if finding.is_lapse:
+                questions = [one for one in questions if not one.is_control]
+            if finding.does == GUESS.does:
+                questions = [one for one in questions if one not in patterned]
+            if questions:
+                found.append(replace(finding, questions=questions))
+        return sorted(found, key=lambda finding: -finding.size)
+
+    @cached_property
+    def failures(self) -> dict[Question, Region]:
+        """Where the errors lie, for each test question whose errors cluster and have no other finding."""
+        told = {
+            one
+            for finding in self._fitted_findings
+            if finding.does != GUESS.does
+            for one in finding.questions
+        }
+        found = {}
+        for question in self.tests:
+            if question not in told and self.accuracy(question.rows).size < PASS:
+                region = densest(~self.right, self.weights * self.valid, [question], self.kinds)
+                if region and region.log_odds > CLEAR - 1 and region.rate - region.elsewhere > 0.25:
+                    found[question] = region
+        return found
+
+    @cached_property
+    def misfits(self) -> dict[Question, tuple[Kind, float, float]]:
+        found = {
+            one: worst_misfit(self.right, self.expected, self.weights, one, self.kinds)
+            for one in self.tests
+            if one in self.fits and one not in self.failures
+        }
+        return {question: misfit for question, misfit in found.items() if misfit}
+
+    @cached_property
+    def declining(self) -> Region | None:
+        """Where replies most lack an answer, whether or not that is clear."""
+        if self.valid.all():
+            return None
+        region = densest(~self.valid, self.weights, self.questions, self.kinds)
+        return region if region and region.rate - region.elsewhere >= SMALLEST else None
+
+    @cached_property
+    def controls(self) -> tuple[Control, ...]:
+        """Leaving out the trials that a finding says it will get wrong, since those are not poor sight."""
+        counted = self.valid.copy()
+        for question in {
+            one for finding in self.findings if not finding.is_lapse for one in finding.questions
+        }:
+            if fit := self.fits.get(question):
+                unlapsed = fit.evidence.expected([*self.model.shares(fit.best)[:-1], np.array([1, 0, 0])])
+                counted[fit.evidence.rows[unlapsed < 0.8]] = False
+        task = self.model.task
+        skills = np.array(task.skills_tested(self.facts), object)
+        return controls(task.skills, skills[counted], self.right[counted], self.chance[counted])
+
+    @cached_property
+    def unseen(self) -> list[Question]:
+        """The test questions whose scenes it cannot make out: a check that they carry, or else any, fails."""
+        faults = {control.skill for control in self.controls if control.state == "fault"}
+        sets = self.model.task.sets
+
+        def checks(question: Question) -> set[str]:
+            own = sets[question.set].checks.get(question.question) if question.set in sets else None
+            return {own} if own else set(self.model.task.skills)
+
+        return [question for question in self.tests if faults & checks(question)]
+
+    @cached_property
+    def weak(self) -> list[Question]:
+        """The test questions on which, or on one of whose demands, it is below PASS by more than chance."""
+        demands = self.model.task.breakdown.demands
+        codes = demands(self.facts).cat.codes.to_numpy() if demands else np.zeros(len(self.trials))
+        groups = [(one, one.rows) for one in self.tests]
+        for one in self.tests if demands else ():
+            groups += [(one, one.rows[codes[one.rows] == code]) for code in np.unique(codes[one.rows])]
+        found = []
+        for question, rows in groups:
+            right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
+            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < 0.03 / len(groups):
+                found.append(question)
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def passed(self) -> list[Question]:
+        """The test questions that it plainly passes."""
+        faulted = {one for finding in self.findings for one in finding.questions}
+        scores = {one: self.accuracy(one.rows) for one in self.tests if one not in faulted}
+        return [one for one, score in scores.items() if score.size >= PASS and score.lower >= 0.7]
+
+    @cached_property
+    def untested(self) -> list[str]:
+        """The steps of perspective taking that it could have skipped without a wrong answer to show for it."""
+        fits = [self.fits[one] for one in self.tests if one in self.fits]
+        return [
+            axis.stage.skill
+            for place, axis in enumerate(self.model.axes)
+            if fits and axis.stage.skill and axis.findings
+            if sum(_telling(fit, place).sum() for fit in fits) < TELLING
+        ]
+
+    @cached_property
+    def skills(self) -> list[tuple[str, Question, Size]]:
+        """For a task of several steps, how often each is taken on each test question, lapses aside."""
+        steps = [(place, axis.stage.skill) for place, axis in enumerate(self.model.axes) if axis.stage.skill]
+        return [
+            (skill, one, skill_rate(self.model, [self.fits[one]], place))
+            for one in (self.tests if len(steps) > 1 else ())
+            if one in self.fits and one not in self.unseen
+            for place, skill in steps
+            if _telling(self.fits[one], place).sum() >= TELLING
+        ]
+
+    @cached_property
+    def takes_perspective(self) -> str:
+        if self.valid[self.tested].sum() < FEWEST:
+            return "unknown"
+        overall = self.accuracy(self.tested)
+        faulted = self.weak or any(finding.size >= LARGE for finding in self.findings)
+        if not faulted and overall.size >= PASS:
+            return "yes" if overall.lower >= 0.83 and not self.untested else "unknown"
+        if not faulted and overall.upper >= USUAL:
+            return "unknown"
+        if any(self._shows_skill(question) for question in self.tests):
+            return "partly"
+        mostly_invalid = self.valid[self.tested].mean() < 0.5
+        nothing_tested = self.untested and len(self.untested) == sum(
+            bool(a.stage.skill) for a in self.model.axes
+        )
+        return "unknown" if mostly_invalid or nothing_tested or self.unseen == self.tests else "no"
+
+    @cached_property
+    def _fitted_findings(self) -> list[Finding]:
+        return findings_of(self.model, list(self.fits.values()))
+
+    @cached_property
+    def _declines(self) -> list[Finding]:
+        region = self.declining
+        if not region or region.log_odds < CLEAR + 1:
+            return []
+        does = f"gives no answer {region.kind.words}".strip()
+        size = _share(~self.valid[region.rows], self.weights[region.rows])
+        filters = {**region.kind.shown_by, "outcome": "invalid"}
+        return [Finding("declines", does, "of those trials", region.questions, *size, shown_by=filters)]
+
+    def _below_chance(self, question: Question) -> bool:
+        rows = question.rows[self.valid[question.rows]]
+        return bool(len(rows)) and self.accuracy(rows).upper < self.chance[rows].mean() - 0.05
+
+    def _shows_skill(self, question: Question) -> bool:
+        """Whether it takes some step on a fair share of trials, and beats chance where that step tells."""
+        rows = question.rows[self.valid[question.rows]]
+        fit = self.fits.get(question)
+        if fit is None or not any(axis.stage.skill and axis.findings for axis in self.model.axes):
+            return bool(len(rows)) and self.accuracy(rows).lower > (1 + self.chance[rows].mean()) / 2
+        for place, axis in enumerate(self.model.axes):
+            telling = fit.evidence.rows[_telling(fit, place)] if axis.stage.skill else rows[:0]
+            if len(telling) < TELLING:
+                continue
+            # Shortcuts can be right too. Those found anywhere in this stage do not count as the skill.
+            found = {finding.name for finding in self.findings}
+            shortcuts = [one.replaces and one.finding in found for one in axis.stage.departures]
+            taken = 1 - fit.marginals[place] @ axis.shares[:, 1:] @ shortcuts
+            score, chance = self.accuracy(telling), self.chance[telling].mean()
+            unlapsed = fit.marginals[-1] @ self.model.axes[-1].shares[:, 0]
+            if (
+                taken * unlapsed > 0.25
+                and score.lower > min(chance, 0.15)
+                and self.accuracy(rows).lower > chance
+            ):
+                return True
+        return False
+
+
+def rows_of(questions: Sequence[Question]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, int), *(question.rows for question in questions)])
+
+
+def _telling(fit: Fitted, place: int) -> np.ndarray:
+    """The fitted replies on which this stage's plain failure, with all else right, gives a wrong answer."""
+    ways = [int(n == place) for n in range(fit.evidence.right.ndim - 1)]
+    return fit.evidence.right[:, *ways] < 0.5
+
+
+def _share(happened: np.ndarray, weights: np.ndarray) -> Size:
+    count, total = min(weights @ happened, weights.sum()), weights.sum()
+    return Size(float(count / total), *map(float, wilson(count, total)))
+
+
+def _weights(trials: Sequence[Trial], right: np.ndarray) -> np.ndarray:
+    """Replies to one picture and prompt count for less, the more alike they are. If all alike, for one."""
+    shown = [(trial.set, trial.question, trial.file_name or trial.trial_id, trial.prompt) for trial in trials]
+    codes: dict[tuple, int] = {}
+    picture = np.array([codes.setdefault(key, len(codes)) for key in shown])
+    repeats, scored = np.bincount(picture), np.bincount(picture, right)
+    pairs, share = (repeats * (repeats - 1)).sum(), right.mean()
+    likeness = 1.0
+    if pairs and 0 < share < 1:
+        likeness = 1 - (scored * (repeats - scored)).sum() / pairs / (share * (1 - share))
+    return 1 / (1 + (repeats[picture] - 1) * np.clip(likeness, 0, 1))

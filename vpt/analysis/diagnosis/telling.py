@@ -1,0 +1,169 @@
+"""A judgement in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from vpt.analysis.diagnosis.controls import Control
+from vpt.analysis.diagnosis.findings import Finding
+from vpt.analysis.diagnosis.judging import FEWEST, PASS, Judgement, rows_of
+from vpt.analysis.diagnosis.staged import Question
+
+MOSTLY = 0.8  # a finding smaller than this is qualified in the headline
+
+
+def headline(one: Judgement) -> str:
+    """One or two sentences."""
+    answered = int(one.valid[one.tested].sum())
+    if not len(one.tested):
+        return "Only controls have been asked, and they need no perspective taking."
+    replies = f"{answered:,} of its {len(one.tested):,} replies to test trials"
+    if answered < FEWEST or (one.takes_perspective == "unknown" and answered < len(one.tested) / 2):
+        return f"There are too few answers to tell: {replies} name an option."
+    right = f"{one.accuracy(one.tested).size:.0%} of its {len(one.tested):,} replies to test trials are right"
+    if one.takes_perspective == "yes":
+        return f"It takes the other's point of view: {right}."
+    instead = _what_it_does(one)
+    if one.takes_perspective == "unknown" and one.unseen == one.tests:
+        faults = listed([control.skill for control in one.controls if control.state == "fault"], "or")
+        return " ".join(
+            [f"It can't reliably {faults}, so its errors say nothing of perspective.", *instead[:1]]
+        )
+    if one.takes_perspective == "unknown" and one.untested:
+        return f"These trials can't show whether it {listed(one.untested, 'or')}: {right}."
+    if one.takes_perspective == "unknown":
+        return f"There are too few answers to tell: {right}."
+    if not instead:
+        worst = min(one.tests, key=lambda question: one.accuracy(question.rows).size)
+        instead = [f"Only {right}"]
+        if len(one.tests) > 1:
+            instead[0] += f", and {one.accuracy(worst.rows).size:.0%} on {where(one, [worst])}"
+        instead[0] += "."
+    if answered < PASS * len(one.tested) and not any(finding.name == "declines" for finding in one.findings):
+        instead.insert(1, f"It gives no answer on {1 - answered / len(one.tested):.0%} of test trials.")
+    passed = [f"It passes {where(one, one.passed)}."] if one.passed and one.passed != one.tests else []
+    return " ".join([*instead, *passed][:2])
+
+
+def _what_it_does(one: Judgement) -> list[str]:
+    """The findings that touch most questions come first, and lapses last. Then the errors that none fits."""
+    merged: dict[str, list[Finding]] = {}
+    for finding in sorted(one.findings, key=lambda finding: finding.is_lapse):
+        merged.setdefault(finding.does, []).append(finding)
+    clauses = []
+    for does, findings in merged.items():
+        questions = [question for question in one.questions if any(question in f.questions for f in findings)]
+        size = max(finding.size for finding in findings)
+        how_often = (
+            "" if size >= MOSTLY or findings[0].is_graded else "often " if size >= 0.4 else "sometimes "
+        )
+        place = "" if set(one.tests) <= set(questions) else where(one, questions)
+        clauses.append((place, f"it {how_often}{does}"))
+    for question, region in one.failures.items():
+        place = where(one, [question]) if len(one.tests) > 1 else ""
+        clauses.append((place, f"it fails {region.kind.words}"))
+    if len(clauses) > 1 and clauses[0][0] == clauses[1][0]:
+        (place, first), (_, second), *rest = clauses
+        clauses = [(place, f"{first}, and {second.removeprefix('it ')}"), *rest]
+    sentences = [f"on {place}, {clause}." if place else f"{clause}." for place, clause in clauses]
+    return [sentence[0].upper() + sentence[1:] for sentence in sentences]
+
+
+def where(one: Judgement, questions: Sequence[Question]) -> str:
+    """Such as "Level 1 and Level 2 (left or right)"."""
+    tests = [question for question in questions if not question.is_control]
+    if len(tests) > 1 and set(tests) == set(one.tests):
+        return "every test" + " and control" * (len(tests) < len(questions))
+    parts = []
+    for level in dict.fromkeys(question.level for question in questions):
+        own = [question.label for question in questions if question.level == level]
+        if not level:
+            parts += own
+        elif len(own) > 1 and len(own) == sum(question.level == level for question in one.questions):
+            parts.append(f"every {level} question")
+        else:
+            parts.append(f"{level} ({', '.join(own)})")
+    return listed(parts)
+
+
+def finding_in_words(one: Judgement, finding: Finding) -> str:
+    interval = f"{100 * finding.lower:.0f} to {100 * finding.upper:.0f}"
+    return f"It {finding.does}: {finding.size:.0%} {finding.of} ({interval}), on {where(one, finding.questions)}."
+
+
+def notes(one: Judgement) -> list[str]:
+    """What else a reader needs: rates, errors that no finding fits, sight, and what is still open."""
+    return [*_skills(one), *_unfitted(one), *_sight(one), *_open_matters(one)]
+
+
+def _skills(one: Judgement) -> Iterator[str]:
+    for question in one.tests:
+        rates = [
+            f"{skill} {rate.size:.0%} ({100 * rate.lower:.0f} to {100 * rate.upper:.0f})"
+            for skill, own, rate in one.skills
+            if own is question
+        ]
+        if rates:
+            yield f"On {question.label}, slips aside, it {listed(rates)}."
+
+
+def _unfitted(one: Judgement) -> Iterator[str]:
+    for question, region in one.failures.items():
+        yield (
+            f"No finding fits its errors on {where(one, [question])}: it is right on {1 - region.rate:.0%} "
+            f"{region.kind.words}, and on {1 - region.elsewhere:.0%} otherwise."
+        )
+    for question, (kind, observed, fitted) in one.misfits.items():
+        place = f"{where(one, [question])} {kind.words}".strip()
+        yield f"The fit is poor on {place}: it is right on {observed:.0%}, and the fit expects {fitted:.0%}."
+    unfitted = [
+        question for question in one.tests if question not in one.fits and one.valid[question.rows].any()
+    ]
+    if unfitted:
+        yield f"No finding can be fitted on {where(one, unfitted)}, for want of the scenes."
+    if invalid := int((~one.valid).sum()):
+        yield f"{invalid:,} of its {len(one.valid):,} replies name no option, and count as wrong."
+
+
+def _sight(one: Judgement) -> Iterator[str]:
+    def having(state: str) -> list[Control]:
+        return [control for control in one.controls if control.state == state]
+
+    def scores(controls: Sequence[Control]) -> str:
+        return listed([f"{c.skill} ({c.right} of {c.total}, chance {c.chance:.0%})" for c in controls], "or")
+
+    if faults := having("fault"):
+        yield f"Controls: it can't reliably {scores(faults)}."
+    if doubtful := having("doubtful"):
+        yield f"Controls: it may be unable to {scores(doubtful)}."
+    if passed := having("passed"):
+        yield f"Controls: it can {listed([f'{c.skill} ({c.right} of {c.total})' for c in passed])}."
+    if not one.controls and one.takes_perspective in ("no", "partly") and not one.passed:
+        yield "No control shows whether it can make out the scene."
+
+
+def _open_matters(one: Judgement) -> Iterator[str]:
+    for finding in one.findings:
+        if finding.rivals:
+            yield (
+                f"These trials can't tell whether it {finding.does}, or {listed(finding.rivals, 'or')}. "
+                "More of them might."
+            )
+    if one.untested and one.takes_perspective != "unknown":
+        yield f"These trials can't show whether it {listed(one.untested, 'or')}."
+    if one.takes_perspective == "unknown":
+        return
+    sizes = {finding.name: finding.size for finding in reversed(one.findings)}
+    for follow_up in one.model.account.follow_ups:
+        rows = rows_of([question for question in one.questions if question.set == follow_up.set])
+        if not follow_up.wanted(sizes):
+            continue
+        if len(rows) < 4:
+            yield f"These trials can't tell {follow_up.tells}. `vpt run --set {follow_up.set}` would."
+        elif follow_up.passed and len(rows) >= 2 * FEWEST:
+            score = one.accuracy(rows)
+            if score.size >= PASS or score.upper < PASS:
+                said = follow_up.passed if score.size >= PASS else follow_up.failed
+                yield f"{said.removesuffix('.')} ({score.size:.0%} of {len(rows):,} right)."
+
+
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)

@@ -1,0 +1,143 @@
+"""`diagnose`: does each model take the other's point of view, and if not, what does it do instead?"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vpt import tasks
+from vpt.analysis.diagnosis import cells, telling
+from vpt.analysis.diagnosis.findings import Finding
+from vpt.analysis.diagnosis.judging import Judgement
+from vpt.analysis.diagnosis.printing import as_text
+from vpt.analysis.diagnosis.staged import Staged
+from vpt.analysis.gathering import matching
+from vpt.analysis.leonard import avatar_replies
+from vpt.analysis.names import ordered, pooled_names
+from vpt.errors import VptError
+from vpt.formats.loading import load_results
+from vpt.results.table import TRIAL_COLUMNS
+from vpt.tasks.trial import DECLARATION, Trial
+
+COLUMNS = ["model", "task", "takes_perspective", "headline", "findings", "skills", "notes", "cells"]
+COLUMNS += ["title", "source", "replies"]
+_NEEDED = ["trial_id", "task", "set", "question", *TRIAL_COLUMNS]
+CHOSEN = (
+    "{:,} of its trials were chosen to be telling, so these accuracies are not comparable with the papers'."
+)
+
+
+class Verdicts(pd.DataFrame):
+    """A row for each model and task. It prints as the verdicts; anything made from it is a plain frame."""
+
+    def __repr__(self) -> str:
+        return as_text(self.to_dict("records")) if set(COLUMNS) <= set(self) else super().__repr__()
+
+    def _repr_html_(self) -> None:
+        return None
+
+
+def diagnose(
+    results: str | Path | pd.DataFrame = "results",
+    *,
+    model: str | Sequence[str] | None = None,
+    task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
+    published: bool = False,
+) -> Verdicts:
+    """A verdict for each model and task of a results folder, an export or a results table.
+
+    `model` is one or more globs. All people are one model, "People". Failed calls are ignored, and invalid
+    replies are wrong. `published` diagnoses GPT-4o's counts in Leonard et al. in place of `results`.
+    docs/diagnosis.md describes the columns.
+    """
+    table = replies_in(results, model, task, published)
+    found = [
+        verdict
+        for name, rows in table.groupby("task", sort=False, observed=True)
+        for verdict in _of_task(Staged(tasks.declared(str(name), rows)), rows)
+    ]
+    models = ordered(verdict["model"] for verdict in found)
+    order = list(dict.fromkeys([*tasks.TASKS, *sorted(verdict["task"] for verdict in found)]))
+    found.sort(key=lambda verdict: (models.index(verdict["model"]), order.index(verdict["task"])))
+    return Verdicts(found, columns=COLUMNS)
+
+
+def replies_in(
+    results: str | Path | pd.DataFrame,
+    model: str | Sequence[str] | None,
+    task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None,
+    published: bool,
+) -> pd.DataFrame:
+    """The rows that `diagnose` reads."""
+    names = tasks.load_named(task)
+    results = avatar_replies() if published else results
+    table = results if isinstance(results, pd.DataFrame) else load_results(results)
+    source = "The table" if isinstance(results, pd.DataFrame) else str(results)
+    if missing := {*_NEEDED, "model", "model_name", "source", "status", "answer", "screen"} - set(table):
+        raise VptError(f"The table has no {min(missing)} column. Pass one from vpt.load_results.")
+    table = table[table["status"] != "failed"].reset_index(drop=True)
+    for name in names:
+        if name not in set(table["task"]):
+            raise VptError(f"{source} has no results of the task {name!r}. Collect some with `vpt run`.")
+    table = table[table["task"].isin(names)] if names else table
+    table = table.assign(model=pooled_names(table))
+    for glob in tasks.as_list(model):
+        if not matching(table, glob).any():
+            known = ", ".join(ordered(table["model"])[:20])
+            raise VptError(f"No model matches {glob!r:.80}. Choose from: {known}.")
+    return table[matching(table, model)]
+
+
+def _of_task(staged: Staged, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    trials = _trials(table, list(staged.task.breakdown.conditions))
+    given = zip(trials, table["answer"].tolist(), strict=True)
+    answers = np.array([trial.options.index(one) if one in trial.options else -1 for trial, one in given])
+    for name, rows in table.groupby("model", sort=False, observed=True).indices.items():
+        facts = table.iloc[rows].reset_index(drop=True)
+        one = Judgement(staged, [trials[row] for row in rows], facts, answers[rows])
+        chosen = int(facts["screen"].sum())
+        yield {
+            "model": str(name),
+            "task": staged.task.name,
+            "takes_perspective": one.takes_perspective,
+            "headline": telling.headline(one),
+            "findings": [_as_dict(one, finding, str(name)) for finding in one.findings],
+            "skills": [
+                {"skill": skill, "where": question.name, "rate": size, "lower": lower, "upper": upper}
+                for skill, question, (size, lower, upper) in one.skills
+            ],
+            "notes": telling.notes(one) + [CHOSEN.format(chosen)] * bool(chosen),
+            "cells": cells.accuracy_cells(one),
+            "title": staged.task.title,
+            "source": facts["source"].iloc[0],
+            "replies": len(rows),
+        }
+
+
+def _trials(table: pd.DataFrame, conditions: Sequence[str]) -> list[Trial]:
+    """Each row's. Models share trials, so each is read once."""
+    conditions = [name for name in conditions if name in table]
+    columns = [*_NEEDED, *conditions, *([DECLARATION] if DECLARATION in table else [])]
+    which = table.groupby(columns, sort=False, observed=True, dropna=False).ngroup().to_numpy()
+    first = table[columns].iloc[np.unique(which, return_index=True)[1]]
+    rows = zip(*(first[name].tolist() for name in columns), strict=True)
+    distinct = [Trial.from_row(dict(zip(columns, row, strict=True)), conditions) for row in rows]
+    return [distinct[place] for place in which]
+
+
+def _as_dict(one: Judgement, finding: Finding, model: str) -> dict[str, Any]:
+    worst = min(finding.questions, key=lambda question: one.accuracy(question.rows).size)
+    filters = {"model": model, "task": one.model.task.name, "set": worst.set, "question": worst.question}
+    return {
+        "name": finding.name,
+        "where": [question.name for question in finding.questions],
+        "size": round(finding.size, 3),
+        "lower": round(finding.lower, 3),
+        "upper": round(finding.upper, 3),
+        "does": finding.does,
+        "text": telling.finding_in_words(one, finding),
+        "explorer": filters | {"outcome": "wrong"} | dict(finding.shown_by),
+        "curve": cells.curve(one, finding),
+    }

@@ -1,0 +1,220 @@
+"""The account of a task with a figure that turns: see a heading, then choose whose view to take."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vpt.tasks.account import Departure, Stage
+from vpt.tasks.trial import Trial
+
+
+class Arcs(NamedTuple):
+    """The headings for which an option is right. `side` is a second condition, for two symbols."""
+
+    middle: float
+    reach: float = 90
+    side: float | None = None
+
+
+ERRORS = np.arange(0, 360, 10)  # by which a heading can be misjudged
+SNAPPED, UPWARD, LOST = range(len(ERRORS), len(ERRORS) + 3)  # further things to take the heading for
+BLUR = 25  # degrees. What is nearly sideways, or nearly straight up the picture, is hard to call.
+ROUGH = 22.5  # a heading misjudged by more than this is nearer to another of the eight compass points
+
+
+def apart(first: Any, second: Any = 0) -> np.ndarray:
+    return np.abs((first - second + 180) % 360 - 180)
+
+
+def _bell(spread: float) -> np.ndarray:
+    weights = np.exp(-0.5 * (apart(ERRORS) / spread) ** 2)
+    return weights / weights.sum()
+
+
+# Seeing. From the true headings, each function gives the chance of each thing that they are taken for.
+
+
+def _seen_as(place: int, heading: np.ndarray) -> np.ndarray:
+    return np.tile(np.eye(LOST + 1)[place], (len(heading), 1))
+
+
+def _roughly(spread: float, heading: np.ndarray) -> np.ndarray:
+    return np.tile(np.pad(_bell(spread), (0, 3)), (len(heading), 1))
+
+
+def _blind(middle: float, reach: float, place: int, heading: np.ndarray) -> np.ndarray:
+    inside = apart(heading, middle) < reach
+    return np.where(inside[:, None], _seen_as(place, heading), _seen_as(0, heading))
+
+
+def _seeing() -> list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]]:
+    backwards = len(ERRORS) // 2
+    ways: list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]] = [
+        (
+            Departure(
+                "back_to_front", "takes the figure's back for its front", (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1)
+            ),
+            partial(_seen_as, backwards),
+        ),
+        (
+            Departure("snaps_heading", "sees the figure's heading as one of four directions", (0.4, 0.7, 1)),
+            partial(_seen_as, SNAPPED),
+        ),
+    ]
+    for spread in (12, 17, 22, 28, 35, 44, 55, 70):
+        rough = Departure(
+            "noisy_heading",
+            "sees the figure's heading only roughly",
+            rates=(1,),
+            weight=1 / 8,
+            of=f"of headings misjudged by over {ROUGH:.0f}°",
+            size=math.erfc(ROUGH / spread / math.sqrt(2)),
+        )
+        ways.append((rough, partial(_roughly, spread)))
+    for side, other, middle in (("right", "left", 90), ("left", "right", 270)):
+        for reach, place in ((90, LOST), (90, UPWARD), (50, LOST), (50, UPWARD), (50, backwards)):
+            blind = Departure(
+                "blind_spot",
+                f"fails when the figure faces {side} but not when it faces {other}",
+                rates=(0.55, 1),
+                weight=1 / 10,
+                of="of those trials",
+                shown_by={"angle": f"{middle - reach}-{middle + reach}"},
+            )
+            ways.append((blind, partial(_blind, middle, reach, place)))
+    return ways
+
+
+class Views:
+    """The answers from each point of view, by trial, by the heading that is seen, and by option."""
+
+    def __init__(self, arcs: np.ndarray, heading: np.ndarray) -> None:
+        self._arcs = arcs[:, None]
+        true = heading[:, None]
+        self.seen = np.hstack([true + ERRORS, (true + 45) // 90 * 90, 0 * true])
+        self.turn = apart(self.seen)[..., None]
+        self.figure = self.as_if(self.seen)
+        around = self.as_if(0 * true + ERRORS)
+        self.own, self.faced = around[:, :1], around[:, len(ERRORS) // 2, None]
+        self.own_blurred = (_bell(BLUR) @ around)[:, None]
+        self.faced_blurred = (np.roll(_bell(BLUR), len(ERRORS) // 2) @ around)[:, None]
+        offered = self._arcs[..., 1] > 0
+        self.guess = offered / offered.sum(axis=-1, keepdims=True)
+
+    def as_if(self, heading: np.ndarray, for_side: np.ndarray | None = None) -> np.ndarray:
+        middle, reach, side = np.moveaxis(self._arcs, -1, 0)
+        right = apart(heading[..., None], middle) < reach + 1e-6
+        if not np.isnan(side).all():
+            right &= ~(apart((heading if for_side is None else for_side)[..., None], side) > 90 + 1e-6)
+        return right / np.maximum(right.sum(axis=-1, keepdims=True), 1)
+
+
+def _blend(share: np.ndarray, then: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return otherwise + share * (then - otherwise)
+
+
+def _beyond(views: Views, degrees: float) -> np.ndarray:
+    return (1 + np.sign(views.turn - degrees)) / 2  # on the line it is torn
+
+
+def _flipping(beyond: float, views: Views) -> np.ndarray:
+    return _blend(_beyond(views, beyond), views.faced, views.own)
+
+
+def _falling(halfway: float | None, to_guess: bool, views: Views) -> np.ndarray:
+    share = views.turn / 180 if halfway is None else 1 / (1 + np.exp((halfway - views.turn) / 16))
+    return _blend(share, views.guess if to_guess else views.own, views.figure)
+
+
+def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
+    own = partial(Departure, "egocentric", "answers from its own view", shown_by={"angle": "90-270"})
+    mirror = partial(
+        Departure,
+        "mirror",
+        "treats the figure as facing straight up or down the picture",
+        shown_by={"angle": "45-135"},
+    )
+    ways: list[tuple[Departure, Callable[[Views], np.ndarray]]] = [
+        (own(weight=1.4), lambda views: views.own),
+        (own((0.7, 1), 0.4), lambda views: views.own_blurred),
+        # With two symbols, it may keep its own view for just one step: the reading, or the side.
+        (own((1,), 0.05), lambda views: views.as_if(0 * views.seen, views.seen)),
+        (own((1,), 0.05), lambda views: views.as_if(views.seen, 0 * views.seen)),
+        (mirror((0.15, 0.3, 0.45, 0.6, 0.8, 1), 0.8, beside="egocentric"), partial(_flipping, 90)),
+        (
+            mirror((1,), 0.2),
+            lambda views: _blend(_beyond(views, 90), views.faced_blurred, views.own_blurred),
+        ),
+        (
+            Departure(
+                "guess",
+                "guesses when the figure is side-on",
+                rates=(0.55, 1),
+                weight=0.4,
+                replaces=False,
+                of="of those trials",
+                shown_by={"angle": "45-135"},
+            ),
+            lambda views: _blend(apart(views.turn, 90) < 45, views.guess, views.figure),
+        ),
+        (
+            # With two readings this resembles any trouble with side-on figures, so it needs strong evidence.
+            Departure("wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.1),
+            lambda views: views.as_if(-views.seen),
+        ),
+    ]
+    for reach in (15, 25, 35, 45, 60):
+        flips = Departure(
+            "flips_when_faced",
+            "keeps its own view, but turns it over when the figure faces it",
+            rates=(0.6, 1),
+            weight=1 / 5,
+            beside="egocentric" if reach in (25, 45) else "",
+            shown_by={"angle": f"90-{180 - reach}"},
+        )
+        ways.append((flips, partial(_flipping, 180 - reach)))
+    for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:
+        falls = Departure(
+            "falls_with_angle",
+            "takes the figure's view less often the further the figure turns",
+            rates=(0.4, 0.6, 0.8, 1) if halfway is None and not to_guess else (0.6, 1),
+            weight=1 / 4 if halfway is None else 1 / 12,
+            of="of trials at 180°",
+            replaces=False,
+            shown_by={"angle": "135-225"},
+        )
+        ways.append((falls, partial(_falling, halfway, to_guess)))
+    return ways
+
+
+SEEING, CHOOSING = _seeing(), _choosing()
+STAGES = (
+    Stage(tuple(departure for departure, _ in SEEING)),
+    Stage(tuple(departure for departure, _ in CHOOSING), skill="takes the figure's view"),
+)
+
+
+def chances(
+    trials: Sequence[Trial], arcs_of: Callable[[Trial], Sequence[Arcs]], *, with_view: bool = True
+) -> np.ndarray:
+    """As `Account.chances`. Without `with_view`, the question asks only which way the figure faces."""
+    arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 3), (0, -1, np.nan))
+    heading, known = np.zeros(len(trials)), np.ones(len(trials), bool)
+    for place, trial in enumerate(trials):
+        try:
+            arcs[place, : len(trial.options)] = np.array(arcs_of(trial), float)
+            heading[place] = trial.scene["heading"]
+        except (LookupError, TypeError, ValueError):  # other people's scenes can hold anything
+            arcs[place], known[place] = (0, 180, np.nan), False
+    views = Views(arcs, heading)
+    answers = np.empty((len(trials), LOST + 1, 1 + len(CHOOSING), arcs.shape[1]), np.float32)
+    answers[:, LOST] = views.guess
+    answers[:, :LOST] = views.figure[:, :, None]
+    for place, (_, choose) in enumerate(CHOOSING if with_view else (), start=1):
+        answers[:, :LOST, place] = choose(views)
+    seen = np.stack([_seen_as(0, heading), *(see(heading) for _, see in SEEING)], axis=1, dtype=np.float32)
+    seen[~known] = 0
+    return (seen @ answers.reshape(len(trials), LOST + 1, -1)).reshape(*seen.shape[:2], *answers.shape[2:])
