@@ -7,9 +7,9 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, islice, zip_longest
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -30,27 +30,33 @@ _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrop
 _JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's marks and joined files' BOMs
 _NOT_IN_A_NAME = re.compile(r"[\W_]+")
 _NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PK\x03\x04": "a workbook, a Word document or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook or a Word document",
+    b"{\\rtf": "a rich text document",
     b"PAR1": "a Parquet file",
     b"%PDF": "a PDF file",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
 }
+_AS_CSV, _AS_TEXT = "Save the table as CSV.", "Save it as plain text."
+_ANY_LENGTH = 2**31 - 1  # the most that `csv` takes on Windows
 _LONG_FIELD = f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters. Is a quotation mark open?"
 _OPEN_QUOTE = "a quoted cell is not closed properly. Double each quotation mark inside a cell."
 
 
 def read_text(path: Path) -> str:
-    with open_text(path, MAX_WHOLE_BYTES) as file:
+    with open_text(path, MAX_WHOLE_BYTES, _AS_TEXT) as file:
         return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
-def open_text(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[IO[str]]:
-    """The file's text with its own line endings, whatever its encoding, and unpacked if it is gzipped."""
+def open_text(path: Path, limit: int = MAX_FILE_BYTES, advice: str = _AS_CSV) -> Iterator[IO[str]]:
+    """The file's text with its own line endings, whatever its encoding, and unpacked if it is gzipped.
+
+    `advice` is for a file that is not text.
+    """
     try:
-        content = _read_bytes(path, limit)
+        content = _read_bytes(path, limit, advice)
         if (encoding := _encoding(content)) == "cp1252":
             _refuse_a_mixture(path, content)
         yield io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
@@ -62,19 +68,21 @@ def open_text(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[IO[str]]:
         raise VptError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
 
 
-def read_lines(path: Path, file: IO[str]) -> Iterator[str]:
+def read_lines(path: Path, file: IO[str], first: int = 1) -> Iterator[str]:
     """The lines of an open file, refusing an endless one before it fills the memory."""
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), first):
         if len(line) > MAX_LINE_CHARACTERS:
             raise line_error(path, number, f"it is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
         yield line
 
 
-def read_json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_json_objects(
+    path: Path, advice: str = "Was the file cut short, or edited?"
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object and its first line, whether they follow one another or are listed in brackets."""
     text, decoder = read_text(path).rstrip(), json.JSONDecoder()
     if re.match(r"\s*\[", text) and not text.endswith("]"):
-        raise line_error(path, text.count("\n") + 1, "the JSON list is not closed. Was the file cut short?")
+        raise line_error(path, text.count("\n") + 1, f"the JSON list is not closed. {advice}")
     line, start, end = 1, 0, 0
     while found := _JSON_VALUE.search(text, end):
         line += text.count("\n", start, found.start())
@@ -83,7 +91,7 @@ def read_json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             problem = f"it is not valid JSON ({error.msg}, column {error.colno})"
-            raise line_error(path, error.lineno, f"{problem}. Was the file cut short, or edited?") from None
+            raise line_error(path, error.lineno, f"{problem}. {advice}") from None
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):
@@ -105,14 +113,23 @@ def read_table(
 
 @contextmanager
 def open_table(
-    path: Path, layouts: Sequence[Sequence[str]], verbatim: Collection[str] = ()
+    path: Path,
+    layouts: Sequence[Sequence[str]],
+    verbatim: Collection[str] = (),
+    any_length: Sequence[str] = (),
 ) -> Iterator[tuple[Sequence[str], Iterator[tuple[int, dict[str, str]]]]]:
-    """Like `read_table`, for a table that may have any of several layouts: the first that fits, and rows."""
+    """Like `read_table`, for a table that may have any of several layouts: the first that fits, and rows.
+
+    The layout `any_length` is one that vpt writes, and so must read back however long its cells are.
+    """
     with open_text(path) as file:
-        lines = read_lines(path, file)
-        top = list(islice(lines, MAX_TITLE_LINES + 1))
-        header = _find_header(path, top, layouts)
-        yield header.required, _rows(path, header, chain(top[header.line :], lines), verbatim)
+        header = _find_header(path, islice(read_lines(path, file), MAX_TITLE_LINES + 1), layouts)
+        longest = _ANY_LENGTH if header.required == any_length else MAX_FIELD_CHARACTERS
+        csv.field_size_limit(max(csv.field_size_limit(), longest))
+        _require_few_rows(path, file, header)
+        _go_below(header, file)
+        lines = file if longest == _ANY_LENGTH else read_lines(path, file, header.line + 1)
+        yield header.required, _rows(path, header, lines, verbatim, longest)
 
 
 def line_error(path: Path, line: int, problem: object) -> VptError:
@@ -134,7 +151,7 @@ def restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def _read_bytes(path: Path, limit: int, advice: str) -> bytes:
     if path.exists() and not path.is_file():
         raise VptError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Give a saved file.")
     too_large = VptError(
@@ -150,7 +167,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         content = gzip.decompress(content)
     for magic, kind in _NOT_TEXT.items():
         if content.startswith(magic):
-            raise VptError(f"{path} is {kind}, not a text file. Save the table as CSV.")
+            raise VptError(f"{path} is {kind}, not a text file. {advice}")
     return content
 
 
@@ -189,7 +206,7 @@ class _Header(NamedTuple):
         return [name for name in self.required if name not in self.names]
 
 
-def _find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[str]]) -> _Header:
+def _find_header(path: Path, lines: Iterable[str], layouts: Sequence[Sequence[str]]) -> _Header:
     near_misses: list[_Header] = []
     for number, line in enumerate(lines, 1):
         if len(line) > 100 * MAX_COLUMNS or re.fullmatch(r'(?i)"?sep=.[\W_]*|[\W_]*', line):
@@ -227,21 +244,35 @@ def _check_names(path: Path, header: _Header) -> None:
         raise line_error(path, header.line, f"two columns are called {twice[0]}. Rename or remove one.")
 
 
+def _go_below(header: _Header, file: IO[str]) -> None:
+    file.seek(0)
+    for _ in range(header.line):
+        file.readline()
+
+
+def _require_few_rows(path: Path, file: IO[str], header: _Header) -> None:
+    """Before any row is used, which takes far longer than counting. Lines are counted quicker than rows."""
+    if next(islice(file, MAX_ROWS, None), None) is None:
+        return
+    _go_below(header, file)
+    rows = csv.reader(file, delimiter=header.delimiter, skipinitialspace=header.padded)
+    with suppress(csv.Error):  # `_rows` says where
+        if next(islice(rows, MAX_ROWS, None), None) is not None:
+            raise VptError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split the file.")
+
+
 def _rows(
-    path: Path, header: _Header, lines: Iterator[str], verbatim: Collection[str]
+    path: Path, header: _Header, lines: Iterable[str], verbatim: Collection[str], longest: int
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """By `csv`: pandas gives no line numbers, and pads a short row in silence."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.padded, strict=True)
     names, line = header.names, header.line + 1
     needed = 1 + max(map(names.index, header.required), default=0)
     width = max(place for place, name in enumerate(names, 1) if name)
     try:
-        for count, cells in enumerate(reader, 1):
-            if count > MAX_ROWS:
-                raise line_error(path, line, f"it is over the limit of {MAX_ROWS:,} rows. Split the file.")
+        for cells in reader:
             if any(map(str.strip, cells)) and not _repeats(header, cells):
-                if problem := _shape_problem(cells, needed, width):
+                if problem := _shape_problem(cells, needed, width, longest):
                     raise line_error(path, line, problem)
                 row = zip_longest(names, cells, fillvalue="")
                 yield line, {name: cell if name in verbatim else cell.strip() for name, cell in row if name}
@@ -258,8 +289,8 @@ def _repeats(header: _Header, cells: list[str]) -> bool:
     )
 
 
-def _shape_problem(cells: list[str], needed: int, width: int) -> str | None:
-    if max(map(len, cells)) > MAX_FIELD_CHARACTERS:  # another library may have raised csv's own limit
+def _shape_problem(cells: list[str], needed: int, width: int, longest: int) -> str | None:
+    if max(map(len, cells)) > longest:  # csv's own limit may have been raised
         return _LONG_FIELD
     if len(cells) < needed or any(map(str.strip, cells[width:])):
         counted = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"

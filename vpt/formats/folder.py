@@ -1,6 +1,8 @@
 """A folder of stimuli: pictures and metadata.csv, a row a trial (Hugging Face's image-folder convention)."""
 
 import csv
+import re
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,6 +32,8 @@ from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
 from vpt.textfiles import read_table
 
 PICTURE_CHANGES = "picture_changes"
+# `datasets` takes a file with such a word in its name for a split, and drops the other files and the labels.
+_SPLIT_WORD = re.compile(r"(?<![a-z])(train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?)(?![a-z])")
 
 
 class Stimuli(NamedTuple):
@@ -44,7 +48,7 @@ def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images
     design = ["angle", "disparity", "format", "visual", "adjective", "view", *conditions]
     columns = ["file_name", "trial_id", "task", "set", "question", *dict.fromkeys(design)]
     columns += ["system", "prompt", "options", "target", "scene"]
-    if (out / METADATA).exists() and not _is_ours(out / METADATA):
+    if (held := metadata_in(out)) and not (held.name == METADATA and _is_ours(held)):
         raise VptError(f"{out} already holds other stimuli, which would be lost. Choose another folder.")
     drawn = set()
     out.mkdir(parents=True, exist_ok=True)
@@ -58,11 +62,19 @@ def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images
                 raise VptError(
                     f"Only some {key.set} trials have the condition {min(stray)!r}. Give it to all."
                 )
-            table.writerow(trial.row())
+            file_name = _SPLIT_WORD.sub(lambda word: word[0].capitalize(), trial.file_name)
+            table.writerow(trial.row() | {"file_name": file_name})
             if images and trial.file_name not in drawn and (picture := tasks.picture(trial)):
-                (out / trial.file_name).write_bytes(picture)
+                (out / trial.file_name).unlink(missing_ok=True)  # as release a7c8c4d named it
+                (out / file_name).write_bytes(picture)
                 drawn.add(trial.file_name)
     unfinished.replace(out / METADATA)
+
+
+def write_lmms_task(out: Path) -> None:
+    """Makes a stimulus folder a task for lmms-eval's --include_path."""
+    for name in ("vpt.yaml", "vpt_task.py"):
+        shutil.copyfile(Path(__file__).parent / "lmms_task" / name, out / name)
 
 
 def read_folder(
@@ -109,7 +121,7 @@ def read_folder(
     taken = list(tasks.take_turns(by_condition.values()))[:limit]
     if is_ours:
         return Stimuli(name, [TrialId.parse(trial.trial_id) for trial in taken])
-    return Stimuli(name, [as_shown(trial) for trial in taken])
+    return Stimuli(name, [_as_a_person_sees(with_our_types(trial)) for trial in taken])
 
 
 def rows_of(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> tuple[str, list[Trial]]:
@@ -136,14 +148,19 @@ def is_unedited(trial: Trial, prompts: Prompts) -> bool:
     return pixels_hash(_seen(trial).file) == pixels_hash(drawn)
 
 
-def as_shown(trial: Trial) -> Trial:
-    """A row as it is asked and stored: its picture as a person sees it, and our conditions with our types."""
-    conditions, file = dict(trial.conditions), trial.picture_file
-    if ours := _namesake(trial):
-        conditions |= {name: own for name, own in ours.conditions.items() if conditions.get(name) == str(own)}
-    if file and (changes := _seen(trial).changes):
-        conditions[PICTURE_CHANGES], file = ", ".join(changes), ChangedPicture(file)
-    return replace(trial, conditions=conditions, picture_file=file)
+def with_our_types(trial: Trial) -> Trial:
+    """A file holds text, and an edited trial's `repeat` of "1" would not group with the plain one's 1."""
+    ours = _namesake(trial)
+    own = ours.conditions if ours else {}
+    same = {name: value for name, value in own.items() if trial.conditions.get(name) == str(value)}
+    return replace(trial, conditions=trial.conditions | same)
+
+
+def _as_a_person_sees(trial: Trial) -> Trial:
+    if not trial.picture_file or not (changes := _seen(trial).changes):
+        return trial
+    conditions = trial.conditions | {PICTURE_CHANGES: ", ".join(changes)}
+    return replace(trial, conditions=conditions, picture_file=ChangedPicture(trial.picture_file))
 
 
 def _namesake(trial: Trial, prompts: Prompts | None = None) -> Trial | None:

@@ -5,7 +5,7 @@ import io
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,9 +34,9 @@ def read_rows(metadata: Path, name: str) -> Iterator[Trial]:
     seen: Counter[str] = Counter()
     for line, row in _rows(metadata):
         try:
-            trial = fingerprinted(_trial(metadata.parent, name, row))
+            trial = fingerprinted(trial_in(metadata.parent, name, row))
             # Without an id, a trial is known by its content: an edited row is a new trial, a copy a repeat.
-            trial_id = trial.trial_id or f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
+            trial_id = trial.trial_id or id_by_content(trial)
             seen[trial_id] += 1
             if seen[trial_id] > 1 and trial.trial_id:
                 raise VptError(f"trial_id {trial_id!r} is used twice. Give each row its own.")
@@ -45,31 +45,42 @@ def read_rows(metadata: Path, name: str) -> Iterator[Trial]:
         yield replace(trial, trial_id=f"{trial_id}-{seen[trial_id]}" if seen[trial_id] > 1 else trial_id)
 
 
+def id_by_content(trial: Trial) -> str:
+    return f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
+
+
 def _rows(metadata: Path) -> Iterator[tuple[int, dict[str, str]]]:
     if metadata.name == METADATA:
         yield from read_table(metadata, REQUIRED, _VERBATIM)
         return
     for line, record in read_json_objects(metadata):
-        values = {column_name(name): value for name, value in record.items()}
-        if missing := [name for name in REQUIRED if name not in values]:
+        try:
+            row = as_cells({column_name(name): value for name, value in record.items()})
+        except VptError as error:
+            raise line_error(metadata, line, error) from None
+        if missing := [name for name in REQUIRED if name not in row]:
             raise line_error(metadata, line, f"it has no {missing[0]}. It needs {', '.join(REQUIRED)}.")
-        if isinstance(values["options"], list):
-            options = [_as_cell(option) for option in values["options"]]
-            if any("|" in option for option in options):
-                raise line_error(metadata, line, "an option holds |, which separates options. Reword it.")
-            values["options"] = "|".join(options)
-        cells = {name: _as_cell(value) for name, value in values.items() if name}
-        yield line, {name: cell if name in _VERBATIM else cell.strip() for name, cell in cells.items()}
+        yield line, row
+
+
+def as_cells(record: Mapping[str, Any]) -> dict[str, str]:
+    """A JSON object, as a row of the same table in CSV."""
+    cells = {name: _as_cell(value) for name, value in record.items() if name}
+    if isinstance(record.get("options"), list):
+        options = [_as_cell(option) for option in record["options"]]
+        if any("|" in option for option in options):
+            raise VptError("an option holds |, which separates options. Reword it.")
+        cells["options"] = "|".join(options)
+    return {name: cell if name in _VERBATIM else cell.strip() for name, cell in cells.items()}
 
 
 def _as_cell(value: Any) -> str:
-    """As the same table would hold it in CSV."""
     if isinstance(value, dict | list):
         return json.dumps(value)
     return "" if value is None else str(value)
 
 
-def _trial(folder: Path, name: str, row: dict[str, str]) -> Trial:
+def trial_in(folder: Path, name: str, row: dict[str, str]) -> Trial:
     options = tuple(option.strip() for option in row["options"].split("|"))
     by_spelling = {option.casefold(): option for option in options}
     if len(options) < 2 or not all(options) or len(by_spelling) < len(options):

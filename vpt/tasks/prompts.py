@@ -18,6 +18,7 @@ Prompts = Mapping[str, str]  # dotted names, such as "rotating.test_2.visual"
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _OPTIONAL = {"options"}  # the paper prints its prompts without them
+_MAY_BE_EMPTY = {"system", "context"}  # a question still stands without these
 
 
 @cache
@@ -35,6 +36,8 @@ def load_prompts(file: str | Path | None = None) -> Prompts:
         replacements = dict(_flatten(json.loads(text) if text.lstrip()[:1] == "{" else tomllib.loads(text)))
     except ValueError as error:
         raise VptError(f"{file} is not valid TOML or JSON: {error}. Model it on data/prompts.toml.") from None
+    except RecursionError:
+        raise VptError(f"{file} is nested too deeply to read. Model it on data/prompts.toml.") from None
     if not replacements:
         raise VptError(f"{file} holds no prompts. Copy the entries to change from data/prompts.toml.")
     for name, wording in replacements.items():
@@ -77,9 +80,11 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 def _problem(name: str, wording: Any, defaults: Prompts) -> str | None:
     if name not in defaults:
         nearest = get_close_matches(name, defaults, n=1, cutoff=0)[0]
-        return f"there is no prompt called {name!r}. Did you mean {nearest!r}?"
+        return f"there is no prompt called {name[:80]!r}. Did you mean {nearest!r}?"
     if not isinstance(wording, str):
         return f"{name} must be text. Put it in quotes."
+    if not wording.strip() and name.rpartition(".")[2] not in _MAY_BE_EMPTY:
+        return f"{name} is empty. Write its wording, or remove the entry to keep ours."
     allowed, used = set(_PLACEHOLDER.findall(defaults[name])), set(_PLACEHOLDER.findall(wording))
     if missing := allowed - used - _OPTIONAL:
         return f"{name} must contain {{{min(missing)}}}, or the question has no single answer."

@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from vpt.errors import VptError
-from vpt.formats.importers import batch_output, cells, inspect_logs, participant, prunty, replies, stored
+from vpt.formats.importers import (
+    batch_output,
+    cells,
+    inspect_logs,
+    lmms_logs,
+    participant,
+    prunty,
+    replies,
+    stored,
+)
+from vpt.formats.importers.answered import Folder
 from vpt.formats.study import FORMAT
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.textfiles import column_name, open_table, open_text, read_json_objects
@@ -14,6 +24,7 @@ from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 __all__ = ["import_files", "read_results"]
 
 _LAYOUTS = [stored.LAYOUT, replies.LAYOUT, prunty.ROTATING, prunty.DIRECTOR, prunty.DIRECTOR_EXPORTED]
+_LAYOUTS += [replies.BY_PICTURE]
 _VERBATIM = {*stored.VERBATIM, "model_answer", "output"}
 _READERS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "store": stored.read_store,
@@ -29,17 +40,27 @@ _OUTCOMES = {
 }
 
 
-def import_files(paths: Sequence[str | Path], folder: str | Path, model: str | None = None) -> str:
+def import_files(
+    paths: Sequence[str | Path],
+    folder: str | Path,
+    model: str | None = None,
+    *,
+    stimuli: str | Path | None = None,
+) -> str:
     """Adds the files' results to a results folder, all or none, and says what happened to them.
 
-    `model` names the model for rows that name none.
+    `model` names the model for rows that name none. `stimuli` is the folder that another harness
+    answered, if it is not ours as we wrote it.
     """
     files = [(file, _kind(file)) for path in paths for file in _files(Path(path))]
+    asked = Folder(Path(stimuli)) if stimuli else None
+    people: set[str] = set()
     with Store(folder, create=True) as store, store.transaction():
         try:
-            return "\n".join(f"{file}: {_import(file, kind, store, model)}" for file, kind in files)
+            lines = [f"{file}: {_import(file, kind, store, model, asked, people)}" for file, kind in files]
         except VptError as error:
             raise VptError(f"{error} Nothing was imported.") from None
+        return "\n".join(lines)
 
 
 def read_results(path: str | Path, model: str | None = None, task: str | None = None) -> Iterator[Result]:
@@ -53,18 +74,23 @@ def read_results(path: str | Path, model: str | None = None, task: str | None = 
     return (result for result in results.values() if task in (None, result.trial.task))
 
 
-def _import(path: Path, kind: str, store: Store, model: str | None) -> str:
+def _import(
+    path: Path, kind: str, store: Store, model: str | None, asked: Folder | None, people: set[str]
+) -> str:
+    """Adds to `people` the names of those whose results the file holds."""
     if kind == "batch":
         return batch_output.import_output(path, store)
     if kind == "store" and path.samefile(store.file):
         return "this is the results folder itself, so there is nothing to add."
     counts, models = Counter[str](), set()
-    for result in _read(path, kind, model):
+    for result in _read(path, kind, model, asked=asked):
         with cells.at(path, result.trial.trial_id):
             counts[_held_in_another_form(store, result) or store.add_one(result)] += 1
         counts["failed"] += result.reply.text is None
         counts["corrected"] += "key_corrected" in result.trial.conditions
         models.add(result.run.model)
+        if result.run.source == "human":
+            people.add(result.run.model)
     if not models:
         if kind == "store":
             return "it holds no results."
@@ -92,9 +118,22 @@ def _files(path: Path) -> list[Path]:
         return [path]
     if (path / FILE_NAME).exists():
         return [path / FILE_NAME]
-    if logs := sorted(path.rglob("*.eval")):
+    if logs := sorted([*path.rglob("*.eval"), *path.rglob(lmms_logs.PATTERN)]):
         return logs
-    raise VptError(f"{path} is not a results folder, and holds no Inspect logs. Name the files to import.")
+    # All of them, if any is a participant's: one that is empty or damaged must not be passed over in silence.
+    saved = [file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() == ".json"]
+    if any(map(_is_a_participants, saved)):
+        return saved
+    raise VptError(
+        f"{path} is not a results folder, and holds no participants' files or logs of Inspect or lmms-eval. "
+        "Name the files to import."
+    )
+
+
+def _is_a_participants(path: Path) -> bool:
+    """Told from its start, which a file that was cut short still has."""
+    with open_text(path) as text:
+        return f'"{FORMAT}"' in text.read(100)
 
 
 def _kind(path: Path) -> str:
@@ -115,32 +154,48 @@ def _kind(path: Path) -> str:
         return "table"
     if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening):
         return "log"  # as Inspect writes it; this saves parsing a large file twice
+    if f'"{FORMAT}"' in opening[:100]:
+        _require_whole_sittings(path)
     _, first = next(read_json_objects(path))
     if first.get("format") == FORMAT:
         return "participant"
     if "custom_id" in first:
         return "batch"
+    if "doc_id" in first and "filtered_resps" in first:
+        return "lmms-eval"
     return "log" if "eval" in first else "replies"
 
 
-def _read(path: Path, kind: str, model: str | None, task: str | None = None) -> Iterator[Result]:
+def _require_whole_sittings(path: Path) -> None:
+    advice = (
+        "It was cut short or edited, and can't be mended by hand. Ask for the file again, as it was saved."
+    )
+    for _ in read_json_objects(path, advice):
+        pass
+
+
+def _read(
+    path: Path, kind: str, model: str | None, task: str | None = None, asked: Folder | None = None
+) -> Iterator[Result]:
     """`task` is a hint: a reader may pass over other tasks' rows."""
     if kind == "batch":
         raise VptError(f"{path} is a batch's output. Import it into the folder that wrote its requests.")
     if kind == "table":
-        return _read_table(path, model, task)
+        return _read_table(path, model, task, asked)
+    if kind == "lmms-eval":
+        return lmms_logs.read_samples(path, model, asked)
     if kind == "replies":
         objects = read_json_objects(path)
         rows = ((line, {column_name(name): value for name, value in row.items()}) for line, row in objects)
-        return replies.read_replies(path, rows, model)
+        return replies.read_replies(path, rows, model, asked)
     return _READERS[kind](path)
 
 
-def _read_table(path: Path, model: str | None, task: str | None) -> Iterator[Result]:
-    with open_table(path, _LAYOUTS, _VERBATIM) as (layout, rows):
+def _read_table(path: Path, model: str | None, task: str | None, asked: Folder | None) -> Iterator[Result]:
+    with open_table(path, _LAYOUTS, _VERBATIM, any_length=stored.LAYOUT) as (layout, rows):
         if layout == stored.LAYOUT:
             yield from stored.read_export(path, rows, task)
-        elif layout == replies.LAYOUT:
-            yield from replies.read_replies(path, rows, model)
+        elif layout in (replies.LAYOUT, replies.BY_PICTURE):
+            yield from replies.read_replies(path, rows, model, asked)
         else:
             yield from prunty.read_rows(path, rows, model)

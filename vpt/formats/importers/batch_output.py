@@ -38,7 +38,7 @@ def absorb(
         run_id, turn_number, limit, trial_id = output["custom_id"].split(":", 3)
         number, max_tokens, response = int(turn_number), int(limit), output.get("response") or {}
         status, body = int(response.get("status_code", 200)), response.get("body")
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise VptError(
             "it is not the output of a request that vpt wrote. Import the whole output file."
         ) from None

@@ -12,7 +12,7 @@ from vpt.errors import VptError, require_choice
 
 Row = Mapping[str, Any]  # text from a table, or values from JSON
 
-MAX_REPLY_CHARACTERS = 1_000_000
+MAX_REPLY_CHARACTERS = 1_000_000  # in other programs' files
 _TRUTH = {
     **dict.fromkeys(["true", "t", "1", "1.0", "yes", "y"], True),
     **dict.fromkeys(["false", "f", "0", "0.0", "no", "n"], False),

@@ -1,42 +1,76 @@
-"""Any harness's replies to our stimuli: a table of `trial_id`, `model` and `reply`."""
+"""Any harness's replies: a table of `trial_id`, `model` and `reply`."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from vpt import tasks
 from vpt.answers import exact_answer
 from vpt.errors import VptError
 from vpt.formats.importers import cells
+from vpt.formats.importers.answered import Finder, Folder
 from vpt.formats.importers.cells import Row
 from vpt.formats.importers.stored import SOURCES
+from vpt.formats.screening import screen_only
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial, variant_in, variant_name
 
 LAYOUT = ("trial_id", "reply")
+BY_PICTURE = ("file_name", "reply")  # for a folder whose rows have no ids
 
 
-def read_replies(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
-    make_trial = cache(tasks.make_trial)
+def read_replies(
+    path: Path,
+    rows: Iterable[tuple[int, Row]],
+    model: str | None,
+    folder: Folder | None = None,
+    settings: Mapping[str, str] | None = None,
+) -> Iterator[Result]:
+    finder, results = Finder(path, folder), []
     for line, row in rows:
         with cells.at(path, f"line {line}"):
-            ours = make_trial(cells.filled(row, "trial_id"))
-            trial = _as_asked(ours, row)
+            if not (cells.text(row, "trial_id") or "file_name" in row):
+                cells.filled(row, "trial_id")  # which says what is wrong with it
             name = cells.model_name(row, model)
-            source = "simulated" if name.startswith("strategy:") else "measured"
-            if cells.text(row, "source").lower() in SOURCES:
-                source = cells.choice(row, "source", SOURCES)
-            run = _run(name, source, variant_name(variant_in(trial.trial_id)), reworded=trial is not ours)
-            result = Result(run, trial, _reply(row))
-        yield result
+            written, stimuli = finder.find(row, name)
+            trial = _as_asked(written, row)
+            further = {
+                "prompts": "" if trial is written else "outside",
+                "stimuli": stimuli,
+                "variant": variant_name(variant_in(trial.trial_id)),
+            }
+            given = {"harness": "outside", **(settings or {}), **{k: v for k, v in further.items() if v}}
+            run = _run(name, _source(row, name, written), json.dumps(given))
+            results.append(Result(run, trial, _reply(row)))
+    return _with_screen_marked(results)
 
 
 @lru_cache(maxsize=256)
-def _run(model: str, source: str, variant: str, reworded: bool) -> Run:
-    settings = {"harness": "outside", "prompts": "outside" if reworded else "", "variant": variant}
-    return Run(model, source, {name: value for name, value in settings.items() if value})
+def _run(model: str, source: str, settings: str) -> Run:
+    return Run(model, source, json.loads(settings))
+
+
+def _source(row: Row, model: str, trial: Trial) -> str:
+    source = cells.text(row, "source")
+    if source.lower() in SOURCES:
+        return SOURCES[source.lower()]
+    if source and source != str(trial.conditions.get("source")):  # the stimuli may have such a column too
+        raise VptError(
+            f"its source is {source[:80]!r}. Write measured, simulated or human; or rename the column, if "
+            "it does not say who answered."
+        )
+    return "simulated" if model.startswith("strategy:") else "measured"
+
+
+def _with_screen_marked(results: list[Result]) -> Iterator[Result]:
+    asked = defaultdict(list)  # by model, since rewording some prompts makes two runs of one table
+    for run, trial, _, _ in results:
+        asked[run.model].append(trial.trial_id)
+    screen = {model: screen_only(trial_ids) for model, trial_ids in asked.items()}
+    return (one._replace(screen=one.trial.trial_id in screen[one.run.model]) for one in results)
 
 
 def _as_asked(trial: Trial, row: Row) -> Trial:
@@ -44,12 +78,12 @@ def _as_asked(trial: Trial, row: Row) -> Trial:
     if (target := cells.text(row, "target")) and exact_answer(target, trial.options) != trial.target:
         raise VptError(
             f"its target is {target[:80]!r}, but that of {trial.trial_id} is {trial.target!r}. "
-            "Check that the columns were not sorted apart."
+            "Check that the columns were not sorted apart; or, if you edited the trials, add --stimuli."
         )
     if "scene" in row and (own_set := cells.text(row, "set")) and own_set != trial.set:
         raise VptError(
             f"its set is {own_set[:80]!r}, but {trial.trial_id} is a trial of {trial.set}, with which it "
-            "would be pooled. Ask a set of your own with `vpt run --stimuli`."
+            "would be pooled. For a set of your own, give its folder with --stimuli."
         )
     for name in ("system", "prompt"):
         if (wording := cells.text(row, name)) and wording.split() != getattr(trial, name).split():

@@ -95,4 +95,4 @@ def _reply(row: Row) -> Reply:
     details: dict[str, Any] = {name: restore(row.get(name, "")) for name in _TEXT}
     details |= {name: cells.count(row, name) for name in _COUNTS if cells.text(row, name)}
     details |= {name: cells.number(row, name) for name in ("cost", "seconds") if cells.text(row, name)}
-    return Reply(None if failed and not row["reply"] else cells.reply_text(restore(row["reply"])), **details)
+    return Reply(None if failed and not row["reply"] else restore(row["reply"]), **details)

@@ -1,0 +1,107 @@
+"""Finds the trial that a row of replies answers: one of ours, a stimulus folder's, or the row's own."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from vpt import tasks
+from vpt.errors import VptError
+from vpt.formats import metadata
+from vpt.formats.folder import is_unedited, rows_of, with_our_types
+from vpt.formats.importers import cells
+from vpt.formats.importers.cells import Row
+from vpt.tasks.prompts import default_prompts
+from vpt.tasks.trial import Trial, TrialId
+
+_OF_THE_REPLY = {"reply", "model", "source", "error", "stimuli"}
+
+
+class Answered(NamedTuple):
+    trial: Trial
+    stimuli: str  # empty for our own
+
+
+class Folder:
+    """A stimulus folder's trials, stored as `vpt run --stimuli` stores them, so that the two pair."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, prompts = path, default_prompts()
+        self.name, trials = rows_of(path, prompts)
+        if all(is_unedited(trial, prompts) for trial in trials):
+            self.name, asked = "", [tasks.make_trial(trial.trial_id) for trial in trials]
+        else:
+            asked = [with_our_types(trial) for trial in trials]
+        self._ids = [trial.trial_id for trial in trials]
+        self._by_id = dict(zip(self._ids, asked, strict=True))
+        self._by_picture = defaultdict(list)
+        for row, trial in zip(trials, asked, strict=True):
+            self._by_picture[row.file_name].append(trial)
+
+    def id_at(self, place: int) -> str:
+        if place >= len(self._ids):
+            raise VptError(f"{self.path} has only {len(self._ids):,} trials. Give the folder that was asked.")
+        return self._ids[place]
+
+    def matches(self, row: Row) -> list[Trial]:
+        """One trial, or several that repeat each other."""
+        if trial_id := cells.text(row, "trial_id"):
+            if trial_id not in self._by_id:
+                raise VptError(f"{self.path} has no trial {trial_id[:80]!r}. Give the folder that was asked.")
+            return [self._by_id[trial_id]]
+        name, words = cells.text(row, "file_name").replace("\\", "/"), cells.text(row, "prompt").split()
+        found = self._by_picture[name]
+        found = [trial for trial in found if trial.prompt.split() == words] or found
+        if not found:
+            raise VptError(f"{self.path} has no trial of {name[:80]!r}. Give the folder that was asked.")
+        if len({replace(trial, trial_id="").digest() for trial in found}) > 1:
+            raise VptError(f"several trials show {name[:80]!r}. Add a trial_id or prompt column.")
+        return found
+
+
+class Finder:
+    """For the rows of one file. With no folder given, the one that holds the file serves for other ids."""
+
+    def __init__(self, file: Path, folder: Folder | None) -> None:
+        self._folder, self._make_trial = folder, cache(tasks.make_trial)
+        self._holder = cache(lambda: Folder(file.parent) if metadata.metadata_in(file.parent) else None)
+        self._met: Counter[tuple[str, str]] = Counter()
+
+    def find(self, row: Row, model: str) -> Answered:
+        trial_id = cells.text(row, "trial_id")
+        if not self._folder and is_our_id(trial_id):
+            return Answered(self._make_trial(trial_id), "")
+        if folder := self._folder or self._holder():
+            found = folder.matches(row)
+            repeat = min(self._count(model, found[0]), len(found))
+            return Answered(found[repeat - 1], folder.name)
+        if not all(cells.text(row, name) for name in ("prompt", "options", "target")):
+            problem = f"{trial_id[:80]!r} is not one of vpt's trial ids" if trial_id else "it has no trial_id"
+            raise VptError(
+                f"{problem}. For stimuli of your own, give their folder with --stimuli, or keep the columns "
+                "of their metadata.csv."
+            )
+        return self._described(row, model)
+
+    def _described(self, row: Row, model: str) -> Answered:
+        """The row is all that is known of the trial, and its picture is not at hand."""
+        stimuli = cells.text(row, "stimuli") or "outside"
+        own = metadata.as_cells({name: value for name, value in row.items() if name not in _OF_THE_REPLY})
+        trial = replace(metadata.trial_in(Path(), stimuli, {"file_name": ""} | own), picture_file=None)
+        if not trial.trial_id:
+            trial = replace(trial, trial_id=metadata.id_by_content(trial))
+            if (repeat := self._count(model, trial)) > 1:
+                trial = replace(trial, trial_id=f"{trial.trial_id}-{repeat}")
+        return Answered(trial, stimuli)
+
+    def _count(self, model: str, trial: Trial) -> int:
+        self._met[model, trial.trial_id] += 1
+        return self._met[model, trial.trial_id]
+
+
+def is_our_id(trial_id: str) -> bool:
+    try:
+        return bool(TrialId.parse(trial_id))
+    except VptError:
+        return False
