@@ -1,9 +1,7 @@
 """`score`: each model's accuracy on each task's test trials."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,9 +9,9 @@ from vpt.analysis.gathering import chosen, require_columns
 from vpt.analysis.names import ordered, pooled_names
 from vpt.errors import require_choice
 from vpt.formats.loading import stored_results
-from vpt.results import scoring as scorings
-from vpt.results.card import Facts, Score, Tally, cautions, facts_of, task_order
-from vpt.results.labels import labels_of
+from vpt.results.card import Score, Tally, cautions, facts_of, task_order
+from vpt.results.marking import Mark, Marked, MarkingStore, marked
+from vpt.results.scoring import SCORINGS
 from vpt.tasks.trial import DECLARATION, Trial
 
 _TRIAL = [
@@ -28,20 +26,7 @@ _TRIAL = [
     "file_name",
     "scene",
 ]
-
-
-class _Reply(NamedTuple):
-    """As much of the results table as a score needs."""
-
-    model: str
-    model_name: str
-    source: str
-    task: str
-    trial_id: str
-    status: str
-    correct: bool
-    screen: bool
-    facts: Facts
+_ARM = ["model", "model_name", "source", "task"]
 
 
 def score(
@@ -69,43 +54,38 @@ def score(
 def scores(
     results: str | Path | pd.DataFrame, model: str | Sequence[str] | None, scoring: str
 ) -> list[Score]:
-    require_choice("scoring", scoring, scorings.SCORINGS)
-    found = _in_table(results) if isinstance(results, pd.DataFrame) else _stored(results, scoring)
-    replies = pd.DataFrame(list(found), columns=list(_Reply._fields))
-    replies = chosen(replies.assign(model=pooled_names(replies)), model)
-    people = replies["model_name"].where(replies["source"] == "human")
-    several = people.groupby([replies["model"], replies["task"]]).transform("nunique") > 1
-    replies = replies.assign(person=people.where(several, ""))
-    tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
-    columns = ["model", "task", "source", "facts", "status", "correct", "screen", "person"]
-    for name, task, source, *reply in zip(*(replies[column].tolist() for column in columns), strict=True):
-        tallies[name, task, source].add(*reply)
-    places = {name: place for place, name in enumerate(ordered(name for name, _, _ in tallies))}
-    in_order = sorted(tallies, key=lambda key: (places[key[0]], task_order(key[1])))
-    return [tallies[key].score(*key) for key in in_order]
+    require_choice("scoring", scoring, SCORINGS)
+    arms = pd.DataFrame(_marked(results, scoring), columns=list(Marked._fields))
+    arms = chosen(arms.assign(model=pooled_names(arms)), model)
+    found = []
+    for (name, task, source), group in arms.groupby(["model", "task", "source"]):
+        tally, several_people = Tally(), source == "human" and group["model_name"].nunique() > 1
+        for person, marks in zip(group["model_name"], group["marks"], strict=True):
+            for mark in marks:
+                tally.add(*mark, person if several_people else "")
+        found.append(tally.score(str(name), str(task), str(source)))
+    models = ordered(row.model for row in found)
+    return sorted(found, key=lambda row: (models.index(row.model), task_order(row.task)))
 
 
-def _stored(path: str | Path, scoring: str) -> Iterator[_Reply]:
-    """Without making the results table, which takes longer than all the rest."""
-    results = list(stored_results(path))
-    trials = {id(result.trial): result.trial for result in results}  # models share trials
-    facts = {key: facts_of(trial) for key, trial in trials.items()}
-    for result, label in zip(results, labels_of(results), strict=True):
-        run, trial = result.run, result.trial
-        answer, status = scorings.score(result.reply, trial.options, scoring)
-        outcome = status, answer == trial.target, result.screen
-        yield _Reply(label, run.model, run.source, trial.task, trial.trial_id, *outcome, facts[id(trial)])
+def _marked(results: str | Path | pd.DataFrame, scoring: str) -> list[Marked]:
+    if isinstance(results, pd.DataFrame):
+        return list(_in_table(results))
+    if not Path(results).is_dir():
+        return marked(stored_results(results), scoring)
+    with MarkingStore(results) as store:
+        return store.marked(scoring)
 
 
-def _in_table(table: pd.DataFrame) -> Iterator[_Reply]:
-    own = [name for name in _Reply._fields if name != "facts"]
-    require_columns(table, [*_TRIAL, *own, "is_control"])
-    described = table.filter([*_TRIAL, DECLARATION, "is_control"]).fillna("")
-    numbers = described.groupby(list(described), sort=False, observed=True).ngroup()
+def _in_table(table: pd.DataFrame) -> Iterator[Marked]:
+    require_columns(table, [*_TRIAL, *_ARM, "status", "correct", "screen", "is_control"])
+    described = table.filter([*_TRIAL, DECLARATION, "is_control"]).astype(object).fillna("")
+    numbers = described.groupby(list(described), sort=False).ngroup().to_numpy()  # models share trials
     facts = [
         facts_of(Trial.from_row(row))._replace(is_control=row["is_control"])
-        for row in described[~numbers.duplicated().to_numpy()].to_dict("records")
+        for row in described[~pd.Series(numbers).duplicated().to_numpy()].to_dict("records")
     ]
-    replies = table[own].assign(correct=table["correct"].fillna(False).astype(bool))
-    for reply, number in zip(replies.itertuples(index=False, name=None), numbers, strict=True):
-        yield _Reply._make([*reply, facts[number]])
+    table = table.assign(facts=[facts[number] for number in numbers], correct=table["correct"].eq(True).fillna(False))
+    for _, rows in table.groupby(_ARM, observed=True):
+        marks = map(Mark, *(rows[name].tolist() for name in Mark._fields))
+        yield Marked._make([*rows[[*_ARM, "trial_id"]].iloc[0], list(marks)])

@@ -1,6 +1,7 @@
 """`vpt score`."""
 
 import argparse
+import gc
 import json
 import sys
 
@@ -18,10 +19,14 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.analysis.scorecard import scores
-    from vpt.results.card import card, cautions
+    gc.disable()  # nothing here makes cycles, and looking for them takes a fifth of the time
+    try:
+        from vpt.analysis.scorecard import scores
+        from vpt.results.card import card, cautions
 
-    rows = scores(args.results, args.model, args.scoring)
+        rows = scores(args.results, args.model, args.scoring)
+    finally:
+        gc.enable()
     if args.json:
         print(json.dumps([row._asdict() for row in rows], indent=1, allow_nan=False))
         for note in cautions(rows):

@@ -1,14 +1,14 @@
 """The scorecard: one number for a model and a task, and what to read it against."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from vpt import tasks
-from vpt.errors import VptError
 from vpt.results.intervals import design_effect, picture_name, wilson
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, version_in
 
 BASELINE = "egocentric"  # of any task that has a strategy of this name
 _HEADINGS = {"measured": "Measured", "simulated": "Simulated", "human": "People's"}
@@ -48,25 +48,32 @@ class Score(NamedTuple):
 
 
 def facts_of(trial: Trial) -> Facts:
-    task = tasks.maker_of(trial)
+    task = _built_in(trial.task, version_in(trial.trial_id)) or tasks.maker_of(trial)
     is_control = trial.set in task.sets and task.sets[trial.set].is_control
     baseline = None
-    if BASELINE in task.strategies and not is_control:
+    if not is_control and trial.scene and BASELINE in task.strategies:
         try:
-            answers = task.predict(trial, BASELINE)
+            given = task.strategies[BASELINE].predict(trial)
+            answers = (given,) if isinstance(given, str) else tuple(given)
             baseline = answers.count(trial.target) / len(answers)
-        except (VptError, LookupError, TypeError, ValueError, ZeroDivisionError):
-            pass  # other people's stimuli may have no scene, or one of another form
+        except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError):
+            pass  # other people's stimuli may have scenes of another form
     picture = picture_name(trial.trial_id, trial.file_name)
     return Facts(trial.set, is_control, picture, 1 / len(trial.options), baseline)
+
+
+@cache
+def _built_in(name: str, version: int | None) -> tasks.Task | None:
+    """Looking a task up takes as long as predicting an answer. One from a file may be loaded again."""
+    return tasks.get(name).versions.get(version or 0) if name in tasks.TASKS else None
 
 
 @dataclass
 class _Trials:
     """Running totals of test trials, so that a long run keeps no trial in memory."""
 
-    asked: Counter[str] = field(default_factory=Counter)  # by cluster
-    right: Counter[str] = field(default_factory=Counter)
+    asked: dict[str, int] = field(default_factory=lambda: defaultdict(int))  # by cluster
+    right: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     sets: set[str] = field(default_factory=set)
     pictures: set[str] = field(default_factory=set)
     invalid: int = 0
@@ -92,8 +99,9 @@ class Tally:
             trials.controls += 1
             trials.controls_right += correct
         else:
-            trials.asked[person or facts.picture] += 1
-            trials.right[person or facts.picture] += correct
+            cluster = person or facts.picture
+            trials.asked[cluster] += 1
+            trials.right[cluster] += correct
             trials.sets.add(facts.set)
             trials.pictures.add(facts.picture)
             trials.invalid += status == "invalid"
@@ -105,8 +113,8 @@ class Tally:
         screen = not self._balanced.asked and bool(self._screen.asked)
         tests = self._screen if screen else self._balanced
         controls = self._balanced if self._balanced.controls else self._screen
-        n = tests.asked.total()
-        accuracy, lower, upper = _share(tests.right.total(), n), None, None
+        n = sum(tests.asked.values())
+        accuracy, lower, upper = _share(sum(tests.right.values()), n), None, None
         if accuracy is not None:
             effect = design_effect(tests.right.values(), tests.asked.values(), accuracy * (1 - accuracy))
             lower, upper = map(float, wilson(accuracy * n / effect, n / effect))
@@ -127,7 +135,7 @@ class Tally:
             pictures=len(tests.pictures),
             controls_n=controls.controls,
             failed=self._failed,
-            left_out=0 if screen else self._screen.asked.total(),
+            left_out=0 if screen else sum(self._screen.asked.values()),
         )
 
 
