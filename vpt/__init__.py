@@ -12,6 +12,7 @@ _HOMES = {
     "VptError": "vpt.errors",
     "accuracy": "vpt.analysis.proportions",
     "compare": "vpt.analysis.comparison",
+    "diagnose": "vpt.analysis.diagnosis.verdicts",
     "fit_glmm": "vpt.analysis.glmm",
     "load_results": "vpt.formats.loading",
     "parse_answer": "vpt.answers",

@@ -85,7 +85,9 @@ def _in_table(table: pd.DataFrame) -> Iterator[Marked]:
         facts_of(Trial.from_row(row))._replace(is_control=row["is_control"])
         for row in described[~pd.Series(numbers).duplicated().to_numpy()].to_dict("records")
     ]
-    table = table.assign(facts=[facts[number] for number in numbers], correct=table["correct"].eq(True).fillna(False))
+    table = table.assign(
+        facts=[facts[number] for number in numbers], correct=table["correct"].eq(True).fillna(False)
+    )
     for _, rows in table.groupby(_ARM, observed=True):
         marks = map(Mark, *(rows[name].tolist() for name in Mark._fields))
         yield Marked._make([*rows[[*_ARM, "trial_id"]].iloc[0], list(marks)])

@@ -38,7 +38,7 @@ class Summary:
         return self.replies == self.trials
 
     def count(self, trial: Trial, reply: Reply, screen: bool = False) -> None:
-        answer, status = score(reply, trial.options)
+        answer, status = score(reply, trial.options, prompt=trial.prompt)
         self._counts.update([status, reply.ending])
         self._tasks[trial.task].add(facts_of(trial), status, answer == trial.target, screen)
         if reply.cost is not None:

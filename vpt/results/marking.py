@@ -37,13 +37,14 @@ class _Key(NamedTuple):
 
     trial_id: str
     task: str
+    prompt: str
     options: tuple[str, ...]
     target: str
     facts: Facts
 
     @classmethod
     def of(cls, trial: Trial) -> "_Key":
-        return cls(trial.trial_id, trial.task, trial.options, trial.target, facts_of(trial))
+        return cls(trial.trial_id, trial.task, trial.prompt, trial.options, trial.target, facts_of(trial))
 
 
 class MarkingStore(Store):
@@ -83,12 +84,14 @@ def marked(results: Iterable[Result], scoring: str) -> list[Marked]:
     return _marked(answers, {result.run.id: result.run for result in results}, scoring)
 
 
-def _marked(answers: list[tuple[str, _Key, Reply, bool]], runs: Mapping[str, Run], scoring: str) -> list[Marked]:
+def _marked(
+    answers: list[tuple[str, _Key, Reply, bool]], runs: Mapping[str, Run], scoring: str
+) -> list[Marked]:
     marks: dict[Arm, list[Mark]] = defaultdict(list)
     examples, answered = {}, {}
     for run, key, reply, screen in answers:
         arm = Arm.of(run, key.task, reply.model_version, key.trial_id)
-        answer, status = score(reply, key.options, scoring)
+        answer, status = score(reply, key.options, scoring, key.prompt)
         marks[arm].append(Mark(key.facts, status, answer == key.target, screen))
         examples[arm] = key.trial_id
         if reply.text is not None:
