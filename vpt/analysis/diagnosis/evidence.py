@@ -83,13 +83,18 @@ def mixed(chances: np.ndarray, shares: Sequence[np.ndarray]) -> np.ndarray:
     return chances
 
 
+def is_covered(trials: Sequence[Trial], chances: np.ndarray) -> np.ndarray:
+    """Whether the account gives each trial's key when every stage goes rightly."""
+    targets = [trial.options.index(trial.target) for trial in trials]
+    return chances.reshape(len(trials), -1, chances.shape[-1])[np.arange(len(trials)), 0, targets] > 0.99
+
+
 def evidence_of(
     trials: Sequence[Trial], chances: np.ndarray, answers: np.ndarray, weights: np.ndarray, rows: np.ndarray
 ) -> Evidence | None:
-    """`answers` are places among the options, or -1. A trial whose key the account gets wrong is left out."""
+    """`answers` are places among the options, or -1."""
     targets = np.array([trial.options.index(trial.target) for trial in trials])
-    rightly = chances.reshape(len(trials), -1, chances.shape[-1])[np.arange(len(trials)), 0, targets]
-    used = np.flatnonzero((answers >= 0) & (rightly > 0.99))
+    used = np.flatnonzero((answers >= 0) & is_covered(trials, chances))
     if not len(used):
         return None
     trials = [trials[place] for place in used]

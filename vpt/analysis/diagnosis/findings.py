@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from vpt.analysis.diagnosis.grid import FAVOURITE, Axis
+from vpt.analysis.diagnosis.grid import FAVOURITE, Axis, smallest
 from vpt.analysis.diagnosis.staged import Fitted, Question, Staged, marginal
 from vpt.tasks.account import Departure
 
@@ -40,13 +40,18 @@ class Size(NamedTuple):
 
 
 def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
+    """Lapses on controls are left to the checks of sight, and some sets only interpret the others."""
+    asides = {one.set for one in model.account.follow_ups if one.passed}
+    fits = [fit for fit in fits if fit.question.set not in asides]
+    tests = [fit for fit in fits if not fit.question.is_control]
     found = []
     for place, axis in enumerate(model.axes):
-        for which in range(len(axis.findings)):
-            showing = [fit for fit in fits if _shows(fit, axis, place, which)]
+        for which, name in enumerate(axis.findings):
+            eligible = tests if name in model.axes[-1].findings else fits
+            showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
             if any(_is_sure(model, fit, place, which) for fit in showing):
                 found += _sized(model, showing, place, which)
-    return found
+    return [finding for finding in found if finding.size >= smallest(finding.name)]
 
 
 def chance_of(fit: Fitted, axis: Axis, place: int) -> np.ndarray:

@@ -17,6 +17,10 @@ GUESS = Departure("guess", "answers at random")
 FAVOURITE = Departure("fixed_answer", "gives a favourite answer whatever the scene")
 
 
+def smallest(finding: str) -> float:
+    return SMALLEST_GUESS if finding == GUESS.finding else SMALLEST
+
+
 @dataclass(frozen=True, eq=False)
 class Axis:
     stage: Stage
@@ -39,7 +43,7 @@ class Axis:
     @cached_property
     def present(self) -> np.ndarray:
         """By setting and finding: whether it is large enough to be one."""
-        return self.sizes >= [SMALLEST_GUESS if name == GUESS.finding else SMALLEST for name in self.findings]
+        return self.sizes >= [smallest(name) for name in self.findings]
 
     @cached_property
     def sound(self) -> np.ndarray:

@@ -21,7 +21,7 @@ USUAL = 0.95  # a kind of question is below PASS by chance if a responder this g
 FEWEST = 10  # valid replies to test trials, below which nothing is said
 TELLING = 4  # trials on which skipping a step gives a wrong answer, below which that step is untested
 LARGE = 0.2
-CLEAR = np.log(10)  # in log odds
+CLUSTERED, DECLINES = np.log(4), np.log(25)  # the log odds at which errors, and invalid replies, have a place
 
 
 class Judgement:
@@ -65,16 +65,13 @@ class Judgement:
         patterned = {
             question for question in self.tests if question in self.failures or self._below_chance(question)
         }
-        asides = {one.set for one in self.model.account.follow_ups if one.passed}
         found = list(self._declines)
         for finding in self._fitted_findings:
-            questions = [one for one in finding.questions if one.set not in asides]
-            if finding.is_lapse:
-                questions = [one for one in questions if not one.is_control]
-            if finding.does == GUESS.does:
-                questions = [one for one in questions if one not in patterned]
-            if questions:
-                found.append(replace(finding, questions=questions))
+            unpatterned = [one for one in finding.questions if one not in patterned]
+            if finding.does != GUESS.does:
+                found.append(finding)
+            elif unpatterned:
+                found.append(replace(finding, questions=unpatterned))
         return sorted(found, key=lambda finding: -finding.size)
 
     @cached_property
@@ -90,7 +87,7 @@ class Judgement:
         for question in self.tests:
             if question not in told and self.accuracy(question.rows).size < PASS:
                 region = densest(~self.right, self.weights * self.valid, [question], self.kinds)
-                if region and region.log_odds > CLEAR - 1 and region.rate - region.elsewhere > 0.25:
+                if region and region.log_odds > CLUSTERED and region.rate - region.elsewhere > 0.25:
                     found[question] = region
         return found
 
@@ -174,13 +171,14 @@ class Judgement:
     def skills(self) -> list[tuple[str, Question, Size]]:
         """For a task of several steps, how often each is taken on each test question, lapses aside."""
         steps = [(place, axis.stage.skill) for place, axis in enumerate(self.model.axes) if axis.stage.skill]
-        return [
+        rates = [
             (skill, one, skill_rate(self.model, [self.fits[one]], place))
             for one in (self.tests if len(steps) > 1 else ())
             if one in self.fits and one not in self.unseen
             for place, skill in steps
             if _telling(self.fits[one], place).sum() >= TELLING
         ]
+        return [(skill, one, rate) for skill, one, rate in rates if rate.upper - rate.lower < 0.75]
 
     @cached_property
     def takes_perspective(self) -> str:
@@ -198,7 +196,19 @@ class Judgement:
         nothing_tested = self.untested and len(self.untested) == sum(
             bool(a.stage.skill) for a in self.model.axes
         )
-        return "unknown" if mostly_invalid or nothing_tested or self.unseen == self.tests else "no"
+        blind = self.unseen == self.tests or self.may_be_blind
+        return "unknown" if mostly_invalid or nothing_tested or blind else "no"
+
+    @cached_property
+    def may_be_blind(self) -> bool:
+        """Nothing shows that it makes out the scene: no control, and no error that depends on what is there."""
+        sees = any(control.state == "passed" for control in self.controls)
+        return (
+            not sees
+            and not self.failures
+            and all(finding.is_lapse for finding in self.findings)
+            and bool(self.findings)
+        )
 
     @cached_property
     def _fitted_findings(self) -> list[Finding]:
@@ -207,12 +217,13 @@ class Judgement:
     @cached_property
     def _declines(self) -> list[Finding]:
         region = self.declining
-        if not region or region.log_odds < CLEAR + 1:
+        if not region or region.log_odds < DECLINES:
             return []
         does = f"gives no answer {region.kind.words}".strip()
+        of = "of those trials" if region.kind.words else "of trials"
         size = _share(~self.valid[region.rows], self.weights[region.rows])
         filters = {**region.kind.shown_by, "outcome": "invalid"}
-        return [Finding("declines", does, "of those trials", region.questions, *size, shown_by=filters)]
+        return [Finding("declines", does, of, region.questions, *size, shown_by=filters)]
 
     def _below_chance(self, question: Question) -> bool:
         rows = question.rows[self.valid[question.rows]]

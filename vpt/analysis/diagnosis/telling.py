@@ -27,6 +27,8 @@ def headline(one: Judgement) -> str:
         return " ".join(
             [f"It can't reliably {faults}, so its errors say nothing of perspective.", *instead[:1]]
         )
+    if one.takes_perspective == "unknown" and one.may_be_blind:
+        return f"{instead[0]} Nothing shows that it can make out the scene."
     if one.takes_perspective == "unknown" and one.untested:
         return f"These trials can't show whether it {listed(one.untested, 'or')}: {right}."
     if one.takes_perspective == "unknown":
@@ -46,7 +48,7 @@ def headline(one: Judgement) -> str:
 def _what_it_does(one: Judgement) -> list[str]:
     """The findings that touch most questions come first, and lapses last. Then the errors that none fits."""
     merged: dict[str, list[Finding]] = {}
-    for finding in sorted(one.findings, key=lambda finding: finding.is_lapse):
+    for finding in sorted(one.findings, key=lambda f: (f.is_lapse, -f.size * len(f.questions))):
         merged.setdefault(finding.does, []).append(finding)
     clauses = []
     for does, findings in merged.items():
@@ -136,17 +138,15 @@ def _sight(one: Judgement) -> Iterator[str]:
         yield f"Controls: it may be unable to {scores(doubtful)}."
     if passed := having("passed"):
         yield f"Controls: it can {listed([f'{c.skill} ({c.right} of {c.total})' for c in passed])}."
-    if not one.controls and one.takes_perspective in ("no", "partly") and not one.passed:
+    if not one.controls and one.takes_perspective in ("no", "partly") and not one.findings:
         yield "No control shows whether it can make out the scene."
 
 
 def _open_matters(one: Judgement) -> Iterator[str]:
     for finding in one.findings:
         if finding.rivals:
-            yield (
-                f"These trials can't tell whether it {finding.does}, or {listed(finding.rivals, 'or')}. "
-                "More of them might."
-            )
+            place, rivals = where(one, finding.questions), listed(finding.rivals, "or")
+            yield f"On {place}, more pictures are needed to rule out that it just {rivals}."
     if one.untested and one.takes_perspective != "unknown":
         yield f"These trials can't show whether it {listed(one.untested, 'or')}."
     if one.takes_perspective == "unknown":

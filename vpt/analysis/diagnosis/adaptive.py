@@ -1,0 +1,193 @@
+"""The `adaptive` preset: asks in rounds, each chosen by what the replies so far leave in doubt."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vpt.analysis.diagnosis import controls
+from vpt.analysis.diagnosis.doubts import Candidates, doubts_of, most_telling
+from vpt.analysis.diagnosis.evidence import is_covered
+from vpt.analysis.diagnosis.judging import DECLINES, Judgement
+from vpt.analysis.diagnosis.staged import Question, Staged
+from vpt.query.reply import Reply
+from vpt.results.scoring import score
+from vpt.tasks import as_list, get, make_trial, select, take_turns
+from vpt.tasks.trial import Trial, TrialId
+
+Ask = Callable[[list[TrialId]], Sequence[str | None]]
+
+OPENING = controls.FEWEST  # trials of each question in the first round, in the preset's own balanced order
+ROUND = 12  # trials of each task in a later round, or a sixth of those so far if that is more
+AHEAD = 64  # further scenes of a question that each round may choose from
+WITHOUT_SCREEN = 400  # the most trials of a task that has no `screen` preset
+PATIENCE = 240  # trials of a task, after which none is asked for the sake of a close call
+UNANSWERED = 8  # invalid replies to the trials chosen for a doubt, after which it is given up
+
+
+def rounds(tasks: str | Sequence[str] | None, seed: int, ask: Ask, **chosen: Any) -> None:
+    """Asks until the findings are settled, or each task has had as many trials as `screen` gives it.
+
+    `ask` returns the replies' texts in order, with None for a failed call. The same replies always lead to
+    the same rounds. `chosen` is as for `vpt.tasks.select`.
+    """
+    follow(at_most(tasks, seed, **chosen), ask)
+
+
+def at_most(tasks: str | Sequence[str] | None, seed: int, **chosen: Any) -> list[TrialId]:
+    """As many trials, of the same questions, as the rounds can ask."""
+    names = as_list(tasks)
+    if not names or all(get(name).screen for name in names):
+        return select(names or None, "screen", seed, **chosen)
+    limit = chosen.pop("limit", None)
+    keys = select(names, "paper", seed, **chosen)
+    counts: Counter[str] = Counter()
+    kept = []
+    for key in keys:
+        counts[key.task] += 1
+        if counts[key.task] <= WITHOUT_SCREEN:
+            kept.append(key)
+    return kept[:limit]
+
+
+def follow(bound: Sequence[TrialId], ask: Ask) -> None:
+    """`rounds`, for the trials that `at_most` gave."""
+    names = dict.fromkeys(key.task for key in bound)
+    inquiries = {name: Inquiry([key for key in bound if key.task == name]) for name in names}
+    while keys := list(take_turns([one.next_round() for one in inquiries.values()])):
+        texts = ask(keys)
+        if all(text is None for text in texts):
+            return
+        for key, text in zip(keys, texts, strict=True):
+            inquiries[key.task].take(key, text)
+
+
+class Pool:
+    """The `paper` preset's trials of one question that have not been asked. They are made as needed."""
+
+    def __init__(self, model: Staged, example: TrialId) -> None:
+        self._model = model
+        self._coming = self._distinct(example)
+        self._waiting: list[tuple[Trial, np.ndarray | None]] = []
+
+    def in_order(self, count: int) -> list[Trial]:
+        self._look_ahead(count - len(self._waiting))
+        return self.remove([trial for trial, _ in self._waiting[:count]])
+
+    def candidates(self) -> Candidates | None:
+        self._look_ahead(AHEAD if len(self._waiting) < 4 * AHEAD else ROUND)
+        covered = [(trial, chances) for trial, chances in self._waiting if chances is not None]
+        if not covered:
+            return None
+        widest = max(chances.shape[-1] for _, chances in covered)
+        stacked = np.zeros((len(covered), *covered[0][1].shape[:-1], widest), np.float32)
+        for row, (_, chances) in zip(stacked, covered, strict=True):
+            row[..., : chances.shape[-1]] = chances
+        return Candidates([trial for trial, _ in covered], stacked)
+
+    def remove(self, trials: list[Trial]) -> list[Trial]:
+        gone = {trial.trial_id for trial in trials}
+        self._waiting = [one for one in self._waiting if one[0].trial_id not in gone]
+        return trials
+
+    def _look_ahead(self, count: int) -> None:
+        if trials := list(islice(self._coming, max(0, count))):
+            chances = self._model.account.chances(trials)
+            for trial, own, covered in zip(trials, chances, is_covered(trials, chances), strict=True):
+                self._waiting.append((trial, own if covered else None))
+
+    def _distinct(self, example: TrialId) -> Iterator[Trial]:
+        """A repeated picture would tell little."""
+        seen = set()
+        for number in range(self._model.task.scenes.get("paper", 0)):
+            trial = make_trial(example._replace(number=number))
+            if (trial.file_name, trial.prompt) not in seen:
+                seen.add((trial.file_name, trial.prompt))
+                yield trial
+
+
+class Inquiry:
+    """One task's rounds."""
+
+    def __init__(self, bound: Sequence[TrialId]) -> None:
+        self._model = Staged(get(bound[0].task, bound[0].version))
+        self._most, self._asked, self._settled = len(bound), 0, False
+        examples = {(key.set, key.question): key for key in bound}
+        self._pools = {name: Pool(self._model, examples[name]) for name in sorted(examples)}
+        self._out: dict[str, Trial] = {}  # this round's
+        self._trials: list[Trial] = []
+        self._answers: list[int] = []
+        self._chosen_for: dict[str, tuple[str, str]] = {}  # by trial: a question, and a finding in doubt
+        self._unanswered: Counter[tuple[str, str]] = Counter()
+
+    def next_round(self) -> list[TrialId]:
+        room = self._most - self._asked
+        trials = [] if self._settled or not room else self._choose()[:room]
+        self._settled = not trials
+        self._asked += len(trials)
+        self._out = {trial.trial_id: trial for trial in trials}
+        return [TrialId.parse(trial.trial_id) for trial in trials]
+
+    def take(self, key: TrialId, text: str | None) -> None:
+        if text is not None:
+            trial = self._out[str(key)]
+            answer, _ = score(Reply(text), trial.options)
+            self._trials.append(trial)
+            self._answers.append(-1 if answer is None else trial.options.index(answer))
+            if answer is None and trial.trial_id in self._chosen_for:
+                self._unanswered[self._chosen_for[trial.trial_id]] += 1
+
+    def _choose(self) -> list[Trial]:
+        if not self._asked:
+            further = self._model.task.screen_sets  # these matter only through the doubts that they settle
+            counts = {name: 2 if name[0] in further else OPENING for name in self._pools}
+            return list(take_turns(self._pools[name].in_order(count) for name, count in counts.items()))
+        if not self._trials:
+            return []
+        facts = pd.DataFrame(
+            {"set": one.set, "question": one.question, "target": one.target, **one.conditions}
+            for one in self._trials
+        )
+        so_far = Judgement(self._model, self._trials, facts, np.array(self._answers))
+        size = max(ROUND, self._asked // 6)
+        if telling := self._telling(so_far, size):
+            return telling
+        questions = _close_calls(so_far) if self._asked < PATIENCE else []
+        return list(take_turns(self._pool(one).in_order(-(-size // len(questions))) for one in questions))
+
+    def _telling(self, so_far: Judgement, size: int) -> list[Trial]:
+        fits = list(so_far.fits.values())
+        candidates, doubts = {}, {}
+        for place, fit in enumerate(fits):
+            if found := self._pool(fit.question).candidates():
+                own = doubts_of(self._model, fits, fit, found)
+                if live := [
+                    one for one in own if self._unanswered[fit.question.name, one.finding] < UNANSWERED
+                ]:
+                    candidates[place], doubts[place] = found, live
+        chosen = []
+        for place, number, finding in most_telling(doubts, size):
+            question, trial = fits[place].question, candidates[place].trials[number]
+            chosen += self._pool(question).remove([trial])
+            self._chosen_for[trial.trial_id] = question.name, finding
+        return chosen
+
+    def _pool(self, question: Question) -> Pool:
+        return self._pools[question.set, question.question]
+
+
+def _close_calls(so_far: Judgement) -> list[Question]:
+    """The questions on which ordinary trials would settle something that the staged model leaves out."""
+    if so_far.valid.mean() < 0.2:
+        return []
+    declining = so_far.declining
+    if declining and (~so_far.valid).sum() > 1 and -2 < declining.log_odds < DECLINES + 1:
+        return so_far.tests
+    if not so_far.findings and so_far.takes_perspective != "yes":
+        return so_far.weak or so_far.tests
+    doubtful = {control.skill for control in so_far.controls if control.state == "doubtful"}
+    sets = so_far.model.task.sets
+    return [one for one in so_far.questions if sets[one.set].checks.get(one.question) in doubtful]
