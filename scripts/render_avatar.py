@@ -1,4 +1,4 @@
-"""Renders the avatar task's 64 pictures into data/avatar. They ship, so only a change to them needs this.
+"""Renders the avatar task's pictures into data/avatar. They ship, so only a change to them needs this.
 
 Mitsuba is not a dependency of vpt. From the repository's root:
 
@@ -24,6 +24,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial import KDTree
 
 from vpt.tasks import avatar
+from vpt.tasks.avatar.people import practice_scenes
 from vpt.tasks.trial import Scene
 
 mi.set_variant("scalar_rgb")
@@ -222,14 +223,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--samples", type=int, default=16, help="rays a pixel: 4, 16, 64, ...")
     parser.add_argument("--out", type=Path, default=avatar.PICTURES)
+    parser.add_argument("--practice", action="store_true", help="those on which people practise, not the 64")
     options = parser.parse_args()
 
-    gaps = {name: clearance(scene) for name, scene in avatar.scenes().items()}
+    scenes = practice_scenes() if options.practice else avatar.scenes()
+    gaps = {name: clearance(scene) for name, scene in scenes.items()}
     if crowded := [name for name, gap in gaps.items() if gap < CLEARANCE]:
         raise SystemExit(f"Objects touch each other or the frame in {', '.join(crowded)}. Move the camera.")
     print(f"The smallest gap in {len(gaps)} scenes is {min(gaps.values()):.0f} pixels.", flush=True)
-    options.out.mkdir(parents=True, exist_ok=True)
-    for name, scene in avatar.scenes().items():
+    for name, scene in scenes.items():
+        (options.out / name).parent.mkdir(parents=True, exist_ok=True)
         render(scene, options.samples).save(options.out / name, quality=92, subsampling=0, optimize=True)
 
 

@@ -1,25 +1,29 @@
 import json
+import re
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
+from pathlib import Path
 from statistics import median
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pytest
 
 import vpt
-from tests.experiment.player import Player
+from tests.experiment.player import PHONE, Player
 from vpt import tasks
 from vpt.experiment import build_site
 from vpt.formats.importers import import_files
 from vpt.formats.importers.participant import read_participant
+from vpt.tasks import avatar
 
 # Between the recorded time and the test's own clock. One trial may meet a busy processor; most must not.
 WORST_MS, TYPICAL_MS = 100, 10
 NASTY = '<img src=x onerror="throw 1">é$名😀'
 
-pytestmark = pytest.mark.filterwarnings("ignore:No consent text")
+pytestmark = pytest.mark.filterwarnings("ignore:No consent text", "ignore:.*held a site")
 
 
 @pytest.fixture
@@ -28,16 +32,35 @@ def small_site(tmp_path, jspsych):
     return partial(build_site, "rotating", tmp_path / "site", jspsych=jspsych, **options)
 
 
+@pytest.fixture
+def visit(context):
+    """Opens a site in a new tab. No tab may end the test with a script error."""
+    players = []
+
+    def visit(site, code=None, context=context):
+        players.append(Player(context, site.page.parent))
+        players[-1].open(site.page.as_uri() + (f"?participant={code}" if code else ""))
+        return players[-1]
+
+    yield visit
+    assert [error for player in players for error in player.errors] == []
+
+
+def answers_in(file):
+    return [result.reply.text for result in read_participant(file)]
+
+
 @pytest.mark.parametrize(
     ("task", "options"),
     [
         ("rotating", {"sets": ["test_2", "test_3"], "limit": 6, "deadline_ms": 0}),
         ("director", {"limit": 5, "break_every": 2}),
-        ("avatar", {"sets": ["six_nine"], "limit": 4, "picture_ms": 400}),
+        ("avatar", {"sets": ["six_nine"], "limit": 4, "picture_ms": 400, "deadline_ms": 2000, "practice": 0}),
     ],
 )
 def test_a_sitting_is_imported_with_its_answers_and_delays(task, options, context, jspsych, tmp_path):
-    site = build_site(task, tmp_path / "site", jspsych=jspsych, seed=3, practice=1, fixation_ms=50, **options)
+    options = {"seed": 3, "practice": 1, "fixation_ms": 50} | options
+    site = build_site(task, tmp_path / "site", jspsych=jspsych, **options)
     asked = [tasks.make_trial(key) for key in tasks.select(task, "smoke", 3, sets=options.get("sets"))]
     asked = [trial for trial in asked if trial.file_name][: options["limit"]]
     pictures = {trial.trial_id: tasks.picture(trial) for trial in asked}
@@ -45,7 +68,7 @@ def test_a_sitting_is_imported_with_its_answers_and_delays(task, options, contex
     assert "PLACEHOLDER" in player.open(f"{site.page.as_uri()}?PROLIFIC_PID=p17&STUDY_ID=private")["text"]
     player.press("I agree", "instructions")
 
-    given, interrupted, plan = {}, None, cycle([(True, 0), (False, 300), (True, 600), (None, 0)])
+    given, interrupted, plan = {}, None, cycle([(True, 0), (False, 150), (True, 300), (None, 0)])
     while player.screen["name"] != "end":
         if player.screen["name"] != "stimulus":
             player.go_on()
@@ -82,7 +105,7 @@ def test_a_sitting_is_imported_with_its_answers_and_delays(task, options, contex
         row = table.loc[trial_id]
         assert json.loads(row.transcript)["showings"] == 1 + (trial_id == interrupted)
         if task == "avatar":  # timers can run late on a busy machine, but never early
-            assert 400 - WORST_MS < clock["hidden"] < clock["lasted"] and clock["lasted"] > 3000 - WORST_MS
+            assert 400 - WORST_MS < clock["hidden"] < clock["lasted"] and clock["lasted"] > 2000 - WORST_MS
         if answer is None:
             assert (row.status, row.ending) == ("failed", "timeout")
             continue
@@ -158,6 +181,179 @@ def test_blocked_storage_is_survived_and_each_sitting_is_shuffled(small_site, co
             assert octants == sorted([*range(8)] * 2)
 
 
+def test_a_code_is_typed_and_found_again_and_not_passed_to_the_next_person(small_site, visit):
+    site = small_site(limit=2)
+    player = visit(site)
+    keys = player.page.keyboard
+    keys.press("Enter")
+    assert player.stays()
+    keys.type("p0xx")
+    keys.down("Backspace")
+    keys.down("Backspace")  # held, which must still repeat
+    keys.up("Backspace")
+    assert "code: p07." in player.type_code("7", "consent")["text"]
+    player.press("That is not me", "code")
+    player.type_code("p01", "consent")
+    player.press("I agree")
+    player.give(1)
+
+    player.open()
+    player.press("That is not me", "code")
+    keys.type("P01")
+    keys.down("Enter")
+    assert "p01 has done 1 of 2" in player.next("resume")["text"]
+    keys.down("Enter")
+    keys.up("Enter")
+    assert player.stays()
+
+    assert player.open(f"{site.page.as_uri()}?participant=P01")["name"] == "resume"
+    player.finish()
+    player.press("Start a new sitting")
+    player.press("Erase and start", "code")
+    assert player.open()["name"] == "code"
+    assert "code: p02." in player.type_code("p02", "consent")["text"]
+
+
+def test_an_older_tab_loses_no_answer(small_site, visit, tmp_path):
+    site = small_site(limit=4)
+    unagreed, older = visit(site, "p1"), visit(site, "p1")
+    older.press("I agree")
+    given = older.give(1)
+    newer = visit(site, "p1")
+    given += newer.give(2, choice=-1)
+
+    older.answer(next(iter(older.screen["keys"])))
+    assert older.screen["name"] == "elsewhere"
+    assert "3 of 4" in unagreed.press("I agree", "resume")["text"]
+    assert "3 of 4" in older.press("Use this tab instead", "resume")["text"]
+    given += older.give(1)
+    assert answers_in(older.save(tmp_path / "p1.json")) == given
+
+    # A tab left at the last screen can't erase the next sitting under that code.
+    older.press("Start a new sitting", "erase")
+    unagreed.open()
+    unagreed.press("Start a new sitting")
+    unagreed.press("Erase and start", "code")
+    newer.step()
+    assert newer.screen["name"] == "elsewhere" and newer.page.evaluate("localStorage.length") == 0
+    unagreed.type_code("p1", "consent")
+    unagreed.press("I agree")
+    unagreed.give(1)
+    older.press("Erase and start", "elsewhere")
+    assert "1 of 4" in older.press("Use this tab instead", "resume")["text"]
+
+
+def test_a_double_click_or_a_held_key_ends_one_screen(small_site, visit):
+    player = visit(small_site(practice=1), "p1")
+    mouse, keys = player.page.mouse, player.page.keyboard
+    # Every screen's first button is in one place, where a second click is sure to land on it.
+    player.page.add_style_tag(content=".jspsych-btn:first-child { position: fixed; left: 0; bottom: 0 }")
+    place = player.aim_at("I agree")
+    mouse.click(*place)
+    player.next("instructions")
+    mouse.down(click_count=2)
+    mouse.up(click_count=2)
+    assert player.stays()
+
+    keys.down("Enter")
+    player.next("block")
+    keys.down("Enter")
+    keys.up("Enter")
+    assert player.stays()
+
+    player.finish(until="feedback")
+    keys.down("Space")
+    player.next("ready")
+    keys.down("Space")
+    keys.up("Space")
+    assert player.stays()
+
+    player.finish()
+    # Two taps that the browser does not count as a pair, timed so that a busy machine can't part them.
+    (x, y), now = player.aim_at("Download the file again"), time.time()
+    device = player.page.context.new_cdp_session(player.page)
+    for after in (0, 0.2, 1):
+        for kind in ("mousePressed", "mouseReleased"):
+            tap = {"x": x, "y": y, "button": "left", "clickCount": 1, "timestamp": now + after}
+            device.send("Input.dispatchMouseEvent", {"type": kind, **tap})
+        assert player.stays() if after == 0.2 else player.next("end")
+
+
+def test_a_phone_is_told_of_the_keyboard_before_consent(jspsych, browser, visit, tmp_path):
+    options = {"limit": 1, "practice": 1, "fixation_ms": 0, "deadline_ms": 0}
+    site = build_site("director", tmp_path, jspsych=jspsych, **options)
+    with browser.new_context(viewport=PHONE, is_mobile=True, has_touch=True) as phone:
+        player = visit(site, "p1", phone)
+        assert "needs a computer with a keyboard" in player.screen["text"]
+        player.page.touchscreen.tap(PHONE["width"] / 2, PHONE["height"] / 2)
+        assert player.stays() and player.page.evaluate("localStorage.length + sessionStorage.length") == 0
+        assert "You will need a keyboard" in player.go_on()["text"]  # so this one has a keyboard after all
+        player.press("I agree")
+        player.finish(until="ready")
+        player.finish(until="stimulus")
+        player.answer("D4")
+        assert answers_in(player.save(tmp_path / "p1.json")) == ["D4"]
+
+
+def test_an_unfinished_sitting_is_downloaded_and_the_debriefs_link_opens(small_site, server, visit, tmp_path):
+    link = f"http://127.0.0.1:{server.server_port}/experiment.css?cc=C1&by=o'x"
+    (tmp_path / "debrief.txt").write_text(f'Go to ({link}). Not javascript:alert(1), nor "{link}"onclick=x')
+    player = visit(small_site(break_every=1, debrief=tmp_path / "debrief.txt"), "p1")
+    player.press("I agree")
+    player.give(1)
+    assert "just downloaded" in player.press("Download my answers so far", "break")["text"]
+    files = [player.save(tmp_path / "1.json")]
+    player.give(1)
+    player.open()
+    player.press("Download my answers so far", "resume")
+    files.append(player.save(tmp_path / "2.json", count=2))
+    player.finish()
+    files.append(player.save(tmp_path / "3.json", count=3))
+    assert ["unfinished" in one.suggested_filename for one in player.downloads] == [True, True, False]
+    assert [answers_in(file) for file in files] == [answers_in(files[2])[:count] for count in (1, 2, 3)]
+    import_files(files, tmp_path / "results")
+    assert list(vpt.load_results(tmp_path / "results").model) == ["human:p1"] * 3
+
+    assert player.page.get_by_role("link").all_inner_texts() == [link, link]
+    with player.page.context.expect_page() as opened:
+        player.page.get_by_role("link").first.click()
+    assert unquote(opened.value.url) == link and player.stays()
+
+
+def test_the_avatars_practice_shows_no_scored_picture(jspsych, visit, tmp_path):
+    timing = {"fixation_ms": 0, "picture_ms": 0, "deadline_ms": 0}
+    site = build_site("avatar", tmp_path, sets="m_w", limit=16, practice=2, jspsych=jspsych, **timing)
+    player = visit(site, "p1")
+    player.press("I agree")
+    player.finish(until="ready")
+    shown = {player.record(place).get("picture") for place in range(player.place + 1)} - {None}
+    scored = {file.read_bytes() for file in avatar.PICTURES.glob("*.jpg")}
+    assert len(shown) == 2 and not {(tmp_path / name).read_bytes() for name in shown} & scored
+
+
+def test_rotating_practice_rewards_both_readings_of_a_symbol(small_site, visit):
+    player = visit(small_site(sets="test_2", questions="visual", limit=1, practice=4), "p1")
+    player.press("I agree")
+    right = []
+    for _ in range(4):
+        player.give(1)
+        told = re.search(r"The answer is (.)", player.screen["text"])
+        right.append(told[1] if told else next(iter(player.screen["keys"])))
+    assert len(set(right) & set("9wud")) == len(set(right) & set("6mnp")) == 2
+
+
+def test_a_sitting_begun_under_the_release_goes_on_after_a_rebuild(jspsych, visit, tmp_path):
+    kept = json.loads((Path(__file__).parent / "release_a7c8c4d_sitting.json").read_text())
+    (tmp_path / "study.js").write_text(kept["study.js"])
+    options = {"limit": 3, "practice": 0, "fixation_ms": 0, "deadline_ms": 0}
+    site = build_site("director", tmp_path, jspsych=jspsych, **options)
+    player = visit(site)
+    player.page.evaluate("kept => Object.assign(localStorage, kept)", kept["localStorage"])
+    assert "p1 has done 2 of 3" in player.type_code("P1", "resume")["text"]
+    player.finish()
+    assert answers_in(player.save(tmp_path / "p1.json")) == ["B2", "C3", "A1"]
+
+
 JATOS_JS = b"""var jatos = {
   onLoad: (start) => setTimeout(() => { jatos.urlQueryParameters = { PROLIFIC_PID: "p9" }; start(); }),
   submitResultData: (body) =>
@@ -189,25 +385,30 @@ class Jatos(SimpleHTTPRequestHandler):
         pass
 
 
-def test_jatos_gets_the_answers_and_a_failure_loses_none(small_site, context, tmp_path):
-    site = small_site(break_every=2)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Jatos, directory=site.page.parent)) as server:
+@pytest.fixture
+def server(tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Jatos, directory=tmp_path / "site")) as server:
         server.down, server.received = False, []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        player = Player(context, site.page.parent)
-        player.open(f"http://127.0.0.1:{server.server_port}/publix/run/component/start")
-        player.press("I agree")
-        with player.page.expect_response("**/resultData"):
-            player.finish(until="break")
-        server.down = True
-        player.finish(until="unsent")
-        player.press("Download the file", "unsent")
-        server.down = False
-        player.press("Try again", "end")
-        downloaded = player.save(tmp_path / "p9.json").read_bytes()
-        player.page.get_by_role("button", name="End the study").click()
-        player.page.wait_for_url("**/publix/run/end")
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
         server.shutdown()
+
+
+def test_jatos_gets_the_answers_and_a_failure_loses_none(small_site, server, context, tmp_path):
+    site = small_site(break_every=2)
+    player = Player(context, site.page.parent)
+    player.open(f"http://127.0.0.1:{server.server_port}/publix/run/component/start")
+    player.press("I agree")
+    with player.page.expect_response("**/resultData"):
+        player.finish(until="break")
+    server.down = True
+    player.finish(until="unsent")
+    player.press("Download the file", "unsent")
+    server.down = False
+    player.press("Try again", "end")
+    downloaded = player.save(tmp_path / "p9.json").read_bytes()
+    player.page.mouse.click(*player.aim_at("End the study"))
+    player.page.wait_for_url("**/publix/run/end")
     assert player.page.evaluate("localStorage.length") == 0 and player.errors == []
     assert [len(json.loads(body)["responses"]) for body in server.received] == [2, 3]
     assert downloaded.strip() == server.received[-1]

@@ -6,10 +6,17 @@ from types import SimpleNamespace
 import pytest
 
 import vpt
+from vpt import tasks
+from vpt._compat import director as released_director
+from vpt._compat import rotating as released_rotating
+from vpt.analysis import people_trials
 from vpt.errors import VptError
 from vpt.formats.importers import import_files
 from vpt.formats.importers.participant import describe_sittings, read_participant
 from vpt.formats.study import Study, fingerprint
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
 from vpt.tasks import avatar
 
 STUDY = Study("avatar", avatar.VERSION, "quick", 0, 4, ["left_right"], {}, 500, 2000, 3000)
@@ -107,3 +114,16 @@ def test_a_bad_sitting_refuses_the_whole_file(text, cause, tmp_path):
     (file := tmp_path / "export.txt").write_text(f"{sitting()}\n{text}")
     with pytest.raises(VptError, match=f"line 2: .*{cause}"):
         read_participant(file)
+
+
+def test_two_sittings_under_one_code_are_one_person_in_every_table(tmp_path):
+    rows = [[name, "LEFT", 500, 1] for name in NAMES]
+    table = results_table(read(tmp_path, "\n".join([sitting(rows), sitting(rows, name="ffff0000")])))
+    assert list(people_trials(table).number) == [1] * 8
+    # The release's notebooks take their units from these.
+    turning = table.assign(set="test_2", question="spatial")
+    assert set(released_rotating.prepare(turning).unit) == {"p1"}
+    trials = [tasks.make_trial(key) for key in tasks.select("director", limit=2)]
+    runs = [Run("human:p1", "human", {"sitting": name}) for name in "ab"]
+    shelves = results_table(Result(run, trial, Reply("A1")) for run in runs for trial in trials)
+    assert set(released_director.prepare(shelves).unit) == {"p1"}

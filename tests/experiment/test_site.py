@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.tasks.test_avatar import OTHER, facing_seen, glyph_seen, masks, middle
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.experiment import build_site, command
+from vpt.experiment.folder import study_in
 from vpt.experiment.jspsych import PINS, library
 from vpt.experiment.practice import practice_for
+from vpt.tasks import avatar
 from vpt.tasks.prompts import default_prompts
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")
@@ -58,25 +61,40 @@ def test_people_get_the_models_trials_and_the_page_has_no_key(task, jspsych, tmp
 
 
 @pytest.mark.parametrize("name", ["front_behind", "left_right", "six_nine", "m_w"])
-def test_the_avatars_practice_answers_can_be_read_off_the_drawings(name):
+def test_the_avatars_practice_answers_can_be_read_off_the_pictures(name):
     scored = tasks.make_trial(tasks.select("avatar", limit=1, sets=name)[0])
     trials = practice_for(scored, 4, default_prompts())
-    assert sorted(trial.answer for trial in trials) == sorted(scored.options * 2)
-    for trial in trials:
-        red, green, blue = np.asarray(Image.open(io.BytesIO(trial.picture)), int).transpose(2, 0, 1)
-        y, x = np.indices(red.shape) - len(red) // 2
-        place = x - 1j * y
-        arrow = place[(red > 200) & (green < 130) & (blue < 20)].mean()
-        seen = place * abs(arrow) / arrow  # the figure looks along the real axis, and its left is positive
-        cube = seen[(green > 200) & (blue < 80)].mean()
-        ink = seen[(red + green + blue < 50) & (abs(seen - cube) < 28)]
-        if name == "six_nine":  # a 6 has its loop at the bottom
-            answer = "6" if ink.real.mean() < cube.real else "9"
-        elif name == "m_w":  # a W is widest at the top
-            answer = "W" if ink[np.argmax(abs(ink.imag))].real > cube.real else "M"
+    assert [trial.answer for trial in trials] == list(scored.options * 2)
+    for trial, heading in zip(trials, (20, 200, 115, 295), strict=True):
+        image = Image.open(io.BytesIO(trial.picture))
+        found, angle = masks(image), np.radians(heading)
+        assert facing_seen(image)[0] in (0, np.sign(np.sin(angle)))
+        assert facing_seen(image)[1] in (0, np.sign(np.cos(angle))) and facing_seen(image) != (0, 0)
+        if name in ("six_nine", "m_w"):
+            glyph, rotation = glyph_seen(image, avatar.CAMERA, (heading, heading + 180))
+            assert trial.answer == (glyph if rotation == heading else OTHER[glyph])
         else:
-            answer = ("FRONT", "LEFT", "BEHIND", "RIGHT")[round(np.angle(cube, deg=True) / 90) % 4]
-        assert trial.answer == answer
+            x, y = middle(found["cube"]) - middle(found["sphere"])
+            quarters = round((np.degrees(np.arctan2(x, -y)) - heading) / 90)
+            assert trial.answer == ("FRONT", "RIGHT", "BEHIND", "LEFT")[quarters % 4]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rotating_practice_favours_no_answer_and_no_angle(seed, monkeypatch):
+    monkeypatch.setattr(tasks, "picture", lambda trial: trial)  # in place of drawing it
+    for scored in map(tasks.make_trial, tasks.select("rotating", "smoke", seed, limit=9)):
+        trials = [one.picture for one in practice_for(scored, 8, default_prompts())]
+        answers = [trial.target for trial in trials]
+        if len(scored.target) > 1:
+            assert sorted(answers[:4]) == sorted(scored.options * (4 // len(scored.options)))
+        else:
+            assert len(set(answers[:4])) == 4 and len(set(answers[:4]) & set("9wud")) == 2
+            assert sorted(answers) == sorted("6mnp9wud")
+        bands = {trial.conditions["disparity"] // 45 for trial in trials[:4]}
+        if scored.set == "test_3":  # its second symbol leaves fewer trials to choose from
+            assert min(bands) < 2 <= max(bands)
+        elif scored.set != "control_1":  # whose figure faces up
+            assert bands == {0, 1, 2, 3}
 
 
 def test_practice_does_not_teach_what_the_inferred_set_withholds():
@@ -101,12 +119,39 @@ def test_a_rebuild_replaces_only_its_own_files(jspsych, tmp_path):
         build_site("rotating", tmp_path / "site", **build)
     (old,) = (tmp_path / "site/pictures").iterdir()
     (logo := old.with_name("logo.png")).write_text("the lab's")
-    build_site("rotating", tmp_path / "site", seed=1, **build | {"jspsych": tmp_path / "site"})
+    page = (tmp_path / "site/index.html").read_text()
+    with pytest.warns(UserWarning, match="other trials or timing|placeholder"):
+        build_site("rotating", tmp_path / "site", seed=1, **build | {"jspsych": tmp_path / "site"})
+    assert re.search(r'"study.js\?\w{16}"', page)[0] not in (tmp_path / "site/index.html").read_text()
     assert logo.exists() and not old.exists()
     (tmp_path / "index.html").write_text("the lab's")
     with pytest.raises(VptError, match="did not write"):
         build_site("rotating", tmp_path, **build)
     assert (tmp_path / "index.html").read_text() == "the lab's"
+
+
+def test_a_rebuild_keeps_the_tasks_version_or_warns_that_sittings_stop(jspsych, tmp_path, capsys):
+    def build(*more):
+        run(
+            "--task",
+            "director",
+            "--out",
+            tmp_path,
+            "--limit",
+            1,
+            "--practice",
+            0,
+            "--jspsych",
+            jspsych,
+            *more,
+        )
+        return study_in(tmp_path)["version"], "".join(capsys.readouterr())
+
+    assert "other trials" not in build("--task-version", 1)[1]
+    version, said = build("--break-every", 5)
+    assert version == 1 and "stays on version 1" in said and "other trials" not in said
+    version, said = build("--seed", 1)
+    assert version == tasks.get("director").version > 1 and "held a site with other trials" in said
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def project(camera, point):
     return 256 + scale * np.array([ray @ right, -ray @ np.cross(right, forward)])
 
 
-def glyph_seen(image, camera):
+def glyph_seen(image, camera, rotations=range(0, 360, 45)):
     """The glyph and clockwise rotation that best match the cube's top, seen from straight above."""
     steps = np.linspace(-0.36, 0.36, 48)
     pixels = project(camera, [(x, -y, 0.84) for y in steps for x in steps]).T
@@ -135,7 +135,7 @@ def glyph_seen(image, camera):
     for glyph in OTHER:
         ink = Image.new("L", (48, 48))
         ImageDraw.Draw(ink).text((24, 24), glyph, 255, font, "mm")
-        for rotation in range(0, 360, 45):
+        for rotation in rotations:
             turned = np.ravel(ink.rotate(-rotation, Image.Resampling.BILINEAR))
             fits[glyph, rotation] = np.corrcoef(turned, top.ravel() < 110)[0, 1]
     assert max(fits.values()) > 0.7

@@ -20,7 +20,7 @@ CHANCE = 1 / 16
 def prepare(trials: pd.DataFrame) -> pd.DataFrame:
     people = trials["source"] == "human"
     pooled = prunty_director.director_factors(trials.assign(model=trials["model"].mask(people, PEOPLE)))
-    return pooled.assign(unit=pooled["shelf"].mask(people, trials["model"]))
+    return pooled.assign(unit=pooled["shelf"].mask(people, trials.get("participant", trials["model"])))
 
 
 def fitted_means(cells: pd.DataFrame, by: Sequence[str]) -> pd.Series:

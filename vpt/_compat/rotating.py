@@ -39,7 +39,7 @@ def prepare(trials: pd.DataFrame) -> pd.DataFrame:
         disparity=pd.cut(trials["disparity"], range(0, 181, 45), labels=BINS, include_lowest=True),
         corner=(trials["angle"] % 90 - 45).abs() <= CORNER,
         picture=picture,
-        unit=picture.mask(people, trials["model"]),
+        unit=picture.mask(people, trials.get("participant", trials["model"])),
     )
 
 

@@ -64,11 +64,19 @@ def main(args: argparse.Namespace) -> int:
         asked = {key.question for key in keys if key.task == task}
         options["sets"] = [name for name in args.sets or () if name in known[task]]
         options["questions"] = [name for name in args.questions or () if name in asked]
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
             warnings.filterwarnings("ignore", NO_CONSENT)  # said once, below
             site = build_site(task, args.out / task if len(known) > 1 else args.out, **options)
         short = f" (all that the {args.preset} preset has)" if site.trials < (args.limit or 0) else ""
         print(f"{task}: {site.trials:,} trials{short}. Open {site.page}")
+        if args.task_version is None and site.study.version != tasks.get(task).version:
+            print(
+                f"It stays on version {site.study.version} of the task, so that sittings already begun go "
+                f"on. For the newest, give --task-version {tasks.get(task).version}."
+            )
+        for warning in caught:
+            print(f"Warning: {warning.message}", file=sys.stderr)
     if args.consent is None:
         print(f"Warning: {NO_CONSENT}", file=sys.stderr)
     return 0

@@ -1,7 +1,6 @@
 """Writes the experiment as a static site, which runs from a file or any web host."""
 
 import io
-import json
 import re
 import warnings
 from collections import defaultdict
@@ -13,6 +12,7 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
+from vpt.experiment.folder import continuing, require_free, study_in, write_site
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
 from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
@@ -21,9 +21,12 @@ from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial, twin_of, variant_name
 from vpt.textfiles import read_text
 
-PAGE = Path(__file__).parent / "page"
 ROUND = 16  # this many trials in a row of a preset cover its conditions evenly
 NO_CONSENT = "No consent text was given, so the site shows a placeholder. Give yours with --consent FILE."
+OTHER_STUDY = (
+    "held a site with other trials or timing. A sitting that was begun there stays in its browser, but goes "
+    "on only if you build the site again with the earlier options and --task-version."
+)
 _ARROWS = {"LEFT": "ArrowLeft", "TOP": "ArrowUp", "BOTTOM": "ArrowDown", "RIGHT": "ArrowRight"}
 _HOME_ROW = "asdfghjkl"
 
@@ -78,16 +81,19 @@ def build_site(
         questions=sorted(set(tasks.as_list(questions))),
         variant=variant_name(choices),
     )
+    require_free(out)
+    built = study_in(out)
+    if task_version is None:
+        study = continuing(study, built)
+        people = study.declared.people
     practice = people.practice if practice is None else practice
     require_count("practice", practice, 0, 100)
     require_count("break_every", break_every, 1, 10**6)
-    _require_free(out)
     texts = {"consent": _paragraphs(consent), "debrief": _paragraphs(debrief)}
     trials = study.trials()
     if not trials:
         raise VptError(f"These {task} trials have no pictures, and people are shown only those that do.")
     files = {f"jspsych/{name}": content for name, content in library(jspsych).items()}
-    files |= {file.name: file.read_bytes() for file in PAGE.iterdir()}
     by_question: dict[tuple[str, str], dict[str, Trial]] = defaultdict(dict)
     for name, trial in trials.items():
         by_question[trial.set, trial.question][name] = trial
@@ -107,8 +113,9 @@ def build_site(
         "aspect": size[0] / size[1],
         "blocks": [_block(block, study, practice, scored, files) for block in by_question.values()],
     }
-    # A script, not JSON: a page that is opened from a file may not fetch. Written first, it marks our folder.
-    _write(out, {"study.js": f"const STUDY = {json.dumps(page)};\n".encode(), **files})
+    write_site(out, page, files)
+    if built not in (None, study.described):
+        warnings.warn(f"{out} {OTHER_STUDY}", stacklevel=2)
     if consent is None:
         warnings.warn(NO_CONSENT, stacklevel=2)
     return Site(out / "index.html", study, len(trials))
@@ -182,23 +189,3 @@ def _paragraphs(file: str | Path | None) -> list[str]:
     if not text:
         raise VptError(f"{file} is empty. Write the text for participants in it, as plain text.")
     return re.split(r"\n\s*\n", text)
-
-
-def _require_free(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise VptError(f"{out} is a file. Give a folder for the site.")
-    taken = [name for name in (*(file.name for file in PAGE.iterdir()), "study.js") if (out / name).exists()]
-    if taken and not ("study.js" in taken and FORMAT in read_text(out / "study.js")[:100]):
-        raise VptError(f"{out} already has a {taken[0]} that vpt did not write. Choose another folder.")
-
-
-def _write(out: Path, files: dict[str, bytes]) -> None:
-    try:
-        for name, content in files.items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            (out / name).write_bytes(content)
-        for old in out.glob("pictures/*"):  # an earlier build's
-            if re.fullmatch(r"[0-9a-f]{16}\.(png|jpg)", old.name) and f"pictures/{old.name}" not in files:
-                old.unlink()
-    except OSError as error:
-        raise VptError(f"Cannot write the site in {out}: {error.strerror}. Choose another folder.") from None

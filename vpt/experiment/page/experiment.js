@@ -9,36 +9,67 @@ const jsPsych = initJsPsych({
   override_safe_mode: true, // it guards audio and video, of which there are none
 });
 
+async function* arrive() {
+  if (matchMedia("(pointer: coarse)").matches) yield keyboardPage();
+  yield* visit();
+}
+
 async function* visit() {
   for (let code = tabCode() ?? codeInAddress(); ; code = null) {
     showProgress(0);
     if (!code) yield codePage((typed) => (code = typed));
     const sitting = yield* openSitting(code);
     if (sitting) {
-      tabCode(code);
       if (sitting.responses.length < TOTAL) yield* takeTest(sitting);
       yield* window.jatos ? handToJatos(sitting) : handOver(sitting);
     }
-    tabCode(null);
+    releaseSitting();
   }
 }
 
-// Nothing is kept until the participant has agreed.
+// Nothing is kept until the participant has agreed. Gives null if the code is someone else's.
 async function* openSitting(code) {
   const saved = loadSitting(code);
-  if (saved?.responses) {
-    showProgress(saved.responses.length);
-    if (saved.responses.length === TOTAL) return saved;
-    const done = `Participant <b>${text(code)}</b> has done ${saved.responses.length} of ${TOTAL} trials.`;
-    const { response } = yield page("resume", "Welcome back", `<p>${done}</p>`, ["Go on", "That is not me"]);
-    return response === 0 ? (loadSitting(code) ?? saved) : null; // another tab may have gone further
-  }
-  if ((yield consentPage(code)).response !== 0) {
+  if (saved) return yield* resume(saved);
+  const { response } = yield consentPage(code);
+  if (response === 2) return null;
+  if (response === 1) {
     yield page("declined", "Thank you", "<p>Nothing has been recorded. You may close this page.</p>", []);
   }
+  const begunMeanwhile = loadSitting(code); // in another tab
+  if (begunMeanwhile) return yield* resume(begunMeanwhile);
   const sitting = newSitting(code, jsPsych.randomization.shuffle);
+  claimSitting(sitting);
   saveSitting(sitting);
   return sitting;
+}
+
+async function* resume(saved) {
+  claimSitting(saved); // at once, or a forgotten tab would go on timing trials out
+  showProgress(saved.responses.length);
+  if (saved.responses.length === TOTAL) return saved;
+  const done = `Participant <b>${text(saved.participant)}</b> has done ${saved.responses.length} of ${TOTAL} trials.`;
+  const response = yield* pause(saved, "resume", "Welcome back", done, ["Go on", "That is not me"]);
+  return response === 0 ? (loadSitting(saved.participant) ?? saved) : null;
+}
+
+// A screen at which someone who is stopping can take their answers away. Gives the number of their choice.
+async function* pause(sitting, name, title, words, choices) {
+  const offered = sitting.responses.length ? [...choices, "Download my answers so far"] : choices;
+  let body = `<p>${words}</p>`;
+  for (;;) {
+    const { response } = yield page(name, title, body, offered);
+    if (response < choices.length) return response;
+    download(sitting);
+    body = `<p>${words}</p><p>A file has just downloaded. If you stop here, the researcher needs it.</p>`;
+  }
+}
+
+async function* yieldToOtherTab() {
+  claim = null;
+  const body = "<p>The study was opened in another tab or window, so it has stopped in this one.</p>";
+  yield page("elsewhere", "Open in another tab", body, ["Use this tab instead"]);
+  yield* visit();
 }
 
 async function* takeTest(sitting) {
@@ -69,7 +100,7 @@ async function* practise(block) {
     const data = yield stimulus(trial, block);
     yield feedback(trial, block, answerIn(data, trial));
   }
-  yield readyPage(block);
+  yield readyPage();
 }
 
 async function* ask(trial, block, sitting) {
@@ -87,12 +118,13 @@ async function* ask(trial, block, sitting) {
 async function* rest(sitting) {
   if (window.jatos) submit(sitting); // so that the lab has the answers of someone who does not finish
   const done = `You have done ${sitting.responses.length} of ${TOTAL} trials. Rest for as long as you like.`;
-  yield page("break", "Break", `<p>${done}</p>`);
+  yield* pause(sitting, "break", "Break", done, ["Continue"]);
 }
 
 async function* handOver(sitting) {
   const saved = `The answers of participant ${sitting.participant} are in a file that has just downloaded.`;
-  const body = `<div class="document">${paragraphs([saved, "The researcher needs it.", ...STUDY.debrief])}</div>`;
+  const words = paragraphs([saved, "The researcher needs it."]) + paragraphs(STUDY.debrief, withLinks);
+  const body = `<div class="document" tabindex="0">${words}</div>`;
   const sure = "<p>This erases the answers from the browser. Check first that the file has been saved.</p>";
   download(sitting);
   for (;;) {
@@ -114,8 +146,8 @@ async function* handToJatos(sitting) {
     while ((yield page("unsent", "Your answers were not sent", failed, choices)).response) download(sitting);
   }
   window.onbeforeunload = null;
-  const body = `<div class="document"><p>Your answers have been sent.</p>${paragraphs(STUDY.debrief)}</div>`;
-  yield page("end", "Finished. Thank you!", body, ["End the study"]);
+  const words = `<p>Your answers have been sent.</p>${paragraphs(STUDY.debrief, withLinks)}`;
+  yield page("end", "Finished. Thank you!", `<div class="document">${words}</div>`, ["End the study"]);
   eraseSitting(sitting);
   yield { ...page("leaving", "Ending the study", "", []), on_load: () => jatos.endStudy() };
 }
@@ -126,9 +158,12 @@ function showProgress(done) {
 
 // jsPsych runs a timeline that grows as it goes: each screen, as it ends, adds the next.
 function start() {
-  const screens = visit();
+  let screens = arrive();
   const timeline = [];
-  const advance = async (data) => timeline.push({ ...(await screens.next(data)).value, on_finish: advance });
+  const advance = async (data) => {
+    if (claimIsLost()) screens = yieldToOtherTab(); // whatever saves or erases comes after this
+    timeline.push({ ...(await screens.next(data)).value, on_finish: advance });
+  };
   document.documentElement.style.setProperty("--aspect", STUDY.aspect);
   // jsPsych makes its progress bar as it starts, so an empty screen goes first.
   timeline.push({ type: jsPsychHtmlKeyboardResponse, stimulus: "", trial_duration: 0, on_finish: advance });

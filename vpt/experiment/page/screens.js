@@ -4,9 +4,19 @@
 const DESIGN = STUDY.header.study;
 const KEY_CAPS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 
+const EQUIPMENT = STUDY.cells ? "a keyboard and a mouse" : "a keyboard";
+// It ends at a space, a quotation mark or a bracket that it did not open, less the sentence's own punctuation.
+const WEB_ADDRESS = /(https?:\/\/(?:[^\s<>"“”()[\]，。]|\([^\s()]*\))*(?:[\p{L}\p{N}_/=#-]|\([^\s()]*\)))/u;
+
 const text = (words) => String(words).replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
-const paragraphs = (list) => list.filter(Boolean).map((words) => `<p dir="auto">${text(words)}</p>`).join("");
+const paragraphs = (list, show = text) => list.filter(Boolean).map((one) => `<p dir="auto">${show(one)}</p>`).join("");
 const seconds = (ms) => `${ms / 1000} second${ms === 1000 ? "" : "s"}`;
+
+// A link opens in a new tab, so that the sitting stays open, and is not told the address, which may hold a code.
+function withLinks(words) {
+  const link = (address) => `<a href="${text(address)}" target="_blank" rel="noreferrer">${text(address)}</a>`;
+  return words.split(WEB_ADDRESS).map((part, place) => (place % 2 ? link(part) : text(part))).join("");
+}
 
 // `focus` is the element that takes the keyboard, so that hands can stay on the keys.
 function page(name, title, body, choices = ["Continue"], focus = ".jspsych-btn") {
@@ -20,6 +30,18 @@ function page(name, title, body, choices = ["Continue"], focus = ".jspsych-btn")
   };
 }
 
+// For a touch screen. It asks for a key, so that a tablet that has a keyboard can go on.
+function keyboardPage() {
+  const body = `<p>This study needs a computer with ${EQUIPMENT}. Please open this link on one.</p>
+    <p>If this device has a keyboard, press the space bar to go on.</p>`;
+  return {
+    type: jsPsychHtmlKeyboardResponse,
+    css_classes: ["page", "keyboard"],
+    stimulus: `<h1>You need a keyboard</h1>${body}`,
+    choices: [" "],
+  };
+}
+
 function codePage(onCode) {
   const body = `<p><label for="code">Type the participant code that you were given. Do not type your name.</label></p>
     <p><input id="code" maxlength="64" autocomplete="off" spellcheck="false"></p>`;
@@ -29,7 +51,11 @@ function codePage(onCode) {
       onCode(cleanCode(field.value));
       button.disabled = !cleanCode(field.value);
     };
-    field.onkeydown = (event) => event.key === "Enter" && !event.isComposing && button.click();
+    field.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault(); // or the same press would reach the next screen's button
+      button.click();
+    });
     field.oninput();
     field.focus();
   };
@@ -40,10 +66,10 @@ function consentPage(code) {
   const placeholder = `<p class="warning"><b>PLACEHOLDER: this is not a consent form.</b> The site was built
     without one, and is only for trying out. Before anyone takes part, build it again with
     <code>vpt experiment --consent FILE</code>.</p>`;
-  const body = STUDY.consent.length ? paragraphs(STUDY.consent) : placeholder;
+  const body = STUDY.consent.length ? paragraphs(STUDY.consent, withLinks) : placeholder;
   const box = `<div class="document" tabindex="0">${body}</div>`;
-  const whose = `<div class="whose">Participant code: <b>${text(code)}</b></div>`;
-  return page("consent", "Consent", box + whose, ["I agree", "I do not agree"], ".document");
+  const whose = `<div class="whose">Participant code: <b>${text(code)}</b>. You will need ${EQUIPMENT}.</div>`;
+  return page("consent", "Consent", box + whose, ["I agree", "I do not agree", "That is not me"], ".document");
 }
 
 function instructionsPage(total) {
@@ -62,7 +88,8 @@ function instructionsPage(total) {
     Please keep your head upright, and do not turn the screen.`;
   const body = paragraphs([STUDY.instructions, how, pace.join(" "), length.replace(/\s+/g, " ")]);
   const unsaved = `<p class="warning">This browser is not saving your progress, so do not reload the page.</p>`;
-  return page("instructions", "Instructions", body + (storageWorks ? "" : unsaved));
+  const stopping = "<p>If you have to stop, reload the page. You can then download your answers, or go on later.</p>";
+  return page("instructions", "Instructions", body + (storageWorks ? stopping : unsaved));
 }
 
 function blockPage(block, title, practising) {
@@ -80,11 +107,9 @@ function blockPage(block, title, practising) {
   return page("block", title, body.join(""), [practising ? "Start the practice" : "Start"]);
 }
 
-function readyPage(block) {
+function readyPage() {
   const next = "From now on your answers count, and you will not see whether they were correct.";
-  const sample = `<p>The pictures now look like this.</p><img class="sample" src="${block.rounds[0][0].picture}" alt="">`;
-  const body = paragraphs([next]) + (STUDY.practiceNote ? sample : "");
-  return page("ready", "End of practice", body, ["Start"]);
+  return page("ready", "End of practice", paragraphs([next]), ["Start"]);
 }
 
 // The question, with the words in bold that some trial of its block lacks.

@@ -3,9 +3,11 @@
 
 let storageWorks = true;
 
+const storageName = (key) => `vpt:${STUDY.id}:${key}`;
+
 // A browser that blocks storage throws as soon as it is touched, and a full one when it is written to.
 function stored(area, key, value) {
-  const name = `vpt:${STUDY.id}:${key}`;
+  const name = storageName(key);
   try {
     if (value === undefined) return JSON.parse(window[area].getItem(name));
     if (value === null) window[area].removeItem(name);
@@ -17,20 +19,56 @@ function stored(area, key, value) {
 }
 
 // Sittings are filed by code, and only the tab remembers whose is open, so two people never share one.
+// An empty code means that the person whom the address names has left.
 const tabCode = (code) => stored("sessionStorage", `code:${codeInAddress() ?? ""}`, code);
-const loadSitting = (code) => stored("localStorage", `sitting:${code}`);
 const saveSitting = (sitting) => stored("localStorage", `sitting:${sitting.participant}`, sitting);
+
+// P01 finds p01, unless there is a P01 too.
+function loadSitting(code) {
+  const exact = stored("localStorage", `sitting:${code}`);
+  if (exact) return exact;
+  try {
+    const wanted = storageName(`sitting:${code}`).toLowerCase();
+    const name = Object.keys(localStorage).find((one) => one.toLowerCase() === wanted);
+    return name ? JSON.parse(localStorage.getItem(name)) : null;
+  } catch (error) {
+    return null;
+  }
+}
 
 function eraseSitting(sitting) {
   stored("localStorage", `sitting:${sitting.participant}`, null);
-  tabCode(null);
+  stored("localStorage", `claim:${sitting.participant}`, null);
+  releaseSitting();
 }
+
+// A sitting belongs to the tab that opened it last. Any other has an old copy, which it must not save.
+let claim = null;
+
+function claimSitting({ participant }) {
+  claim = { key: `claim:${participant}`, name: randomName(), lost: false };
+  stored("localStorage", claim.key, claim.name);
+  tabCode(participant);
+}
+
+function releaseSitting() {
+  claim = null;
+  tabCode("");
+}
+
+function claimIsLost() {
+  if (!claim || !storageWorks) return false;
+  const holder = stored("localStorage", claim.key) ?? claim.name; // if storage was cleared, ours is the only copy
+  claim.lost ||= holder !== claim.name;
+  return claim.lost;
+}
+addEventListener("storage", claimIsLost); // the other tab may finish and erase its claim before this one is used
 
 function newSitting(participant, shuffle) {
   const names = (round) => shuffle(round.map((trial) => trial.name));
   return {
     participant,
-    id: hex(crypto.getRandomValues(new Uint32Array(1))[0]),
+    id: randomName(),
     order: shuffle(STUDY.blocks.map((block) => shuffle(block.rounds).flatMap(names))),
     practised: 0, // blocks
     showings: 0, // of the trial that is next
@@ -59,7 +97,8 @@ function download(sitting) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([fileText(sitting) + "\n"], { type: "application/json" }));
   const code = sitting.participant.replace(/[^\w-]+/g, "_");
-  link.download = `vpt-${STUDY.header.study.task}-${code}-${sitting.id}.json`;
+  const unfinished = sitting.responses.length < sitting.order.flat().length ? "-unfinished" : "";
+  link.download = `vpt-${STUDY.header.study.task}-${code}-${sitting.id}${unfinished}.json`;
   link.click();
 }
 
@@ -74,6 +113,7 @@ async function submit(sitting) {
 }
 
 const hex = (number, digits = 8) => number.toString(16).padStart(digits, "0");
+const randomName = () => hex(crypto.getRandomValues(new Uint32Array(1))[0]);
 const asciiJson = (value) => JSON.stringify(value).replace(/[^ -~]/g, (c) => `\\u${hex(c.charCodeAt(0), 4)}`);
 
 // Not crypto.subtle, which a site served over plain http does not have.

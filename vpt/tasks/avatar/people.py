@@ -1,20 +1,18 @@
 """The avatar task for people, with Leonard et al.'s timing."""
 
-import io
-import math
 from collections.abc import Iterator
-from itertools import count
+from itertools import cycle
 
-from PIL import Image, ImageChops, ImageDraw
-
-from vpt.tasks.avatar.scene import BEARINGS, SYMBOLS
+from vpt.tasks.avatar.scene import CONDITIONS, PICTURES, arrange
 from vpt.tasks.declaration import People, Practice
 from vpt.tasks.people import context_and_question
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.rotating.scene import CENTRE, SIZE
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Scene, Trial
 
-_REACH, _CUBE, _SPHERE = 178, "#ffdf40", "#4f7fe0"
+_SETS = ("front_behind", "left_right", "six_nine", "m_w")  # the others differ only in a model's prompt
+# All 64 avatar pictures are scored, so practice has its own, between their angles. The two answers take
+# turns, so that each is practised once with the figure facing away and once with it facing the camera.
+_PRACTICE_HEADINGS = (20, 200, 115, 295)
 
 
 def wording(prompt: str) -> tuple[str, str]:
@@ -23,48 +21,30 @@ def wording(prompt: str) -> tuple[str, str]:
     return "", prompt[: prompt.index(question) + len(question)]
 
 
-def sketches(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
-    """All 64 avatar pictures are scored, so practice is on drawings from above, at other angles."""
+def practice_scenes() -> dict[str, Scene]:
+    """By their picture's path in data/avatar."""
+    return {
+        file: arrange(answer, heading) for name in _SETS for file, answer, heading in _practice_pictures(name)
+    }
+
+
+def practice_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
     prompt = prompts[f"avatar.{scored.set}"]  # the scored trial's may tell its own heading
-    for number in count():
-        answer = scored.options[number.bit_count() % 2]
-        heading = (20 + 180 * number + 100 * (number // 2)) % 360
-        yield Practice(prompt, scored.options, answer, _sketch(answer, heading))
+    for file, answer, _ in cycle(_practice_pictures(scored.set)):
+        yield Practice(prompt, scored.options, answer, (PICTURES / file).read_bytes())
 
 
-def _sketch(answer: str, heading: int) -> bytes:
-    from vpt.tasks.rotating.drawing import WALL, draw  # matplotlib is slow to import
-
-    bearing = heading + BEARINGS.get(answer, 0)
-    x, y = _at(bearing)
-    things = Image.new("RGB", (2 * SIZE, 2 * SIZE), "white")  # twice the size, to smooth the edges
-    pen, symbols = ImageDraw.Draw(things), []
-    pen.regular_polygon((2 * x, 2 * y, 96), 4, -heading, _CUBE, "#333333", 3)
-    if answer in SYMBOLS:
-        glyph, turn = SYMBOLS[answer]
-        symbols.append({"glyph": glyph, "x": x, "y": y, "rotation": heading + turn})
-    else:
-        pen.circle([2 * part for part in _at(bearing + 180)], 70, _SPHERE, "#333333", 3)
-    walls = dict.fromkeys(("top", "right", "bottom", "left"), "black")
-    floor = draw({"heading": heading, "walls": walls, "symbols": symbols})
-    inside = (WALL, WALL, SIZE - WALL, SIZE - WALL)
-    file = io.BytesIO()
-    ImageChops.multiply(floor, things.reduce(2)).crop(inside).save(file, "PNG")
-    return file.getvalue()
-
-
-def _at(bearing: float) -> tuple[float, float]:
-    angle = math.radians(bearing)
-    return CENTRE + _REACH * math.sin(angle), CENTRE - _REACH * math.cos(angle)
+def _practice_pictures(set_name: str) -> Iterator[tuple[str, str, int]]:
+    for answer, heading in zip(cycle(CONDITIONS[set_name].options), _PRACTICE_HEADINGS):
+        yield f"practice/{answer.lower()}-{heading}.jpg", answer, heading
 
 
 PEOPLE = People(
-    sets=("front_behind", "left_right", "six_nine", "m_w"),  # the others differ only in a model's prompt
+    sets=_SETS,
     limit=256,
     fixation_ms=500,
     picture_ms=2000,
     deadline_ms=3000,
     wording=wording,
-    practice_trials=sketches,
-    practice_note="The practice pictures are drawings, seen from above.",
+    practice_trials=practice_trials,
 )

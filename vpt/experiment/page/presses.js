@@ -1,0 +1,24 @@
+// One press ends one screen. A held key, or the second half of a double click, would end the next one unread.
+"use strict";
+
+const DOUBLE_MS = 500;
+const DOUBLE_PIXELS = 8;
+let lastClick = null;
+
+function ignoreHeldKey(event) {
+  if (event.repeat && ["Enter", " "].includes(event.key) && event.target.matches("button")) event.preventDefault();
+}
+
+function ignoreSecondClick(event) {
+  if (!event.detail || !event.target.closest("button")) return; // a key's click has no count
+  // Not every touch screen counts taps, so one in the same place as the last, and soon after, is a second too.
+  const secondTap =
+    lastClick?.target.matches(".jspsych-btn") &&
+    event.timeStamp - lastClick.timeStamp < DOUBLE_MS &&
+    Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) < DOUBLE_PIXELS;
+  if (event.detail > 1 || secondTap) event.stopPropagation();
+  else lastClick = event;
+}
+
+addEventListener("keydown", ignoreHeldKey, true);
+addEventListener("click", ignoreSecondClick, true);
