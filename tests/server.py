@@ -32,6 +32,7 @@ class Fault:
     body: object = ""
     headers: dict = field(default_factory=dict)
     delay: float = 0
+    drip: str = ""  # "headers" or "body": that part comes a byte at a time, until the client hangs up
 
 
 def error(status, message, code=None, kind="invalid_request_error", **headers):
@@ -116,12 +117,14 @@ class Server(ThreadingHTTPServer):
         self.respond, self.remember = respond, remember
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls, self.paths, self.headers = [], [], []
+        self.is_closed, self.hung_up = False, threading.Event()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
+        self.is_closed = True
         self.shutdown()
         self.server_close()
 
@@ -149,6 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
         if sent.status is None:
             self.close_connection = True
             return self.connection.shutdown(socket.SHUT_RDWR)
+        if sent.drip:
+            return self._drip(sent)
         is_text = isinstance(sent.body, str)
         payload = (sent.body if is_text else json.dumps(sent.body)).encode()
         self.send_response(sent.status)
@@ -159,6 +164,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(payload)
 
     do_GET = do_POST
+
+    def _drip(self, sent):
+        self.close_connection = True
+        rest = "content-length: 99999\r\n\r\n" if sent.drip == "body" else "x-wait: "
+        self.wfile.write(f"HTTP/1.1 {sent.status} OK\r\n{rest}".encode())
+        try:
+            while not self.server.is_closed:
+                self.wfile.write(b" ")
+                time.sleep(0.05)
+        except OSError:
+            self.server.hung_up.set()
 
     def log_message(self, *_):
         pass

@@ -26,9 +26,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
 from vpt import tasks
-from vpt.errors import require_choice
-from vpt.formats.importers.inspect_logs import ENDINGS, KEPT_REPLY
+from vpt.errors import VptError, require_choice
+from vpt.formats.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
 from vpt.formats.importers.stored import trial_in
+from vpt.query.context import require_whole
 from vpt.query.loop import conclude
 from vpt.query.options import PROTOCOLS
 from vpt.query.reply import Reply
@@ -103,6 +104,8 @@ def _task(keys: list[TrialId], preset: str, protocol: str | None, file: str | No
         scorer=careful(),
         config=GenerateConfig.model_validate(declared.sampling),
         version=declared.version,
+        # Inspect's default ends the eval at one failed call. With no bound, a bad key would never end it.
+        fail_on_error=min(len(keys), max(8, len(keys) // 2)),
         metadata={"vpt": {setting: value for setting, value in settings.items() if value}},
     )
 
@@ -137,7 +140,11 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
         turns: list[Turn] = []
         while True:
             state.output = await get_model().generate(state.messages, tools)
+            if fault := fault_of(state.output.stop_reason, state.output.usage is not None):
+                raise VptError(f"{fault}: {state.output.completion[:400]!r}. The sample is not scored.")
             turns.append(_turn(state.output))
+            if state.model.api == "ollama":
+                require_whole(turns, is_ollama=True)
             state.messages.append(state.output.message)
             if reply := conclude(trial, protocol, turns, None):
                 state.output.completion = reply.text or ""
@@ -180,7 +187,10 @@ def _turn(output: ModelOutput) -> Turn:
     parts = [] if isinstance(message.content, str) else message.content
     thoughts = [p.summary if p.redacted else p.reasoning for p in parts if isinstance(p, ContentReasoning)]
     refused = any(isinstance(part, ContentText) and part.refusal for part in parts)
+    usage = output.usage
+    cached = (usage.input_tokens_cache_read or 0) if usage else 0
     return Turn(
+        usage=[usage.input_tokens + cached, cached, usage.output_tokens] if usage else None,
         text=message.text,
         reasoning="\n".join(filter(None, thoughts)),
         calls=[

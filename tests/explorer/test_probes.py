@@ -9,6 +9,7 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
 from vpt.explorer.pictures import views
+from vpt.query import providers
 from vpt.query.faults import Stopped
 from vpt.query.pace import Pace
 from vpt.query.service import Service
@@ -226,3 +227,55 @@ def test_a_refusal_is_shown_and_a_second_click_does_not_repeat_it(asked):
     server.respond = lambda body: "LEFT"
     click(explorer.probe.ask_again)
     assert "vpt-reply" in explorer.probe.cards.value
+
+
+def test_a_key_goes_only_to_an_address_that_this_user_gave(asked, monkeypatch):
+    server, explorer = asked
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-mine-0123456789")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: mine-too")
+    server.respond = lambda body: error(401, "Who are you?")
+    turn(explorer, 90)
+    assert "without your key" in explorer.probe.ask.children[0].description
+    click(explorer.probe.ask)
+    assert "mine" not in str(server.headers[-1].values())
+    assert f"set OPENAI_BASE_URL to {server.url}" in explorer.probe.note.value
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    turn(explorer, 45)
+    click(explorer.probe.ask)
+    assert server.headers[-1]["authorization"] == "Bearer sk-mine-0123456789"
+
+
+def test_a_providers_key_goes_only_to_its_own_address(asked, tmp_path, monkeypatch):
+    server, explorer = asked
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "mine-0123456789")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    row = explorer.catalogue.row(0) | {"model_name": "anthropic:c"}
+    change(row, 90).ask(tmp_path / "probes")
+    assert server.headers[-1]["authorization"] == "Bearer none"
+    known = providers.providers()
+    monkeypatch.setitem(known, "anthropic", known["anthropic"]._replace(base_url=server.url))
+    change(row, 45).ask(tmp_path / "probes")
+    assert server.headers[-1]["authorization"] == "Bearer mine-0123456789"
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [("anthropic/claude-5", {"harness": "inspect"}), ("my-model", {}), ("Qwen/Qwen3-VL", {"api": "chat"})],
+)
+def test_openai_is_not_offered_for_anothers_model(asked, tmp_path, monkeypatch, model, settings):
+    server, explorer = asked
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    row = explorer.catalogue.row(0) | {"model_name": model, "settings": json.dumps(settings)}
+    with pytest.raises(VptError, match="do not say where"):
+        change(row, 90).ask(tmp_path / "probes")
+    assert server.url in probes.destination(row | {"model_name": "gpt-4o"})
+    assert not server.calls
+
+
+def test_a_probe_answers_a_run_stored_with_a_setting_that_it_never_sent(asked, tmp_path):
+    _, explorer = asked
+    row = explorer.catalogue.row(0)
+    settings = json.loads(row["settings"]) | {"extra_body": {"top_p": None}}
+    probe = change(row | {"settings": json.dumps(settings)}, 90)
+    probe.ask(tmp_path / "probes")
+    assert probe.is_answered_by(probes.read_stored(tmp_path / "probes", "careful")[0])

@@ -27,9 +27,15 @@ PASSING = {
     "null choices": Fault(200, {"choices": None}),
     "aborted": Fault(200, {"choices": [{"message": {"content": "RIGHT of"}, "finish_reason": "abort"}]}),
     "nothing": Fault(200, {"choices": [{"message": {"content": ""}, "finish_reason": None}]}),
+    "credit held for calls in flight": error(402, "This would exceed your credits.", 402, retry_after="0"),
     "html": Fault(200, "<html>Please wait</html>"),
     "broken json": Fault(200, '{"choices": [{"mess'),
 }
+
+
+def routed(status, message="Provider returned error", **metadata):
+    """One of OpenRouter's errors."""
+    return Fault(status, {"error": {"code": status, "message": message, "metadata": metadata}})
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +79,11 @@ def test_a_failed_call_is_not_scored_and_is_asked_again(tmp_path, capsys):
         (error(429, "No balance.", "credit_balance_exhausted"), "Add credit"),
         (error(429, "Over the limit.", "project_spend_limit_exceeded"), "Add credit"),
         (Fault(200, {"error": {"code": 402, "message": "Insufficient credits"}}), "Add credit"),
+        (error(400, "Your credit balance is too low to access the Anthropic API."), "Add credit"),
+        (routed(402, "Insufficient credits.", limit_source="openrouter_credits"), "Add credit"),
+        (routed(403, "Key limit exceeded.", limit_source="openrouter_key_limit"), "Add credit"),
+        (routed(400, provider_name="Acme", raw='{"error": {"message": "Too wide."}}'), "Acme said: Too wide"),
+        (routed(400, raw='{"error": {"message": "This model does not support images."}}'), "no images"),
         (error(404, "The model `m` does not exist.", "model_not_found"), "unknown or retired"),
         (error(400, "The model `m` has been deprecated."), "unknown or retired"),
         (error(400, "Invalid content type. image_url is only supported by certain models."), "no images"),
@@ -193,3 +204,48 @@ def test_calls_that_time_out_count_in_full_against_the_cap(tmp_path):
     with Server(lambda body: PASSING["time-out"]) as server, pytest.raises(vpt.VptError, match="--max-cost"):
         run(server, tmp_path, price="0,10", max_tokens=4000, max_cost=0.1, timeout=0.5)
     assert len(server.calls) == 2
+
+
+def test_openrouters_budget_for_calls_in_flight_passes_without_a_wait_too(tmp_path):
+    busy = routed(402, "Retry later.", limit_source="openrouter_in_flight_budget")
+    with Server(lambda body: busy if len(server.calls) == 1 else "LEFT") as server:
+        assert run(server, tmp_path, limit=1).complete
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [
+        (error(400, "Your prompt was flagged.", "invalid_prompt"), "was flagged"),
+        (error(400, "Not allowed by our safety system.", "content_policy_violation"), "safety system"),
+        (routed(403, "Your input was flagged by moderation.", reasons=["violence"]), "violence"),
+        (routed(400, raw='{"error": {"message": "No.", "code": "invalid_prompt"}}'), "said: No."),
+        (Fault(200, {"error": {"code": "content_filter", "message": "Filtered."}}), "Filtered"),
+    ],
+)
+def test_a_block_is_a_failed_call_whose_streak_stops_the_run(block, cause, tmp_path):
+    with Server(lambda body: block) as server:
+        with pytest.raises(vpt.VptError, match=f"in a row failed.*content filter.*{cause}"):
+            run(server, tmp_path, limit=100, concurrency=1)
+        assert len(server.calls) == 8
+        assert set(vpt.load_results(tmp_path).status) == {"failed"}
+        server.respond = lambda body: "LEFT"
+        assert run(server, tmp_path, limit=8).complete
+
+
+def test_geminis_block_with_no_message_is_a_refusal_that_names_its_cause(tmp_path):
+    block = Fault(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}]})
+    with Server(lambda body: block) as server:
+        run(server, tmp_path, limit=1)
+        assert "1 refused" in str(run(server, tmp_path, limit=1))
+    (row,) = vpt.load_results(tmp_path).itertuples()
+    assert (row.ending, len(server.calls)) == ("refused", 1)
+    assert "PROHIBITED_CONTENT" in row.reasoning
+
+
+@pytest.mark.parametrize(("status", "part"), [(200, "body"), (500, "body"), (200, "headers")])
+def test_the_time_out_bounds_a_call_whose_bytes_drip(status, part, tmp_path):
+    with Server(lambda body: Fault(status, drip=part) if len(server.calls) == 1 else "LEFT") as server:
+        summary = run(server, tmp_path, limit=1, timeout=0.5, price="1,1")
+        assert part == "headers" or server.hung_up.wait(30)
+    assert summary.complete
+    assert "may have cost" in str(summary)

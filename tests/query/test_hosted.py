@@ -153,8 +153,6 @@ def test_a_server_that_wants_the_newer_token_limit_gets_it(tmp_path):
     [
         Say(refusal="I can't say who is on the left."),
         Say("Left", finish="content_filter"),
-        error(400, "Your prompt was flagged.", "invalid_prompt"),
-        error(403, "Your input was flagged by moderation."),
     ],
 )
 def test_refusals_are_counted_apart_and_not_asked_again(api, refusal, tmp_path):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from vpt import tasks
+from vpt.collect import hosted_runs
 from vpt.collect.plan import Item, Plan
 from vpt.query import wire
 from vpt.query.hosted import Hosted
@@ -36,6 +37,7 @@ def write_request_files(plan: Plan, store: Store, folder: Path) -> None:
         with path.open("wb") as copy:
             copy.writelines(file)
         plan.summary.notes.append(f"Wrote {path}. Run it, then `vpt import` its output.")
+    hosted_runs.add_notes(plan, hosted_runs.warnings(plan))
 
 
 def requests_for(plan: Plan, missing: Sequence[Item], store: Store) -> Iterator[Request]:

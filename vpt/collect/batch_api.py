@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, Any, TypeVar
 
+from vpt.collect import blanks, hosted_runs, mistaken
 from vpt.collect.batch import MAX_REQUESTS, Request, in_files, requests_for
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
 from vpt.formats.importers.batch_output import absorb
-from vpt.query import wire
-from vpt.query.faults import Passing, Refused, Rejected, classify
+from vpt.query import providers, wire
+from vpt.query.faults import Passing, Rejected, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
 from vpt.query.pace import cap_reached
 from vpt.results.store import Store
@@ -26,13 +27,18 @@ T = TypeVar("T")
 
 
 def run_batches(plan: Plan, store: Store, max_cost: float | None) -> None:
+    assert isinstance(plan.model, Hosted)
+    if providers.split(plan.model.name)[0]:
+        raise VptError(f"--batch works only with OpenAI's Batch API. Run {plan.model.name} without it.")
     with store.claims.hold(f"batches of {plan.model.name}"):
         before = len(plan.items) - len(plan.missing(store))
         try:
             _Batches(plan, store, max_cost).run()
         finally:
-            plan.count_failures(plan.missing(store), store)
             plan.summary.already_stored = before
+            hosted_runs.recount(plan, store)
+            hosted_runs.count_unfinished(plan, plan.items, store)
+            hosted_runs.add_notes(plan, hosted_runs.warnings(plan))
 
 
 class _Batches:
@@ -50,9 +56,15 @@ class _Batches:
         fruitless = 0
         while fruitless < FRUITLESS_ROUNDS and self._submit():
             fruitless = 0 if self._collect() else fruitless + 1
+        if blank := mistaken.stored_blanks(self._plan, self._store):
+            mistaken.set_aside(mistaken.as_mistakes(blank), self._store)
+            raise blanks.stop_for(blank)
 
     def _submit(self) -> bool:
-        requests = requests_for(self._plan, self._plan.missing(self._store), self._store)
+        missing = self._plan.missing(self._store)
+        requests = requests_for(
+            self._plan, hosted_runs.begun_first(self._plan, missing, self._store), self._store
+        )
         submitted = False
         for file, included in in_files(self._affordable(requests), self._size):
             token = uuid.uuid4().hex
@@ -69,13 +81,17 @@ class _Batches:
         return submitted
 
     def _affordable(self, requests: Iterable[Request]) -> Iterator[Request]:
+        """Under a cap, a trial is begun only if the money would also cover its second turn."""
         held, spent = 0.0, sum(self._plan.costs)
         for request in requests:
-            if self._max_cost is not None and spent + held + request.worst_cost > self._max_cost:
+            pending = request.pending
+            opens_loop = pending.run.settings["protocol"] == "tools" and not wire.in_use(pending.turns)
+            needed = request.worst_cost * (2 if opens_loop else 1)
+            if self._max_cost is not None and spent + held + needed > self._max_cost:
                 if not held:
-                    raise cap_reached(self._max_cost, spent, request.worst_cost)
+                    raise cap_reached(self._max_cost, spent, needed)
                 return
-            held += request.worst_cost
+            held += needed
             yield request
 
     def _upload(self, token: str, file: IO[bytes]) -> str:
@@ -179,7 +195,7 @@ class _Batches:
             try:
                 with self._service.translating():
                     return action()
-            except (Rejected, Refused) as fault:
+            except Rejected as fault:
                 raise rejected(fault) from None
             except VptError:
                 raise

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vpt import tasks
+from vpt.collect import hosted_runs
 from vpt.collect.plan import Item, Plan
 from vpt.query import catalogue
 from vpt.query.hosted import Hosted
@@ -42,7 +43,8 @@ def estimate(plan: Plan, missing: Sequence[Item], store: Store | None) -> str:
     )
     if not isinstance(model, Hosted):
         return f"{heading}\nIt runs on this machine: no tokens are billed, and it costs $0."
-    return "\n".join(filter(None, [heading, *_bill(model, totals, plan), model.retirement()]))
+    warnings = [model.retirement(), model.service.hint, *hosted_runs.warnings(plan)]
+    return "\n".join(filter(None, [heading, *_bill(model, totals, plan), *warnings]))
 
 
 def _bill(model: Hosted, totals: Counter[str], plan: Plan) -> list[str]:

@@ -3,19 +3,50 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from tqdm.auto import tqdm
 
+from vpt.collect import blanks, hosted_runs, mistaken
 from vpt.collect.plan import Item, Plan, id_of
 from vpt.errors import VptError
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
 from vpt.query.pace import Pace
-from vpt.results.store import Store
+from vpt.query.reply import Reply
+from vpt.results.store import Pending, Store
 
 GRACE = 8  # seconds that Ctrl-C waits for calls in flight, which are paid for already
 _FAILURES_IN_A_ROW = 8
+
+
+@dataclass
+class _SoFar:
+    """What one round of asking leaves for the next round of the same plan."""
+
+    spent: float = 0
+    lost: float = 0  # on calls whose answers never came, which the store cannot know
+    lead: float | None = None
+    failures: int = 0  # in a row
+    watch: blanks.Watch = field(default_factory=blanks.Watch)
+
+    def count(self, pending: Pending, reply: Reply) -> None:
+        if reply.text is not None:
+            self.failures = 0
+            seen = blanks.Seen(pending.run.id, pending.trial.trial_id, blanks.blank_kind(reply))
+            self.watch.add(pending.trial.task, seen)
+            return
+        self.failures += 1
+        if self.failures >= _FAILURES_IN_A_ROW:
+            raise VptError(
+                f"Stopped after {self.failures} trials in a row failed, the last with: {reply.error}. "
+                "They are not scored. Run again when the service is well."
+            )
+
+
+_ROUNDS: WeakKeyDictionary[Plan, _SoFar] = WeakKeyDictionary()
 
 
 def ask_in_process(plan: Plan, missing: Sequence[Item], store: Store, progress: tqdm) -> None:
@@ -38,52 +69,68 @@ def ask_hosted(
     concurrency: int,
     max_cost: float | None,
 ) -> None:
-    model = plan.model
+    """`missing` is from `plan.missing`. With the same plan again, one cap covers all the rounds."""
+    is_first_round = plan not in _ROUNDS
+    model, so_far = plan.model, _ROUNDS.setdefault(plan, _SoFar())
     assert isinstance(model, Hosted)
-    pace, queue, lock = Pace(concurrency, max_cost, plan.costs), iter(missing), threading.Lock()
-    failures = in_batches = 0
+    pace = Pace(concurrency, max_cost, plan.costs)
+    pace.spent, pace.lost, pace.lead = max(pace.spent + so_far.lost, so_far.spent), so_far.lost, so_far.lead
+    queue, lock = iter(hosted_runs.begun_first(plan, missing, store)), threading.Lock()
+    in_batches = 0
     if missing:
         _ = model.service.client  # made now, before each thread can make its own
+    if is_first_round and not progress.disable:
+        for warning in hosted_runs.warnings(plan):
+            progress.write(warning)  # while there is still time to stop
 
     def ask_next() -> bool:
-        nonlocal failures, in_batches
-        with lock:
-            item = next(queue, None)
-        if item is None:
-            return False
-        name = f"{plan.run_of(item).id} {id_of(item)}"
-        with store.claims.hold(name, pace.sleep):
-            pending = plan.visit(item, store)
-            reply = None
-            if pending and not pending.batch:
-                reply = model.ask(
-                    pending.trial,
-                    pace,
-                    pending.turns,
-                    lambda turns: store.keep_pending(pending._replace(turns=turns)),
-                )
-                plan.finish(pending, reply, store)
+        nonlocal in_batches
+        with pace.trial():
+            with lock:
+                item = next(queue, None)
+            if item is None:
+                return False
+            with store.claims.hold(f"{plan.run_of(item).id} {id_of(item)}", pace.sleep):
+                pending, reply = plan.visit(item, store), None
+                if pending and not pending.batch:
+                    reply = model.ask(
+                        pending.trial,
+                        pace,
+                        pending.turns,
+                        lambda turns: store.keep_pending(pending._replace(turns=turns)),
+                    )
+                    plan.finish(pending, reply, store)
         with lock:
             progress.update()
             if pending and pending.batch:
                 in_batches += 1
-            if reply:
-                failures = failures + 1 if reply.text is None else 0
-                if failures >= _FAILURES_IN_A_ROW:
-                    raise VptError(
-                        f"Stopped after {failures} trials in a row failed, the last with: {reply.error}. "
-                        "Run again when the service is well."
-                    )
+            if pending and reply:
+                so_far.count(pending, reply)
         return True
 
     try:
         _in_threads(ask_next, min(concurrency, len(missing)), pace, progress)
+        if pace.reason and not plan.summary.complete:
+            raise pace.reason
     finally:
-        notes = plan.summary.notes
-        if pace.lost:
-            notes.append(f"Calls whose answers were lost may have cost ${pace.lost:,.4f} more.")
-        if in_batches:
-            notes.append(f"{in_batches:,} trials are in a batch. Run with --batch to collect them.")
+        so_far.spent, so_far.lost, so_far.lead = pace.spent, pace.lost, pace.lead
+        with suppress(VptError):  # a store that has failed has said so already
+            if doubted := mistaken.as_mistakes(so_far.watch.doubted):
+                mistaken.set_aside(doubted, store)
+                hosted_runs.recount(plan, store)
+            hosted_runs.count_unfinished(plan, missing, store)
+        hosted_runs.add_notes(plan, [*hosted_runs.warnings(plan), *_notes(so_far, in_batches)])
+
+
+def _notes(so_far: _SoFar, in_batches: int) -> list[str]:
+    notes, watch = [], so_far.watch
+    if not watch.doubted and blanks.nearly_all_blank(watch.latest, fewest=2):  # too few to stop for
+        notes.append(blanks.described(watch.latest))
+    if so_far.lost:
+        notes.append(f"Calls whose answers were lost may have cost ${so_far.lost:,.4f} more.")
+    if in_batches:
+        notes.append(f"{in_batches:,} trials are in a batch. Run with --batch to collect them.")
+    return notes
 
 
 def _in_threads(step: Callable[[], bool], count: int, pace: Pace, progress: tqdm) -> None:

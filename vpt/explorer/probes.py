@@ -14,6 +14,8 @@ from vpt.explorer.card import prompts_of
 from vpt.explorer.catalogue import as_row
 from vpt.explorer.pictures import Row, own_trial
 from vpt.formats.loading import load_results
+from vpt.query import providers
+from vpt.query.hosted import SAMPLING
 from vpt.query.pace import Pace
 from vpt.query.reply import Reply
 from vpt.results.store import FILE_NAME
@@ -36,7 +38,8 @@ class Probe:
 
     def ask(self, folder: Path, max_tokens: int | None = None, pace: Pace | None = None) -> Reply:
         """May cost money, once: the reply is kept in `folder`, apart from the battery's results."""
-        model, settings = recorded_model(self.original["model_name"]), json.loads(self.original["settings"])
+        destination(self.original)  # which refuses a run that cannot be asked
+        model, settings = recorded_model(self.original["model_name"]), _settings(self.original)
         return ask_again(self.trial, model, settings, folder, max_tokens, pace)
 
 
@@ -63,8 +66,25 @@ def is_probe_of(original: Row, stored: Row) -> bool:
 
 def differences(original: Row, stored: Row) -> list[str]:
     """The settings in which a stored probe is not of this row's run, but of another run of its model."""
-    ours, theirs = json.loads(original["settings"]), json.loads(stored["settings"])
+    ours, theirs = _as_sent(original), _as_sent(stored)
     return [name for name in (*OPTIONS, "prompts", "revision") if ours.get(name) != theirs.get(name)]
+
+
+def _settings(row: Row) -> dict[str, Any]:
+    settings = json.loads(row["settings"])
+    if settings.get("base_url"):
+        settings["base_url"] = providers.StoredAddress(settings["base_url"])
+    return settings
+
+
+def _as_sent(row: Row) -> dict[str, Any]:
+    """A run may have been stored as leaving out a setting that its task never sends."""
+    settings = _settings(row)
+    if isinstance(extra := settings.get("extra_body"), dict):
+        unsent = {name for name in SAMPLING if name not in tasks.declared(row["task"]).sampling}
+        extra = {name: value for name, value in extra.items() if value is not None or name not in unsent}
+        settings["extra_body"] = extra or None
+    return settings
 
 
 def title(original: Row, probe: Row) -> str:
@@ -76,7 +96,7 @@ def destination(row: Row) -> str:
     """Who would be asked, and where. The user must see this first: settings may be from an imported file."""
     if row["source"] == "human":
         raise VptError("A person answered this trial, and cannot be asked again from here.")
-    model, settings = recorded_model(row["model_name"]), json.loads(row["settings"])
+    model, settings = recorded_model(row["model_name"]), _settings(row)
     kind = model.partition(":")[0]
     if kind == "strategy":
         return f"{model} (simulated, free)"
@@ -86,5 +106,10 @@ def destination(row: Row) -> str:
         raise VptError(
             f"The address of the server {settings['server']!r} was not stored, so it cannot be asked."
         )
-    server = settings.get("base_url") or os.environ.get("OPENAI_BASE_URL") or "api.openai.com"
-    return f"{model} at {server} (may cost money)"
+    asked_openai = settings.get("api") == "responses" or providers.is_openais(model)
+    if not settings.get("base_url") and (providers.hint(model) or not asked_openai):
+        raise VptError(f"These results do not say where {model} is served, so it cannot be asked from here.")
+    route = providers.route(model, settings.get("base_url"))
+    server = providers.address(route.url) if route.url else "api.openai.com"
+    is_withheld = route.key_variable is None and (route.provider or os.environ.get(providers.OPENAI_KEY))
+    return f"{model} at {server}{', without your key' if is_withheld else ''} (may cost money)"

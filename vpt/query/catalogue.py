@@ -10,6 +10,7 @@ from vpt.errors import VptError
 from vpt.paths import DATA
 
 _PATCH_TOKENS = 1.2  # OpenAI's rate from gpt-5.2 on, and our guess for any other model
+_CACHE_WRITE = 1.25  # times the input price: OpenAI's rate from GPT-5.6 on, and Anthropic's
 
 
 class Price(NamedTuple):
@@ -18,10 +19,13 @@ class Price(NamedTuple):
     input: float
     cached: float
     output: float
+    cache_write: float = 0  # on top of the input price
 
-    def of(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
-        fresh = input_tokens - cached_tokens
-        return (fresh * self.input + cached_tokens * self.cached + output_tokens * self.output) / 1e6
+    def of(
+        self, input_tokens: float, output_tokens: float, cached_tokens: float = 0, cache_writes: float = 0
+    ) -> float:
+        reading = (input_tokens - cached_tokens) * self.input + cached_tokens * self.cached
+        return (reading + cache_writes * self.cache_write + output_tokens * self.output) / 1e6
 
     def halved(self) -> "Price":
         """The Batch API's."""
@@ -42,12 +46,15 @@ def price(model: str, given: str | None = None) -> Price | None:
         rates = [float(rate) for rate in given.split(",")]
     except ValueError:
         rates = []
-    if len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
+    if len(rates) not in (2, 3, 4) or not all(0 <= rate < math.inf for rate in rates):
         raise VptError(
-            f"Cannot read the price {given!r}. Give dollars per million tokens as INPUT,OUTPUT or "
-            "INPUT,CACHED,OUTPUT, such as 2.50,10."
+            f"Cannot read the price {given!r}. Give dollars per million tokens as INPUT,OUTPUT, such as "
+            "2.50,10, or as INPUT,CACHED,OUTPUT or INPUT,CACHED,CACHE_WRITE,OUTPUT."
         )
-    return Price(rates[0], rates[-2], rates[-1])
+    fresh = rates[0]
+    cached = rates[1] if len(rates) > 2 else fresh
+    written = rates[2] if len(rates) > 3 else fresh * _CACHE_WRITE
+    return Price(fresh, cached, rates[-1], written - fresh)
 
 
 def reasons(model: str) -> bool:
@@ -70,7 +77,16 @@ def image_tokens(model: str, width: int, height: int) -> int:
     return base + per_tile * math.ceil(int(width * shrink) / 512) * math.ceil(int(height * shrink) / 512)
 
 
+def provider_rows() -> dict[str, dict[str, Any]]:
+    return _rows()["providers"]
+
+
 @cache
 def _entries() -> dict[str, dict[str, Any]]:
-    models = tomllib.loads((DATA / "models.toml").read_text(encoding="utf-8"))
+    models = {name: row for name, row in _rows().items() if name != "providers"}
     return models | {model["checkpoint"]: model for model in models.values()}
+
+
+@cache
+def _rows() -> dict[str, dict[str, Any]]:
+    return tomllib.loads((DATA / "models.toml").read_text(encoding="utf-8"))

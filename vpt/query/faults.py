@@ -1,8 +1,10 @@
 """Sorting what a service sends instead of a reply: what passes, what spoils one trial, what stops a run."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -19,6 +21,7 @@ class Passing(Exception):
     ) -> None:
         super().__init__(message)
         self.wait, self.rate_limit, self.billable = wait, rate_limit, billable
+        self.usage: list[int] | None = None  # where the service counted tokens, though it gave no reply
 
 
 class TimedOut(Passing):
@@ -29,6 +32,10 @@ class Rejected(Exception):
     """The service will not take this request, though it may take others."""
 
 
+class Blocked(Rejected):
+    """A filter turned the request away. It may pass tomorrow, and says nothing about the model."""
+
+
 class Refused(Exception):
     """A content filter answered in the model's place."""
 
@@ -37,7 +44,7 @@ class Stopped(Exception):
     """The run is ending, so this trial is left for next time."""
 
 
-_REFUSAL = r"invalid_prompt|content_policy_violation|content_filter|moderation|flagged"
+_BLOCK = r"invalid_prompt|(content|bio|cyber)_policy|content_filter|prohibited_content|moderation|flagged"
 # OpenRouter calls a malformed request an invalid_prompt too.
 _MALFORMED = r"invalid .{0,30}request$|validation|schema|expected|upstream|provider"
 _UNSUPPORTED = r"not support|n't support|unsupported|only supported|not allowed|no endpoints|not enabled"
@@ -45,7 +52,8 @@ _UNSUPPORTED = r"not support|n't support|unsupported|only supported|not allowed|
 _FATAL: list[tuple[tuple[int, ...], str, str]] = [
     (
         (402,),
-        r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|billing_",
+        r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|billing_|credit balance is too low"
+        r"|specified (\w+ )?api usage limits|openrouter_(key_limit|\w+_budget)",
         "The account has no quota left. Add credit or raise its spending limit, then run again.",
     ),
     (
@@ -62,8 +70,8 @@ _FATAL: list[tuple[tuple[int, ...], str, str]] = [
     ),
     (
         (401, 403),
-        r"invalid_api_key|api key not valid",
-        "The API key was not accepted. Set OPENAI_API_KEY to a valid key for this service.",
+        r"invalid_api_key|api key not valid|pass a valid api key",
+        "The API key was not accepted. {key_advice}",
     ),
     (
         (),
@@ -80,31 +88,64 @@ _FATAL: list[tuple[tuple[int, ...], str, str]] = [
 ]
 
 
-def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -> Exception:
+def classify(
+    status: int, body: Any, headers: Mapping[str, str] | None = None, key_advice: str = "Check the key."
+) -> Exception:
     """The exception for an error response, or for an error inside a 200 or a batch's output."""
-    error = body[0] if isinstance(body, list) and body else body  # Gemini's is a list
-    if isinstance(error, dict):
-        error = error.get("error") or error.get("detail") or error
-    details = error if isinstance(error, dict) else {"message": error}
+    details = _details(body)
     if status == 200 and isinstance(details.get("code"), int):
         status = details["code"]  # OpenRouter's
-    message = " ".join(str(details.get("message") or error or "").split())[:400]
-    said = f"HTTP {status}: {message}"
-    wording = f"{details.get('type')} {details.get('code')} {message}".lower()
-    malformed = details.get("code") == "invalid_prompt" and re.search(_MALFORMED, message.lower())
-    if status in (200, 400, 403) and re.search(_REFUSAL, wording) and not malformed:
-        return Refused(message)
+    message, codes = _described(details)
+    said, wording = f"HTTP {status}: {message}", f"{codes} {message}".lower()
+    wait = _retry_after(headers or {})
+    if status == 402 and (wait is not None or "in_flight_budget" in wording):
+        return _passing(said, wait, rate_limit=True)  # OpenRouter holds credit back for calls in flight
+    cause = message.lower().rpartition(" said: ")[2]
+    malformed = "invalid_prompt" in codes and re.search(_MALFORMED, cause)
+    if status in (200, 400, 403) and re.search(_BLOCK, wording) and not malformed:
+        return Blocked(f"The service's content filter blocked the request ({said})")
     for row, (statuses, pattern, advice) in enumerate(_FATAL):
         # An overloaded service words its errors loosely. Only "no quota" and "no images" come as 429 or 5xx.
         believable = row < 2 or (status != 429 and status < 500)
         if status in statuses or (believable and re.search(pattern, wording)):
-            return VptError(f"{advice} The service said: {said}")
+            return VptError(f"{advice.format(key_advice=key_advice)} The service said: {said}")
     if status not in (200, 408, 409, 425, 429) and status < 500:
         return Rejected(said)
-    wait = _retry_after(headers or {})
+    return _passing(said, wait, rate_limit=status == 429 or "rate_limit" in wording)
+
+
+def _passing(said: str, wait: float | None, rate_limit: bool) -> Exception:
     if wait and wait > LONGEST_WAIT:
         return VptError(f"The service asks for a wait of {wait / 60:.0f} minutes. Run again then. ({said})")
-    return Passing(said, wait=wait, rate_limit=status == 429 or "rate_limit" in wording)
+    return Passing(said, wait=wait, rate_limit=rate_limit)
+
+
+def _details(body: Any) -> dict[str, Any]:
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+    error = body[0] if isinstance(body, list) and body else body  # Gemini's is a list
+    if isinstance(error, dict):
+        error = error.get("error") or error.get("detail") or error
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _described(details: dict[str, Any]) -> tuple[str, str]:
+    """An error's message and its codes. OpenRouter keeps those of the model's own provider in `metadata`."""
+    message, codes = _message(details), [details.get("type"), details.get("code")]
+    if isinstance(metadata := details.get("metadata"), dict):
+        codes += [metadata.get(name) for name in ("error_type", "provider_code", "limit_source", "reason")]
+        if metadata.get("reasons"):
+            message += f" {metadata['reasons']}"[:200]
+        if metadata.get("raw"):
+            theirs = _details(metadata["raw"])
+            message += f"; {metadata.get('provider_name') or 'the provider'} said: {_message(theirs)}"
+            codes += [theirs.get("type"), theirs.get("code")]
+    return message, " ".join(map(str, filter(None, codes)))
+
+
+def _message(details: dict[str, Any]) -> str:
+    return " ".join(str(details.get("message", details) or "").split())[:400]
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -12,19 +12,25 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.query import catalogue, loop, wire
-from vpt.query.faults import Passing, Refused, Rejected, TimedOut
+from vpt.query import catalogue, context, loop, providers, wire
+from vpt.query.faults import Blocked, Passing, Rejected, TimedOut
 from vpt.query.options import Options
 from vpt.query.pace import Pace
 from vpt.query.reply import Reply
 from vpt.query.service import Service
 from vpt.query.wire import Json, Turn
+from vpt.query.written import without_thought
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
 ATTEMPTS = 8
 FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds between attempts, doubling
 _TOOL_TOKENS = 90  # the two tools' definitions
+SAMPLING = ("temperature", "top_p", "reasoning_effort")
+_PARSER_ADVICE = (
+    "The server left the model's tool calls as text. No thought was scored, but the loop is not quite the "
+    "paper's. Start the server with this model's --tool-call-parser, or use --protocol direct."
+)
 
 
 class Hosted:
@@ -32,16 +38,33 @@ class Hosted:
 
     def __init__(self, name: str, options: Options, prompts: Prompts) -> None:
         self.name, self._options, self._prompts = name, options, prompts
-        self.service = Service(options.base_url, options.timeout)
-        self.api = options.api or ("chat" if options.base_url else "responses")
+        self.service = Service(options.base_url, options.timeout, name)
+        self._named_provider, self._served_name = providers.split(name)
+        elsewhere = options.base_url or self._named_provider
+        self.api = options.api or ("chat" if elsewhere else "responses")
         self.price = catalogue.price(name, options.price)
         self.max_tokens = options.max_tokens or catalogue.default_max_tokens(name)
         # OpenAI's reasoning models reject max_tokens, and Ollama silently ignores its successor.
-        openai_style = catalogue.reasons(name) or catalogue.entry(name) or not options.base_url
+        openai_style = catalogue.reasons(name) or catalogue.entry(name) or not elsewhere
         self._chat_limit = "max_completion_tokens" if openai_style else "max_tokens"
+        self.stored_as_given: set[str] = set()  # tasks whose stored run has `given_settings`
+        self.seen: dict[str, None] = {}  # what the server has done that the user should know, in order
 
     def settings(self, task: str) -> dict[str, Any]:
-        """The token limit is not among them: it changes no reply that fits within it."""
+        """Those that are sent. The token limit is not among them: it changes no reply that fits within it."""
+        settings = self.given_settings(task)
+        if task in self.stored_as_given:
+            return settings
+        extra = dict(settings.pop("extra_body", {}))
+        for name in self._named_provider.rejects if self._named_provider else ():
+            settings.pop(name, None)
+        for name in SAMPLING:
+            if name in extra and extra[name] is None and settings.pop(name, None) is None:
+                del extra[name]  # leaving out what this task never sends makes no other run
+        return settings | _given({"extra_body": extra or None})
+
+    def given_settings(self, task: str) -> dict[str, Any]:
+        """The paper's and the user's, whether or not they are sent."""
         options, known = self._options, catalogue.entry(self.name)
         thinking = catalogue.reasons(self.name) and options.reasoning_effort != "none"
         chosen = {
@@ -57,10 +80,24 @@ class Hosted:
         paper = known.get("settings", {}) | ({} if thinking else dict(tasks.declared(task).sampling))
         return paper | _given(chosen)
 
+    def warnings(self, task: str) -> list[str]:
+        """What is known, before any call, to differ from what was asked for."""
+        settings, given, provider = self.settings(task), self.given_settings(task), self._named_provider
+        warnings = (
+            providers.ignored(self.name, self.service.provider, settings) if self.service.address else []
+        )
+        for name in provider.rejects if provider else ():
+            if provider and name in given and name not in settings:
+                warnings.append(
+                    f"{provider.title} rejects {name}, so the {task} task is asked without its paper's "
+                    f"{name} of {given[name]}."
+                )
+        return warnings
+
     def request(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn]) -> Json:
         settings = self.settings(trial.task)
         body: Json = {
-            "model": settings.get("checkpoint", self.name),
+            "model": settings.get("checkpoint", self._served_name),
             **wire.conversation(self.api, settings["protocol"], trial, picture, turns, self._prompts),
             "temperature": settings.get("temperature"),
             "top_p": settings.get("top_p"),
@@ -84,7 +121,7 @@ class Hosted:
             tokens += len(self._prompts["loop.system"]) / 4 + _TOOL_TOKENS
         if picture:
             tokens += catalogue.image_tokens(self.name, *Image.open(io.BytesIO(picture)).size)
-        for turn in turns:
+        for turn in wire.in_use(turns):
             tokens += 30 + (turn["usage"][2] if turn["usage"] else len(json.dumps(turn["items"])) / 4)
         return int(tokens)
 
@@ -102,22 +139,64 @@ class Hosted:
         """Goes on from `turns`, and hands them to `keep` as they grow, so that no call is paid for twice."""
         pace, picture, turns = pace or Pace(), tasks.picture(trial), list(turns)
         protocol = self.settings(trial.task)["protocol"]
+        for turn in turns:
+            if turn.get("cost") is None:  # asked before the price was given
+                turn["cost"] = loop.cost_of(turn, self.price, 0)
         while True:
             try:
                 turns.append(self._persist(trial, picture, turns, pace))
             except (Passing, Rejected) as fault:
-                if isinstance(fault, Rejected) and not pace.successes:
-                    raise rejected(fault) from None
-                if isinstance(fault, Rejected) and turns:
-                    keep([])  # the model's own turn may be what the service objects to, so start afresh
+                if isinstance(fault, Rejected):
+                    self._stop_if_lasting(fault, trial, pace)
+                    if turns:  # the model's own turn may be what the service objects to, so start afresh
+                        keep(loop.dropped(turns))
                 return Reply(None, ending="error", error=str(fault))
             except VptError as error:
                 if "retired" in str(error) and (date_given := self.retirement()):
                     raise VptError(f"{error} {date_given}") from None
                 raise
+            self._check_limit(turns[-1], pace)
+            try:
+                self._check_context(wire.in_use(turns))
+            except VptError:
+                keep([*turns[:-1], *loop.dropped(turns[-1:])])
+                raise
+            if protocol == "tools" and without_thought(turns[-1]["text"]) != turns[-1]["text"]:
+                self.seen[_PARSER_ADVICE] = None
             if reply := loop.conclude(trial, protocol, turns, self.max_tokens):
+                pace.learn(sum(turn["cost"] or 0 for turn in wire.in_use(turns)[:-1]))
                 return reply
             keep(turns)
+
+    def _stop_if_lasting(self, fault: Rejected, trial: Trial, pace: Pace) -> None:
+        """A rejected setting will be rejected in each of the task's trials, however other tasks fare."""
+        if isinstance(fault, Blocked):
+            return
+        sent = self.request(trial, None, [])
+        named = [name for name in SAMPLING if name in sent and name in str(fault)]
+        if named or not pace.successes:
+            raise rejected(fault, *named[-1:]) from None
+
+    def _check_limit(self, turn: Turn, pace: Pace) -> None:
+        # Where the server gives no count: no text runs to ten characters a token for long.
+        written = turn["usage"][2] if turn["usage"] else len(turn["text"]) // 10
+        if written <= self.max_tokens * 1.02 + 2:  # servers differ over counting the closing tokens
+            return
+        overrun = f"The server ignores the limit of {self.max_tokens:,} tokens (--max-tokens)"
+        self.seen[f"{overrun}."] = None
+        if pace.is_capped:
+            pace.stop(
+                VptError(
+                    f"{overrun}: one call wrote {written:,}. So --max-cost cannot hold. Raise --max-tokens "
+                    "to the most that the server may write, or cap spending at the service instead."
+                )
+            )
+
+    def _check_context(self, turns: Sequence[Turn]) -> None:
+        """The large services reject what does not fit, and OpenRouter's counts vary with its back ends."""
+        provider = self.service.provider
+        if self.api == "chat" and self.service.address and (provider is None or provider.trims):
+            context.require_whole(turns, is_ollama=provider is not None or turns[-1].get("ollama", False))
 
     def retirement(self) -> str:
         retires = catalogue.entry(self.name).get("retires")
@@ -130,7 +209,7 @@ class Hosted:
         while True:
             body = self.request(trial, picture, turns)
             try:
-                return self._call(body, tokens, pace)
+                return self._call(body, tokens, pace, opening=not wire.in_use(turns))
             except Rejected as fault:
                 if "max_tokens" not in body or "max_completion_tokens" not in str(fault) or attempt:
                     raise
@@ -147,14 +226,11 @@ class Hosted:
                 elif fault.wait is None:
                     pace.slow_down(backoff(attempt + 1) * 2)  # a minute in all: limits are per minute
 
-    def _call(self, body: Json, tokens: int, pace: Pace) -> Turn:
-        held = pace.start(self.worst_cost(tokens))
+    def _call(self, body: Json, tokens: int, pace: Pace, opening: bool) -> Turn:
+        held = pace.start(self.worst_cost(tokens), opening)
         started, cost, success = time.perf_counter(), 0.0, False
         try:
-            try:
-                turn = wire.read_turn(self.api, self.service.post(wire.PATHS[self.api], body))
-            except Refused as refusal:
-                turn = loop.refusal(str(refusal))
+            turn = wire.read_turn(self.api, self.service.post(wire.PATHS[self.api], body))
             turn["cost"] = loop.cost_of(turn, self.price, tokens)
             turn["seconds"] = time.perf_counter() - started
             cost, success = turn["cost"] or 0, True
@@ -163,7 +239,9 @@ class Hosted:
             if fault.rate_limit and fault.wait is not None:
                 pace.slow_down(fault.wait)  # before this call's place is given up
             if fault.billable and self.price:
-                cost = held if isinstance(fault, TimedOut) else max(pace.dearest, self.price.of(tokens, 0))
+                read, cached, written = fault.usage or (tokens, 0, 0)
+                likely = max(pace.dearest, self.price.of(read, written, cached))
+                cost = held if isinstance(fault, TimedOut) else likely
             raise
         except VptError:
             pace.stop()
@@ -176,10 +254,12 @@ def backoff(attempt: int) -> float:
     return min(LONGEST_WAIT, FIRST_WAIT * 2 ** (attempt - 1)) * random.uniform(0.75, 1.25)
 
 
-def rejected(fault: Exception) -> VptError:
+def rejected(fault: Exception, setting: str = "NAME") -> VptError:
+    if isinstance(fault, Blocked):
+        return VptError(f"{fault}. Nothing was scored. Run again later, and it is asked again.")
     return VptError(
         f"The service rejected the request ({fault}). Change the setting that it names; "
-        """--extra-body '{"NAME": null}' leaves one out."""
+        f"""--extra-body '{{"{setting}": null}}' leaves it out."""
     )
 
 

@@ -1,37 +1,39 @@
 """When a conversation is over, and what its reply is: in the think/submit loop, or to a plain question."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from vpt.answers import parse_answer
 from vpt.query.catalogue import Price
 from vpt.query.reply import Reply
-from vpt.query.wire import Turn
+from vpt.query.wire import Turn, in_use
+from vpt.query.written import is_thought, without_thought
 from vpt.tasks.trial import Trial
 
 MAX_TURNS = 10
-_WRITTEN_THOUGHT = re.compile(r"""\bthink\(|["']name["']\s*:\s*["']think["']""")
 
 
 def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int | None) -> Reply | None:
     """The reply that these turns amount to, or None while the model should be asked to go on."""
+    paid, turns = turns, in_use(turns)
     last = turns[-1]
     submitted = [_argument(call["arguments"]) for call in last["calls"] if call["name"] == "submit"]
-    spoken = [turn["text"] for turn in turns if not turn["calls"]]
+    spoken = [without_thought(turn["text"]) for turn in turns if not _is_call(turn)]
     ending = last["ending"]
     if submitted:
         text = " or ".join(dict.fromkeys(submitted))  # two different answers are no answer
-    elif protocol == "direct" or ending or (not last["calls"] and _is_answer(last["text"], trial)):
+    elif protocol == "direct":
         text = last["text"]
+    elif ending or (not _is_call(last) and _is_answer(spoken[-1], trial)):
+        text = without_thought(last["text"])
     elif len(spoken) > 1:
         text = spoken[0] or spoken[1]  # prompted once, and still no answer: what it said first stands
     elif len(turns) >= MAX_TURNS:
         text, ending = "\n".join(spoken), "unfinished"
     else:
         return None
-    input_tokens, cached_tokens, output_tokens = _tokens(turns)
-    costs = [cost for turn in turns if (cost := turn.get("cost")) is not None]
+    input_tokens, cached_tokens, output_tokens = _tokens(paid)
+    costs = [cost for turn in paid if (cost := turn.get("cost")) is not None]
     timed = all("seconds" in turn for turn in turns)
     said = [{key: turn.get(key) for key in ("text", "reasoning", "calls") if turn.get(key)} for turn in turns]
     return Reply(
@@ -49,6 +51,14 @@ def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int
     )
 
 
+def dropped(turns: Sequence[Turn]) -> list[Turn]:
+    """What is left of turns when a trial starts afresh: their bill."""
+    return [
+        Turn(dropped=True, usage=turn.get("usage"), cost=turn.get("cost"), items=[], calls=[])
+        for turn in turns
+    ]
+
+
 def refusal(message: str) -> Turn:
     return Turn(text="", reasoning=message, calls=[], ending="refused", usage=[0, 0, 0], items=[])
 
@@ -58,7 +68,7 @@ def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | N
     if price is None:
         return None
     given, cached, made = turn.get("usage") or (input_estimate, 0, len(json.dumps(turn["items"])) / 4)
-    return price.of(given, made, cached)
+    return price.of(given, made, cached, turn.get("cache_writes", 0))
 
 
 def _tokens(turns: Sequence[Turn]) -> Sequence[int | None]:
@@ -68,10 +78,13 @@ def _tokens(turns: Sequence[Turn]) -> Sequence[int | None]:
     return [sum(column) for column in zip(*usages, strict=True)]
 
 
+def _is_call(turn: Turn) -> bool:
+    """A thought that the server left as text is a call too. It often names a view only to reject it."""
+    return bool(turn["calls"]) or is_thought(turn["text"])
+
+
 def _is_answer(text: str, trial: Trial) -> bool:
     """Plain text that answers is kept, even if it is no option, like "E". Prompting on would talk over it."""
-    if _WRITTEN_THOUGHT.search(text) and "submit" not in text:
-        return False  # a call to think that the server left as text
     return len(text.split()) == 1 or parse_answer(text, trial.options) is not None
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from vpt.errors import VptError
+from vpt.query import deadline, providers
 from vpt.query.faults import Passing, TimedOut, classify
 
 if TYPE_CHECKING:
@@ -17,21 +18,27 @@ if TYPE_CHECKING:
 
 
 class Service:
-    def __init__(self, base_url: str | None, timeout: float) -> None:
-        self._url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+    def __init__(self, base_url: str | None, timeout: float, model: str = "") -> None:
+        self._url, self.key_variable, self.provider = providers.route(model, base_url)
+        self._key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         self._timeout = timeout
         self._reached = False
-        self.address = self._url and _without_credentials(self._url)
+        self.address = self._url and providers.address(self._url)
+        self.hint = "" if self._url else providers.hint(model)
 
     def require_key(self) -> None:
+        if self.hint:
+            raise VptError(self.hint)
         if not self._key and not self._url:
             raise VptError(
                 "No API key: set OPENAI_API_KEY to ask OpenAI. If this is not an OpenAI model, give its "
                 "server with --base-url, or use local:<name> or strategy:<name>."
             )
+        provider = self.provider
+        if not self._key and provider and provider.needs_key and self.address == provider.base_url:
+            raise VptError(f"No API key: set {provider.key} to ask {provider.title}.")
         if not (self._key.isascii() and self._key.isprintable()):
-            raise VptError("OPENAI_API_KEY holds a character that no key has. Copy the key again.")
+            raise VptError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
 
     @cached_property
     def client(self) -> "openai.OpenAI":
@@ -45,17 +52,32 @@ class Service:
             api_key=self._key or "none",
             base_url=url._replace(query="").geturl() or None,
             default_query={name: value for name, _, value in pairs},
+            default_headers=self._headers(openai.omit),
             timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
             max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [deadline.watch]}),
         )
 
+    def _headers(self, omit: Any) -> dict[str, Any]:
+        """The SDK adds headers from OpenAI's variables. They go only where OpenAI's key may go."""
+        if self.key_variable == providers.OPENAI_KEY:
+            return {}
+        custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = [
+            "OpenAI-Organization",
+            "OpenAI-Project",
+            *(line.partition(":")[0].strip() for line in custom),
+        ]
+        return dict.fromkeys(names, omit) | {"Authorization": f"Bearer {self._key or 'none'}"}
+
     def post(self, path: str, body: dict[str, Any]) -> Any:
+        client, content = self.client, json.dumps(body).encode()
         with self.translating():
-            raw = self.client.post(path, content=json.dumps(body).encode(), cast_to=bytes)
+            raw = deadline.within(self._timeout, lambda: client.post(path, content=content, cast_to=bytes))
         text = raw.decode(errors="replace")
         try:
             return json.loads(self.redact(text))
-        except ValueError:
+        except (ValueError, RecursionError):
             raise Passing(f"HTTP 200 that is not JSON: {self._scrub(text)[:120]!r}", billable=True) from None
 
     @contextmanager
@@ -67,12 +89,8 @@ class Service:
             yield
         except openai.APIStatusError as error:
             self._reached = True
-            text = self._scrub(error.response.text)
-            try:
-                body = json.loads(text)
-            except ValueError:
-                body = text
-            raise classify(error.status_code, body, error.response.headers) from None
+            body = self._scrub(error.response.text)
+            raise classify(error.status_code, body, error.response.headers, self._key_advice()) from None
         except openai.APIConnectionError as error:
             cause = self._scrub(f"{type(error.__cause__).__name__}: {error.__cause__}")
             connecting = cause.startswith(("Connect", "Proxy"))
@@ -85,6 +103,14 @@ class Service:
             raise fault(f"The connection failed ({cause})", billable=not connecting) from None
         self._reached = True
 
+    def _key_advice(self) -> str:
+        if self.key_variable:
+            return f"Set {self.key_variable} to a valid key for this service."
+        return (
+            "None was sent, because the address comes from stored results. If you trust it, set "
+            f"OPENAI_BASE_URL to {self.address}, and OPENAI_API_KEY goes there."
+        )
+
     def redact(self, reply: str) -> str:
         """A stand-in for a key, such as "anything", is left alone: a reply may well use the word."""
         shortest_secret = 8 if any(map(str.isdigit, self._key)) else 16
@@ -94,14 +120,3 @@ class Service:
         """Services quote a bad key back, whole or in part."""
         whole = error.replace(self._key, "[key]") if len(self._key) >= 6 else error
         return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", whole)
-
-
-def _without_credentials(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable():
-        raise VptError("The base URL is not a web address. Write it like http://localhost:8000/v1.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"

@@ -14,8 +14,11 @@ from vpt.tasks.trial import Trial
 Json = dict[str, Any]
 
 PATHS = {"responses": "/responses", "chat": "/chat/completions"}
+STOPPED = "Stopped by the service"  # ends the reasoning of a reply that a filter left empty
 _MEDIA = {b"\x89P": "png", b"\xff\xd8": "jpeg", b"RI": "webp", b"GI": "gif"}
 _BROKE_OFF = r"error|abort|insufficient|malformed"  # finish reasons of OpenRouter, vLLM, DeepSeek and Gemini
+_FILTERED = ("content_filter", "refusal", "safety", "prohibited_content", "recitation")  # finish reasons
+_THINKING = ("thinking", "reasoning")  # kinds of content chunk
 _TOOL_ARGUMENTS = {"think": "thought", "submit": "answer"}
 
 
@@ -28,9 +31,16 @@ class Turn(TypedDict, total=False):
     ending: str
     version: str
     usage: list[int] | None  # input, cached and output tokens
+    cache_writes: int  # among the input tokens
     cost: float | None
     seconds: float
     items: list[Json]  # as the service sent them: some want their signatures back
+    ollama: bool  # the server says that it is Ollama
+    dropped: bool  # paid for, but no part of the conversation
+
+
+def in_use(turns: Sequence[Turn]) -> list[Turn]:
+    return [turn for turn in turns if not turn.get("dropped")]
 
 
 def conversation(
@@ -47,7 +57,7 @@ def conversation(
         content.append({"type": "image_url", "image_url": {"url": url}} if chat else image)
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
     messages.append({"role": "user", "content": content})
-    for turn in turns:
+    for turn in in_use(turns):
         messages += turn["items"]
         for call in turn["calls"]:
             said = prompts["loop.noted" if call["name"] == "think" else "loop.proceed"]
@@ -73,8 +83,16 @@ def read_turn(api: str, body: Any) -> Turn:
         turn = _read_chat(body) if api == "chat" else _read_responses(body)
     except (KeyError, IndexError, TypeError, AttributeError):
         raise Passing(f"HTTP 200 without a reply: {str(body)[:200]}", billable=True) from None
+    except Passing as fault:
+        fault.usage = _usage(body.get("usage"))
+        fault.billable |= bool(fault.usage)
+        raise
+    if body.get("system_fingerprint") == "fp_ollama":
+        turn["ollama"] = True
     turn["version"] = str(body.get("model") or "")
     turn["usage"] = _usage(body.get("usage"))
+    if turn["usage"]:
+        turn["cache_writes"] = _cache_writes(body["usage"])
     return turn
 
 
@@ -82,7 +100,9 @@ def _read_chat(body: Json) -> Turn:
     choice = body["choices"][0]
     if choice.get("error"):
         raise classify(200, choice["error"])
-    message, finish = choice["message"], str(choice.get("finish_reason") or "").lower()
+    finish = str(choice.get("finish_reason") or "").lower()
+    filtered = finish.startswith(_FILTERED)
+    message = (choice.get("message") or {}) if filtered else choice["message"]  # Gemini's block has none
     calls = message.get("tool_calls") or []
     is_blank = not (finish or calls or message.get("content") or message.get("refusal"))
     if is_blank or re.search(_BROKE_OFF, finish):
@@ -90,11 +110,16 @@ def _read_chat(body: Json) -> Turn:
         raise Passing(f"HTTP 200, but the generation broke off ({why})", billable=True)
     for number, call in enumerate(calls):
         call["id"] = call.get("id") or f"call_{number}"
-    refused = message.get("refusal") or finish.startswith("content_filter")
+    refused = message.get("refusal") or filtered
+    text = _text(message.get("content")) or _text(message.get("refusal"))
+    reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
+    reasoning = reasoning or _thinking(message.get("content"))
+    if filtered and not text:
+        reasoning = f"{reasoning}\n\n{STOPPED}: {choice['finish_reason']}".strip()
     sent_back = {key: value for key, value in message.items() if value not in (None, [])}
     return Turn(
-        text=_text(message.get("content")) or _text(message.get("refusal")),
-        reasoning=_text(message.get("reasoning") or message.get("reasoning_content")),
+        text=text,
+        reasoning=reasoning,
         calls=[_call(call["id"], call["function"]) for call in calls],
         ending="refused" if refused else "truncated" if finish.endswith("length") else "",
         items=[{"role": "assistant", "content": None if calls else ""} | sent_back],
@@ -122,8 +147,20 @@ def _read_responses(body: Json) -> Turn:
 
 def _text(content: Any) -> str:
     if isinstance(content, list):
-        return "\n".join(filter(None, (part.get("text") or part.get("refusal") for part in content)))
+        spoken = [part for part in content if not _is_thinking(part)]
+        return "\n".join(filter(None, (part.get("text") or part.get("refusal") for part in spoken)))
     return "" if content is None else str(content)
+
+
+def _thinking(content: Any) -> str:
+    """Mistral and some gateways send reasoning as chunks of the message's content."""
+    chunks = filter(_is_thinking, content) if isinstance(content, list) else []
+    thoughts = (chunk.get(name) for chunk in chunks for name in (*_THINKING, "summary", "text"))
+    return "\n".join(filter(None, map(_text, thoughts)))
+
+
+def _is_thinking(part: Json) -> bool:
+    return part.get("type") in _THINKING or part.get("thought") is True
 
 
 def _call(call_id: str, function: Json) -> Json:
@@ -144,6 +181,12 @@ def _usage(usage: Any) -> list[int] | None:
         return [read, int(cached), max(written, int(usage.get("total_tokens") or 0) - read)]
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
+
+
+def _cache_writes(usage: Json) -> int:
+    details = usage.get("input_tokens_details") or usage.get("prompt_tokens_details") or {}
+    count = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
+    return count if isinstance(count, int) else 0
 
 
 def _tool(name: str, description: str, chat: bool) -> Json:

@@ -12,7 +12,9 @@ from vpt.errors import VptError
 from vpt.formats.importers import cells, prunty
 from vpt.formats.importers.cells import Row
 from vpt.formats.importers.stored import trial_in
+from vpt.query import catalogue
 from vpt.query.reply import Reply
+from vpt.query.written import is_thought
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
 from vpt.textfiles import line_error, read_json_objects
@@ -23,6 +25,19 @@ KEPT_REPLY = ("text", "reasoning", "ending", "transcript")  # what our solver le
 # Inspect's settings that could change an answer. Others are plumbing, and may hold a key.
 _SAMPLING = {"temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "stop_seqs"}
 _SAMPLING |= {"reasoning_effort", "reasoning_tokens", "effort", "verbosity", "system_message", "logit_bias"}
+_SAMPLING |= {"extra_body", "reasoning_mode", "reasoning_history", "response_schema", "fallback_models"}
+_SAMPLING |= {"best_of", "parallel_tool_calls"}
+_MODEL_ARGUMENTS = {"provider", "models", "transforms", "reasoning_enabled", "emulate_tools", "revision"}
+_MAY_GO_UNSENT = ("temperature", "top_p", "top_k")  # Inspect drops these for models that reject them
+
+
+def fault_of(stop_reason: str | None, has_usage: bool) -> str:
+    """Why an output is no reply of the model's, if it is none. Inspect makes outputs of some errors."""
+    if stop_reason == "unknown":
+        return "The generation broke off"
+    if stop_reason in ("content_filter", "model_length") and not has_usage:
+        return "The service turned the request away"
+    return ""
 
 
 def read_archive(path: Path) -> Iterator[Result]:
@@ -53,25 +68,85 @@ def read_json(path: Path) -> Iterator[Result]:
 
 
 def _read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
+    """One sample's request shows what all of them sent, so the runs are named once all have been read."""
+    read, sent = [], None
     for place, sample in enumerate(samples, 1):
         with cells.at(path, f"sample {place}"):
-            spec, config = log["eval"], _config(log)
-            ours = "vpt" in (sample.get("metadata") or {})
+            spec, ours = log["eval"], "vpt" in (sample.get("metadata") or {})
             reply = _reply(sample, ours)
             if ours:
                 trial = trial_in(sample["metadata"]["vpt"])
-                sampling = {name: value for name, value in config.items() if name in _SAMPLING}
-                settings = {"harness": "inspect", **sampling, **spec["metadata"]["vpt"]}
-                if "max_tokens" in config:
-                    reply = replace(reply, max_tokens=cells.count(config, "max_tokens"))
+                reply = _checked(reply, sample, spec["metadata"]["vpt"].get("protocol"))
+                reply = replace(reply, max_tokens=_token_limit(_config(log), sample, reply))
+                sent = sent or _fields_sent(sample)
             else:
-                trial, settings = _their_trial(spec, sample, reply), dict(prunty.SETTINGS)
-            if sample.get("epoch", 1) > 1:
-                settings["epoch"] = sample["epoch"]
+                trial = _their_trial(spec, sample, reply)
+            epoch = {"epoch": sample["epoch"]} if sample.get("epoch", 1) > 1 else {}
+            read.append((place, ours, trial, reply, epoch))
+    for place, ours, trial, reply, epoch in read:
+        with cells.at(path, f"sample {place}"):
             name = cells.model_name(spec, None).removeprefix("openai/")
-            run = Run(name, "simulated" if name.startswith("mockllm/") else "measured", settings)
+            settings = _settings(log, name, sent) if ours else prunty.SETTINGS
+            run = Run(name, "simulated" if name.startswith("mockllm/") else "measured", settings | epoch)
             screen = (spec.get("task_args") or {}).get("preset") == "screen"
         yield Result(run, trial, reply, screen)
+
+
+def _settings(log: Row, model: str, sent: set[str] | None) -> dict[str, Any]:
+    spec, config = log["eval"], _config(log)
+    sampling = {name: value for name, value in config.items() if name in _SAMPLING}
+    reasons = catalogue.reasons(model) and config.get("reasoning_effort") != "none"
+    for name in _MAY_GO_UNSENT:
+        was_sent = not reasons if sent is None else name.replace("_", "") in sent
+        if not was_sent:
+            sampling.pop(name, None)
+    arguments = {
+        name: value for name, value in (spec.get("model_args") or {}).items() if name in _MODEL_ARGUMENTS
+    }
+    further = {"model_args": arguments} if arguments else {}
+    return {"harness": "inspect", **sampling, **further, **spec["metadata"]["vpt"]}
+
+
+def _model_events(sample: Row) -> list[Row]:
+    return [event for event in sample.get("events") or [] if event.get("event") == "model"]
+
+
+def _fields_sent(sample: Row) -> set[str] | None:
+    """The fields of a logged request, spelt so that top_p and topP are one. None if none was logged."""
+
+    def fields_of(request: Row) -> Iterator[str]:
+        for name, value in request.items():
+            if value is not None:
+                yield name.replace("_", "").lower()
+            if isinstance(value, dict):  # Google's and Amazon's settings are a level down
+                yield from fields_of(value)
+
+    requests = filter(None, ((event.get("call") or {}).get("request") for event in _model_events(sample)))
+    return next((set(fields_of(request)) for request in requests), None)
+
+
+def _token_limit(config: Row, sample: Row, reply: Reply) -> int | None:
+    """The user's, or else the provider's default, or else the server's own, if the reply ran into it."""
+    for layer in (config, *(event.get("config") or {} for event in _model_events(sample))):
+        if layer.get("max_tokens"):
+            return cells.count(layer, "max_tokens")
+    usage = (sample.get("output") or {}).get("usage") or {}
+    if reply.ending == "truncated" and usage.get("output_tokens"):
+        return cells.count(usage, "output_tokens")
+    return None
+
+
+def _checked(reply: Reply, sample: Row, protocol: str | None) -> Reply:
+    """An earlier release's solver kept replies that were none."""
+    if reply.text is None:
+        return reply
+    output = sample.get("output") or {}
+    choice = (output.get("choices") or [{}])[0]
+    fault = fault_of(choice.get("stop_reason"), bool(output.get("usage")))
+    submitted = (choice.get("message") or {}).get("tool_calls") and not reply.ending
+    if protocol == "tools" and is_thought(reply.text) and not submitted and reply.ending != "truncated":
+        fault = "The reply was a call to think"
+    return replace(reply, text=None, ending="error", error=f"{fault}.") if fault else reply
 
 
 def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
