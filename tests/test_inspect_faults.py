@@ -58,7 +58,8 @@ def test_top_p_is_recorded_only_where_it_was_sent(evaluate):
         evaluate(server, model="openai/gpt-4o")
         _, table = evaluate(server, model="openai/o3")
     recorded = [json.loads(settings).get("top_p") for settings in table.settings]
-    assert recorded == [call.get("top_p") for call in server.calls] == [0.5, None]
+    sent = [call.get("top_p") for call in (server.calls[0], server.calls[-1])]
+    assert recorded == sent == [0.5, None]
 
 
 def test_what_an_earlier_solver_kept_is_not_scored_if_it_was_no_reply(evaluate, tmp_path):

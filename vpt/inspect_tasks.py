@@ -105,7 +105,7 @@ def _task(keys: list[TrialId], preset: str, protocol: str | None, file: str | No
         config=GenerateConfig.model_validate(declared.sampling),
         version=declared.version,
         # Inspect's default ends the eval at one failed call. With no bound, a bad key would never end it.
-        fail_on_error=min(len(keys), max(8, len(keys) // 2)),
+        fail_on_error=float(min(len(keys), max(8, len(keys) // 2))),
         metadata={"vpt": {setting: value for setting, value in settings.items() if value}},
     )
 

@@ -61,7 +61,7 @@ def test_a_failed_call_is_not_scored_and_is_asked_again(tmp_path, capsys):
     with Server(lambda body: PASSING["500"] if "LEFT or RIGHT" in str(body) else "6") as server:
         command = f"run --model m --task rotating --limit 3 --base-url {server.url} --results {tmp_path}"
         assert main(command.split()) == 1
-        assert "n = 2" in capsys.readouterr().out
+        assert "2 of 3 trials have a reply" in capsys.readouterr().out
         failed = vpt.load_results(tmp_path).query("status == 'failed'")
         assert (len(failed), failed.correct.isna().all(), failed.reply.isna().all()) == (1, True, True)
         server.respond, server.calls = lambda body: "LEFT", []

@@ -194,7 +194,7 @@ def test_a_rejected_setting_stops_the_run_though_other_tasks_succeed(tmp_path):
     options = {"task": ["rotating", "avatar"], "limit": 4}
     with Server(respond) as server:
         run(server, tmp_path, limit=4)
-        with pytest.raises(vpt.VptError, match="""--extra-body '{"top_p": null}'"""):
+        with pytest.raises(vpt.VptError, match=r"""--extra-body '{"top_p": null}'"""):
             run(server, tmp_path, **options)
         server.calls.clear()
         assert run(server, tmp_path, **options, extra_body={"top_p": None}).complete

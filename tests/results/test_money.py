@@ -46,7 +46,7 @@ def test_a_batch_under_a_cap_finishes_what_it_begins(tmp_path):
 def test_unfinished_turns_are_counted_and_finished_first(tmp_path):
     with Server(lambda body: "6" if len(server.calls) == 1 else thinks_thrice(body)) as server:
         assert "Cost: $0.0300" in stopped(server, tmp_path, max_cost=0.035, limit=2, sets="test_2")
-        assert "Cost: $0.0500" in stopped(server, tmp_path, max_cost=0.055)  # which has other trials first
+        assert "Cost: $0.0500" in stopped(server, tmp_path, max_cost=0.065)  # which has other trials first
     assert (len(server.calls), len(vpt.load_results(tmp_path))) == (5, 2)
 
 

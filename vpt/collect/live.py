@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -47,18 +47,6 @@ class _SoFar:
 
 
 _ROUNDS: WeakKeyDictionary[Plan, _SoFar] = WeakKeyDictionary()
-
-
-def ask_in_process(plan: Plan, missing: Sequence[Item], store: Store, progress: tqdm) -> None:
-    """A simulated reply costs less than a write to disk, so those are committed in groups."""
-    simulated = plan.model.source == "simulated"
-    size = 500 if simulated else 1
-    for first in range(0, len(missing), size):
-        with store.transaction() if simulated else nullcontext():
-            for item in missing[first : first + size]:
-                if pending := plan.visit(item, store):
-                    plan.finish(pending, plan.model.ask(pending.trial), store)
-                progress.update()
 
 
 def ask_hosted(

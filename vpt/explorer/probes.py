@@ -8,7 +8,7 @@ from typing import Any
 
 from vpt import tasks
 from vpt.analysis.gathering import recorded_model
-from vpt.collect.again import OPTIONS, ask_again, probe_id
+from vpt.collect.again import OPTIONS, ask_again, probe_id, require_askable
 from vpt.errors import VptError
 from vpt.explorer.card import prompts_of
 from vpt.explorer.catalogue import as_row
@@ -97,15 +97,12 @@ def destination(row: Row) -> str:
     if row["source"] == "human":
         raise VptError("A person answered this trial, and cannot be asked again from here.")
     model, settings = recorded_model(row["model_name"]), _settings(row)
+    require_askable(model, settings)
     kind = model.partition(":")[0]
     if kind == "strategy":
         return f"{model} (simulated, free)"
     if kind == "local" and not settings.get("base_url"):
         return f"{model} on this computer (may download it)"
-    if "server" in settings:
-        raise VptError(
-            f"The address of the server {settings['server']!r} was not stored, so it cannot be asked."
-        )
     asked_openai = settings.get("api") == "responses" or providers.is_openais(model)
     if not settings.get("base_url") and (providers.hint(model) or not asked_openai):
         raise VptError(f"These results do not say where {model} is served, so it cannot be asked from here.")
