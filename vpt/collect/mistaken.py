@@ -1,9 +1,9 @@
 """Stored replies that were never the model's answer. They are set aside, and their trials asked again."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from vpt.collect import blanks
 from vpt.collect.blanks import Seen
@@ -22,10 +22,20 @@ _THOUGHT = "The stored reply was a call to think"
 Mistakes = dict[tuple[str, str], str]  # a run's id and a trial's, and what was wrong
 
 
-def find_mistakes(plan: Plan, store: Store) -> Mistakes:
+def reopen(plan: Plan, store: Store, dry_run: bool) -> list[str]:
+    """Before a run, so that it asks them. Gives a note for each kind."""
+    mistakes = _find(plan, store) if isinstance(plan.model, Hosted) else {}
+    if mistakes and dry_run:
+        store.rehearse()
+    set_aside(mistakes, store)
+    return [
+        f"{count:,} stored replies were no answers, and are set aside to be asked again. {why}."
+        for why, count in Counter(mistakes.values()).items()
+    ]
+
+
+def _find(plan: Plan, store: Store) -> Mistakes:
     """What an earlier release scored though it should not have, and tasks with hardly a reply but blanks."""
-    if not isinstance(plan.model, Hosted):
-        return {}
     mistakes = as_mistakes(stored_blanks(plan, store))
     for run, _, trial_id, reply in _stored(plan, store):
         if _was_blocked(reply):
@@ -47,10 +57,10 @@ def as_mistakes(replies: Iterable[Seen]) -> Mistakes:
     return {(one.run, one.trial_id): _BLANK for one in replies if one.blank}
 
 
-def set_aside(mistakes: Mistakes, store: Store) -> list[str]:
-    """Each becomes a failed call, whose cost stays with its trial. Gives a note for each kind."""
+def set_aside(mistakes: Mistakes, store: Store) -> None:
+    """Each becomes a failed call, whose cost stays with its trial."""
     if not mistakes:
-        return []
+        return
     where = "WHERE run = ? AND trial_id = ? AND text IS NOT NULL"
     with store.transaction():
         for key, why in mistakes.items():
@@ -63,15 +73,13 @@ def set_aside(mistakes: Mistakes, store: Store) -> list[str]:
                 store.execute(f"INSERT INTO set_aside SELECT * FROM results {where}", *key)
                 failed = "text = NULL, reasoning = '', transcript = '', ending = 'error', error = ?"
                 store.execute(f"UPDATE results SET {failed} {where}", why, *key)
-    whys = list(mistakes.values())
-    return [
-        f"{whys.count(why):,} stored replies were no answers, and are set aside to be asked again. {why}."
-        for why in dict.fromkeys(whys)
-    ]
 
 
 def _stored(plan: Plan, store: Store) -> Iterator[tuple[Run, str, str, Reply]]:
     runs = {(plan.run_of(item).id, item.task): plan.run_of(item) for item in plan.items}
+    for (_, task), run in list(runs.items()):  # an edited folder takes some of its replies from the plain run
+        plain = replace(run, settings={k: v for k, v in run.settings.items() if k != "stimuli"})
+        runs[plain.id, task] = plain
     columns = ", ".join(field.name for field in fields(Reply))
     query = f"""SELECT trial_id, {columns} FROM results JOIN trials ON id = trial
         WHERE run = ? AND task = ? AND typeof(text) = 'text' AND typeof(reasoning) = 'text'"""
