@@ -81,17 +81,16 @@ class _Batches:
         return submitted
 
     def _affordable(self, requests: Iterable[Request]) -> Iterator[Request]:
-        """Under a cap, a trial is begun only if the money would also cover its second turn."""
+        """Under a cap, money is held back for each trial's second turn too, so that it can be finished."""
         held, spent = 0.0, sum(self._plan.costs)
         for request in requests:
+            if self._max_cost is not None and spent + held + request.worst_cost > self._max_cost:
+                if not held:
+                    raise cap_reached(self._max_cost, spent, request.worst_cost)
+                return
             pending = request.pending
             opens_loop = pending.run.settings["protocol"] == "tools" and not wire.in_use(pending.turns)
-            needed = request.worst_cost * (2 if opens_loop else 1)
-            if self._max_cost is not None and spent + held + needed > self._max_cost:
-                if not held:
-                    raise cap_reached(self._max_cost, spent, needed)
-                return
-            held += needed
+            held += request.worst_cost * (2 if opens_loop else 1)
             yield request
 
     def _upload(self, token: str, file: IO[bytes]) -> str:
