@@ -105,6 +105,13 @@ def test_a_bad_table_is_refused_with_its_line_and_cause(table, content, message)
         table(content)
 
 
+@pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf1", b"%PDF"])
+def test_a_document_given_for_a_text_is_not_called_a_table(start, tmp_path):
+    (tmp_path / "consent").write_bytes(start)
+    with pytest.raises(VptError, match=r"not a text file\. Save it as plain text\.$"):
+        textfiles.read_text(tmp_path / "consent")
+
+
 def test_limits(table, tmp_path, monkeypatch):
     assert len(table(b"trial_id,reply\na," + b"x" * 4_000_000)[0][1]["reply"]) == 4_000_000
     with pytest.raises(VptError, match="line 2: a cell is over the limit"):

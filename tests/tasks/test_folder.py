@@ -101,12 +101,24 @@ def test_a_replacement_prompt_may_hold_braces(tmp_path):
         ("rotating.system = 3", "must be text"),
         ("rotating.system: Hello", "not valid TOML"),
         ("", "holds no prompts"),
+        ('rotating.test_2.spatial = ""', "spatial is empty"),
+        ('{"avatar": {"m_w": " \\n"}}', "m_w is empty"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("a = " + "{a = " * 5000, "nested too deeply"),
+        (f"[{'a.' * 2000}a]", "nested too deeply"),
+        ('{"a":' * 5000, "nested too deeply"),
     ],
+    ids=lambda value: value[:24],
 )
 def test_a_bad_prompts_file_says_why(text, cause, tmp_path):
     (file := tmp_path / "p.toml").write_text(text)
     with pytest.raises(vpt.VptError, match=cause):
         load_prompts(file)
+
+
+def test_a_system_prompt_can_be_taken_away(tmp_path):
+    (file := tmp_path / "p.toml").write_text('rotating.system = ""')
+    assert load_prompts(file)["rotating.system"] == ""
 
 
 def test_prompts_cannot_be_recorded_as_replaced_when_the_folder_has_its_own(tmp_path):

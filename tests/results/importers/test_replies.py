@@ -3,9 +3,12 @@ import json
 
 import pytest
 
-from vpt import load_results, tasks
+from vpt import load_results, tasks, textfiles
 from vpt.errors import VptError
+from vpt.formats.export import export
 from vpt.formats.importers import import_files, read_results
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run, Store
 
 TRIALS = [tasks.make_trial(key) for key in tasks.select(preset="smoke", limit=4)]
 IDS = [trial.trial_id for trial in TRIALS]
@@ -75,6 +78,7 @@ def test_the_model_can_be_given_and_other_prompts_stay_apart(bring, tmp_path):
         (TABLE + f"{IDS[0]},,left", "line 6: no model is named"),
         (TABLE + f"{IDS[0]},m,{'x' * 1_000_001}", "line 6: the reply is over the limit of 1,000,000"),
         (f"trial_id,model,reply,target\n{IDS[0]},m,6,Q", "line 2: its target is 'Q'"),
+        (f"trial_id,model,reply,source\n{IDS[0]},m,6,humans", "line 2: its source is 'humans'"),
         (TABLE.replace("reply", "answer"), "line 1: the header has no column called reply"),
         ("trial_id,model,reply\n", "holds no results"),
         (json.dumps(RECORDS[0]) + '\n{"trial_id": ', "line 2: it is not valid JSON"),
@@ -96,6 +100,24 @@ def test_a_bad_file_is_refused_whole_with_those_beside_it(bring, tmp_path, conte
     with pytest.raises(VptError, match=message):
         bring(TABLE, content)
     assert load_results(tmp_path / "results").model.tolist() == ["earlier"]
+
+
+def test_a_table_over_the_row_limit_is_refused_before_its_first_row_is_used(bring, monkeypatch):
+    monkeypatch.setattr(textfiles, "MAX_ROWS", 5)
+    with pytest.raises(VptError, match="over the limit of 5 rows"):
+        bring("trial_id,model,reply\n" + "no such trial,m,left\n" * 6)
+    assert "1 added" in bring("trial_id,model,reply\n" + f'{IDS[0]},m,"one\nrow"\n' * 5)
+
+
+def test_an_export_is_read_back_however_long_a_reply_is(tmp_path, monkeypatch):
+    monkeypatch.setattr(textfiles, "MAX_FIELD_CHARACTERS", 10_000)
+    monkeypatch.setattr(textfiles, "MAX_LINE_CHARACTERS", 40_000)
+    reply = "x" * 1_000_001
+    with Store(tmp_path / "a", create=True) as store:
+        store.add([Result(Run("m", "measured", {}), TRIALS[0], Reply(reply))])
+    export(tmp_path / "a", tmp_path / "a.csv")
+    import_files([tmp_path / "a.csv"], tmp_path / "b")
+    assert [result.reply.text for result in read_results(tmp_path / "b")] == [reply]
 
 
 def test_shards_merge(bring, tmp_path):

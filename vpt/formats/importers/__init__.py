@@ -18,6 +18,7 @@ from vpt.formats.importers import (
 )
 from vpt.formats.importers.answered import Folder
 from vpt.formats.study import FORMAT
+from vpt.results.codes import participants_of
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 
@@ -60,7 +61,7 @@ def import_files(
             lines = [f"{file}: {_import(file, kind, store, model, asked, people)}" for file, kind in files]
         except VptError as error:
             raise VptError(f"{error} Nothing was imported.") from None
-        return "\n".join(lines)
+        return "\n".join([*lines, *_described(people, store)])
 
 
 def read_results(path: str | Path, model: str | None = None, task: str | None = None) -> Iterator[Result]:
@@ -98,6 +99,16 @@ def _import(
     named = ", ".join(sorted(models)) if len(models) <= 6 else f"{len(models)} models"
     notes = [f"{counts[name]:,} {words}" for name, words in _OUTCOMES.items() if counts[name]]
     return "; ".join([f"{counts['added']:,} added ({named})", *notes]) + "."
+
+
+def _described(people: set[str], store: Store) -> list[str]:
+    """With all that is stored under their codes, since an earlier sitting may have come in before."""
+    if not people:
+        return []
+    humans = [result for result in store.results() if result.run.source == "human"]
+    codes = participants_of([*(result.run.model for result in humans), *people])
+    imported = {codes[name] for name in people}
+    return participant.describe_sittings(one for one in humans if codes[one.run.model] in imported)
 
 
 def _held_in_another_form(store: Store, result: Result) -> str | None:

@@ -1,0 +1,39 @@
+"""`vpt import` on participants' files."""
+
+import pytest
+
+from tests.experiment.test_participant import sitting
+from vpt import VptError, load_results
+from vpt.formats.importers import import_files
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox/monday").mkdir(parents=True)
+    (tmp_path / "inbox/monday/a.json").write_text(sitting(code="p1"))
+    (tmp_path / "inbox/b.JSON").write_text(sitting(code="p2"))
+    (tmp_path / "inbox/._b.json").write_bytes(b"\0\5\26\7")  # as macOS leaves
+    (tmp_path / "inbox/notes.txt").write_text("p2 came late")
+    return tmp_path / "inbox"
+
+
+def test_a_folder_is_taken_and_each_person_is_described(inbox, tmp_path):
+    said = import_files([inbox], tmp_path).splitlines()
+    accuracy = load_results(tmp_path).correct.mean()
+    each = f"avatar: 3 trials (1 timed out, and not scored), accuracy {accuracy:.3f}, median time 726 ms."
+    assert sorted(said[2:]) == [f"p1, {each}", f"p2, {each}"]
+
+
+def test_a_second_sitting_is_warned_of_though_the_first_came_in_earlier(inbox, tmp_path):
+    import_files([inbox], tmp_path)
+    (tmp_path / "again.json").write_text(sitting(code="P1", name="ffffffff"))
+    said = import_files([tmp_path / "again.json"], tmp_path)
+    assert "p1, avatar: 6 trials" in said and "Warning: p1 has 2 sittings" in said
+    assert "p2," not in said
+
+
+@pytest.mark.parametrize(("kept", "cause"), [(-30, "Ask for the file again"), (0, "is empty")])
+def test_a_file_that_was_cut_off_stops_the_import(kept, cause, inbox, tmp_path):
+    (inbox / "c.json").write_text(sitting(code="p3")[:kept])
+    with pytest.raises(VptError, match=rf"c\.json.*{cause}"):
+        import_files([inbox], tmp_path / "results")
