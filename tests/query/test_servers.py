@@ -52,6 +52,12 @@ def test_a_thought_is_told_from_the_answer_that_follows_it(family):
     assert ("RIGHT" in kept, "LEFT" in kept) == (True, False)
 
 
+def test_a_call_that_a_thought_quotes_is_not_made():
+    thought = """think(thought="If it were mine I would submit(answer='LEFT').")"""
+    assert is_thought(thought)
+    assert without_thought(f'{thought}\nSo I hand in: submit("RIGHT")') == 'submit("RIGHT")'
+
+
 @pytest.mark.parametrize("text", ["I think: LEFT", "I think (for them) LEFT.", "<think>Hm.</think>LEFT"])
 def test_prose_about_thinking_is_no_call(text):
     assert without_thought(text) == text

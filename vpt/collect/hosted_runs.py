@@ -48,6 +48,6 @@ def count_unfinished(plan: Plan, items: Iterable[Item], store: Store) -> None:
     if costs:
         plan.summary.cost = (plan.summary.cost or 0) + sum(costs)
         note = (
-            f"The cost includes ${sum(costs):,.4f} for {len(costs):,} begun trials, which a rerun finishes."
+            f"The cost includes ${sum(costs):,.4f} for begun trials ({len(costs):,}), which a rerun finishes."
         )
         add_notes(plan, [note])

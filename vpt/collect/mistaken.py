@@ -29,7 +29,7 @@ def reopen(plan: Plan, store: Store, dry_run: bool) -> list[str]:
         store.rehearse()
     set_aside(mistakes, store)
     return [
-        f"{count:,} stored replies were no answers, and are set aside to be asked again. {why}."
+        f"Stored replies set aside, to be asked again: {count:,}. {why}."
         for why, count in Counter(mistakes.values()).items()
     ]
 

@@ -17,8 +17,14 @@ _CALLS = [
     (re.compile(opening.replace("NAME", "think")), re.compile(opening.replace("NAME", "submit")))
     for opening in _OPENINGS
 ]
-# In Python's syntax a thought may well mention submit(), so only a call that follows its bracket counts.
-_CALLS.append((re.compile(r"\bthink\("), re.compile(r"(?<=[\"']\))[\W_]{0,40}(\w+\W{1,9})?submit\(")))
+# A thought may well quote a call in Python's syntax, so there the match takes in the thought's whole string.
+_STRING = r'''""".*?"""|"(\\.|[^"\\])*+"?|'(\\.|[^'\\])*+'?'''
+_CALLS.append(
+    (
+        re.compile(rf"\bthink\(\s*(\w+\s*[=:]\s*)?({_STRING})?", re.DOTALL),
+        re.compile(r"""\bsubmit\(\s*(\w+\s*[=:]\s*)?["']"""),
+    )
+)
 # The thought's argument with nothing around it.
 _CALLS.append(
     (
