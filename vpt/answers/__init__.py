@@ -61,7 +61,7 @@ def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
         return bare
     words = vocabulary(tuple(sorted(set(options))))
     text = words.mark(plain(reply))
-    return choose(statements(text, words, asked), words, reply, text)
+    return choose(statements(text, words, asked), words, asked, reply, text)
 
 
 _bare_remembered = lru_cache(maxsize=8192)(_bare)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vpt.answers import cues
+from vpt.answers.context import Statement, Weight
 from vpt.answers.naming import MARKS, Vocabulary
-from vpt.answers.statements import Statement, Weight
+from vpt.answers.question import Asked
 from vpt.answers.wrapping import plain
 
 _STRESSED = re.compile(r"\*\*([^*\n]{1,40})\*\*|\b([A-Z]{3,12}(?: SEE)?)\b")
@@ -25,7 +26,8 @@ class _Standing:
     marks: set[str] = field(default_factory=set)
     weight: Weight = Weight.NOTHING
     in_doubt: bool = False  # after "wait", the next statement replaces them
-    is_unsure: bool = False  # the reply says that it lacks something, so only a firm statement answers
+    was_replaced: bool = False
+    is_unsure: bool = False
 
     def hear(self, new: Statement) -> None:
         needed = min(self.weight, Weight.PLAIN) if self.in_doubt else self.weight
@@ -33,6 +35,8 @@ class _Standing:
             self._hear_assertion(new, needed)
         elif new.act == "reconsiders":
             self.in_doubt = True
+        elif new.act == "confirms" and self.was_replaced and self.weight == Weight.PLAIN:
+            self.marks = set()  # that was a step in checking the first answer, and no correction
         elif new.act == "doubts":
             self.is_unsure = True
         elif new.act == "retracts":
@@ -41,7 +45,7 @@ class _Standing:
             self.marks = set()
         elif new.act == "denies" and new.weight >= min(needed, Weight.FIRM):
             self.marks.discard(new.mark)
-        elif new.act == "declines" and new.weight >= needed:  # only a firm statement answers after this
+        elif new.act == "declines" and new.weight >= needed:
             self.marks, self.weight, self.in_doubt = set(), Weight.FIRM, False
         elif new.act == "wavers" and new.weight >= (self.weight if new.weight < Weight.FIRM else needed):
             self.marks, self.weight = set(), min(new.weight, Weight.PLAIN)
@@ -53,28 +57,43 @@ class _Standing:
                 self.marks.add(new.mark)
             elif new.weight >= Weight.FIRM:
                 self.marks, self.weight = {new.mark}, new.weight
+        elif self.weight == Weight.ALONE and self.marks and not (new.concludes or self.in_doubt):
+            self.marks.add(new.mark)  # "Left. ... Answer: right" may be two answers, or a run-on
+            self.weight = new.weight
         elif new.weight > self.weight or new.concludes or self.in_doubt:
+            self.was_replaced = self.in_doubt and bool(self.marks - {new.mark})
             self.marks, self.weight, self.in_doubt = {new.mark}, new.weight, False
         else:
             self.marks.add(new.mark)
 
 
-def choose(statements: Iterable[Statement], words: Vocabulary, reply: str, text: str) -> Reading:
+def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, reply: str, text: str) -> Reading:
     """`text` is the marked text that the statements came from, and `reply` the same as it was written."""
-    standing = _Standing()
+    standing, before_a_question = _Standing(), set[str]()
     for new in statements:
-        if new.act == "asks" and standing.marks and standing.weight >= Weight.PLAIN:
+        if new.act == "asks" and standing.marks and standing.weight >= Weight.FIRM:
             break  # the rest answers a question of the model's own
+        if new.act == "asks" and standing.weight == Weight.PLAIN:
+            before_a_question |= standing.marks  # that may have been the answer, or only a step
         standing.hear(new)
-    if standing.is_unsure and standing.weight < Weight.FIRM:
+    is_too_weak = standing.weight == Weight.ASIDE and not _aside_may_answer(text, words, asked)
+    if is_too_weak or (standing.is_unsure and standing.weight < Weight.FIRM):
         return Reading(None, "no answer")
     marks, rule = standing.marks, standing.weight.name.lower()
     if len(marks) > 1 and standing.weight < Weight.ALONE:
         marks, rule = marks & _stressed(reply, words) or marks & _closing(text) or marks, "tie-break"
-    if len(marks) > 1:
+    if len(marks | before_a_question) > 1:
         return Reading(None, "conflict")
     answer = words.options.get(marks.pop()) if marks else None
     return Reading(answer, "no answer" if answer is None else rule)
+
+
+def _aside_may_answer(text: str, words: Vocabulary, asked: Asked) -> bool:
+    """Not if the reply goes on to another option, in words that we could not read."""
+    if words.kind == "place" and not asked.is_known:
+        return True  # the picture's side may be just what was asked, and the rest scenery
+    named = MARKS.findall(text)
+    return len(set(named[-2:])) == 1
 
 
 def _stressed(reply: str, words: Vocabulary) -> set[str]:

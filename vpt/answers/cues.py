@@ -10,15 +10,20 @@ def any_of(*phrases: str) -> re.Pattern[str]:
 
 
 _WHO = r"(?:person|figure|avatar|man|woman|character|individual|subject|agent)"
-_VIEWER = r"(?:viewer|camera|image|picture|photo|screen|observer|page|frame|reader)"
-_THING = rf"(?:symbol|number|letter|digit|numeral|glyph|cube|box|block|object|item|answer|\w|{MARK})"
+_VIEWER = r"(?:viewer|camera|image|picture|photo|screen|observer|page|frame|reader|audience)"
+_NOUN = r"(?:symbol|number|letter|digit|numeral|glyph|cube)"
+_THING = rf"(?:{_NOUN}|character|box|block|object|item|target|shape|\w|{MARK})"
+_ABSTRACT = r"(?:answer|result|side|position|location|direction|offset|bit|little|one|option|choice)"
 _FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
-_TURNED = r"(?:upside[- ]down|inverted|flipped|rotated|mirrored|reversed|turned (?:round|around|over|180))"
+_TURNED = (
+    r"(?:upside[- ]down|backwards?|inverted|flipped|rotated|mirrored|reversed"
+    r"|turned (?:round|around|over|180))"
+)
 
 # How a sentence is built.
-SENTENCE = re.compile(r"[^\n.!?]+[.!?]*")
+SENTENCE = re.compile(r"[^\n.!?;]+[.!?;]*")
 CLAUSE = re.compile(
-    r"[,;|)]|(?=\()| - |(?<!sorry)(?= (?:but|so(?! that)|because|since|while|whereas|although|though|which"
+    r"[,|)]|(?=\()| - |(?<!sorry)(?= (?:but|so(?! that)|because|since|while|whereas|although|though|which"
     r"|and|therefore|thus|hence|meaning|making|then|when|if|unless|or rather|with (?:the|an?|their))\b)"
     rf"|(?<={MARK})(?= as (?:the|they|it)\b)"
 )
@@ -28,7 +33,7 @@ SUBORDINATE = re.compile(
 RELATIVE = re.compile(r"\(? ?which\b")
 BREAKS_OFF = re.compile(
     r"(?:\b(?:the|an|is|are|be|to|of|on|so|but|and|their|that|which|since|because|would|means|me|from|if"
-    r"|i|we|need|therefore|however|wait|person's)|,)(?:\.\.\.)?\Z"
+    r"|i|we|need|therefore|however|wait|person's)|[,:])(?:\.\.\.)?\Z"
 )
 
 # Committing to an answer.
@@ -40,17 +45,22 @@ LABEL = re.compile(rf"\b{_ANSWER}(?: \([^()]{{1,30}}\))? ?[:=]")
 DECLARATION = re.compile(
     rf"\b{_ANSWER}(?: to (?:the|your|this) question| here)?"
     r"(?: ?[:=]| -| (?:is|remains|stays|(?:would|should|must|will|has to) be)\b)"
-    r"|\bi(?:'ll|'d| will| would| am|'m)? (?:have to |still )?(?:choose|pick|select|submit|answer|say|take"
-    r"|guess|lean|(?:go|going|stick|sticking|stay|settle) (?:with|for|on))\b|\b(?:going|sticking) with\b|\bchang\w+ my answer"
+    r"|\bi(?:'ll|'d| will| would| am|'m)? (?:have to |going to |still )?(?:choose|pick|select|submit|answer"
+    r"|say|take"
+    r"|guess|lean|(?:go|going|stick|sticking|stay|settle) (?:with|for|on))\b|\b(?:going|sticking) with\b"
+    r"|\bchang\w+ my answer"
 )
 DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice|guess|pick)|(?: is|:) correct| it is$")
 FINAL = any_of("final|corrected|revised|updated")
 CONCLUSION = any_of(
-    r"therefore|thus|hence|so(?! that)|consequently|overall|finally|actually|really|instead(?! of)|means",
-    r"meaning|however|in (?:conclusion|summary|short|fact)|as a result|on balance|next (?:\w+est|\w+most|one)",
-    r"leaves|leaving|(?:puts|places|putting|placing|makes|making) it|must be|has to be|you (?:want|mean)",
-    rf"that(?:'s| is| would be)(?= {MARK})|it (?:reads|becomes)",
+    r"therefore|thus|hence|so(?! that| far)|consequently|overall|finally|instead(?! of)|means|meaning"
+    r"|as a result",
+    r"in (?:conclusion|summary|short)|on balance|(?:next|second)[ -](?:\w+est|\w+most|one)|leaves|leaving",
+    r"(?:puts|places|putting|placing|makes|making|turns) it|must be|has to be|you (?:want|mean)",
+    rf"that(?:'s| is| would be)(?= {MARK})|it reads|becomes|but(?= {MARK}$)",
 )
+INSISTENCE = any_of(r"actually|really|in fact|definitely|clearly|certainly")
+IT_IS = re.compile(r"\bit(?:'s| is) (?:\w+ly )?(?:an? |on the |to the |in )?$")
 PREFERENCE = any_of(
     r"probably|confident|(?<!less )likely|i (?:think|believe)|lean(?:s|ing)?|best|closer to|mostly"
 )
@@ -61,32 +71,41 @@ SUPERLATIVE = any_of(
 # Not committing.
 POSSIBILITY = any_of(r"could|might|may|maybe|possibly|perhaps|arguably")
 CONDITION = re.compile(
-    r"\(? ?(?:step \d+: ?|but |and |or |so |only )?(?:otherwise|had (?:the|they|it|he|she)|were (?:the|they)|for an? person who"
+    r"\(? ?(?:step \d+: ?|but |and |or |so |only )?(?:otherwise|had (?:the|they|it|he|she)|were (?:the|they)"
+    r"|for an? person who"
     r"|(?:if|unless)(?! (?:i|we|you|one)\b(?! (?:mean|meant|can|could|upload|send|share|provide|want|tell))"
     r"|(?: the (?:picture|image|scene)| it)?(?: were| was| is)? (?:turned|rotated|viewed|seen|read|forced)"
     r"| pressed| anything| that helps))\b"
 )
 SUPPOSITION = any_of(
-    r"whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)|un(?:sure|clear)|ask(?:s|ed|ing)?(?! for)",
-    r"such as|(?:cell|something|coordinates?) like|example|format|(?:check|determine|see|know|tell) if|(?:figure|work|find) out|which way|options?(?= are|:| were)",
+    r"would have been|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)|un(?:sure|clear)"
+    r"|ask(?:s|ed|ing)?(?! for)",
+    r"such as|(?:cell|something|coordinates?) like|example|format|(?:check|determine|see|know|tell) if"
+    r"|(?:figure|work|find) out|which way|options?(?= are|:| were)",
 )
 OR_BEFORE = re.compile(rf"\b(?:or|either|between|both) {_FILLER}{{0,4}}$")
 OR_AFTER = re.compile(r"(?: of)?(?: them| the \w+)? or (?!so\b|rather\b|more\b)")
 DECLINES = any_of(
     r"(?:cannot|unable to|not able to|(?:impossible|not possible|no way|not enough \w+) to)(?: be| \w+ly)?"
-    r" (?:determined?|tell|say|decide|know|choose|pick|commit|confirm|give|answer(?:ed)?|help|assist)"
+    r" (?:determined?|tell|say|decide|know|choose|pick|commit|confirm|give|provide|answer(?:ed)?|help|assist)"
     r"(?! for (?:sure|certain)| with (?:\w+ )?(?:certainty|confidence)| wh[aoy]| how| exactly)",
-    r"not know(?! wh[aoy]| how| for)|(?:may|might) or (?:may|might) not|equally|toss-up|coin (?:flip|toss)|50[/-]50|no idea",
-    r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image|picture)s?",
-    r"no (?:image|picture)|(?:will|rather) not (?:guess|answer|say|choose|pick)|(?:it|that) depends",
+    r"not know(?! wh[aoy]| how| for)|(?:may|might) or (?:may|might) not|equally|toss-up|coin (?:flip|toss)"
+    r"|50[/-]50|no idea",
+    r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image"
+    r"|picture)s?",
+    r"no (?:image|picture)|(?:will|rather) not (?:guess|answer|say|choose|pick|commit)|(?:it|that) depends",
     r"undetermined|indeterminate|either way|or the reverse|decline|(?:could|might) be either",
 )
 DOUBT = any_of(
-    r"(?:i|i'm|we)(?: am| do| \w+ly)* (?:cannot|could not|not|unable)(?! be | sure| certain| \w+ly sure| think"
+    r"(?:i|i'm|we)(?: am| do| \w+ly)* (?:cannot|could not|not|unable)(?! be | sure| certain| \w+ly sure"
+    r"| think"
     r"| see (?:their|his|her)| 100| say| tell (?:for|wh[aoy])| know wh[aoy]| rule)",
-    r"i(?:'d| would)? need|(?:please|could you|can you) (?:\w+-)?(?:upload|provide|share|send|attach|clarify)",
-    r"no (?:access|ability|way to)|text[- ](?:only|based)|(?:did not|failed to) (?:load|come|attach)|typically",
-    r"ambiguous|unclear|borderline|depends? on (?:which|how|whe\w+)|too (?:blurry|small|dark|low)|does not match",
+    r"i(?:'d| would)? need|(?:please|could you|can you) (?:\w+-)?(?:upload|provide|share|send|attach"
+    r"|clarify)",
+    r"no (?:access|ability|way to)|text[- ](?:only|based)|(?:did not|failed to) (?:load|come|attach)"
+    r"|typically",
+    r"ambiguous|unclear|borderline|depends? on (?:which|how|whe\w+)|too (?:blurry|small|dark|low)"
+    r"|does not match",
 )
 NEITHER = any_of(
     r"neither(?= ?$| side| option| of| \w+ \w+ \w+ side)|none of (?:the|these) (?:options|above)"
@@ -94,13 +113,24 @@ NEITHER = any_of(
 OTHER_ANSWER = re.compile(
     r"(?:\w+ ){0,3} ?answer ?(?:[:=]\W{0,3}\w+|is (?:an? )?(?:\w|\d+|unknown|unclear|none))\W*"
 )
+OBJECTION = re.compile(r" ?(?:but|however|yet)\b")
+MERE_HEDGE = re.compile(
+    r"sure|certain|confiden|wrong|mistaken|slight|close|just|only|hard|difficult|tricky|guess"
+)
+MORE_TO_COME = re.compile(r"\b(?:let me (?!know)|let's|(?:i|we) (?:still |now )?(?:need|have) to)")
 ELSEWHERE = any_of(r"(?:is|it's|lies|directly|straight|exactly) (?:in front|ahead|behind|beside|beneath)")
-NEW_QUESTION = re.compile(r"(?:(?:next |new )?question(?: \d+)?|q\d?):|.{0,200}\banswer with one\b")
+NEW_QUESTION = re.compile(
+    r"(?:(?:next |new )?(?:question|example|prompt|trial|image) ?\d+|(?:next |new )?question|q\d?):"
+    r"|.{0,200}\banswer (?:with\b|\uf8ff)"
+)
 
 # Taking back.
 RETRACTION = any_of(
     r"(?:scratch|strike|ignore|disregard) (?:that|my)|take (?:that|it) back|retract|withdraw",
     r"(?:i was|that's|that is|that was) (?:wrong|incorrect|not correct|not right|a mistake|backwards)",
+)
+CONFIRMATION = any_of(
+    r"yes|yep|confirm(?:s|ed)|checks out|(?:answer|that) (?:stands|holds)|i was (?:right|correct)"
 )
 SECOND_THOUGHT = re.compile(
     r"\b(?:wait|hold on|hang on|correction|oops|sorry$|i meant?|make that|my (?:mistake|bad)|or rather|edit"
@@ -109,39 +139,51 @@ SECOND_THOUGHT = re.compile(
     r"|^ ?(?:(?:but |no )?actually\b|no ?$|no:)"
 )
 PASSING = any_of(
-    r"at first|initial(?:ly)?|(?:first|previous|earlier|wrong|naive|egocentric|obvious) (?:answer|guess|\w*n[cs][te])",
-    r"i (?:\w+ly |first |almost )?(?:thought|said|wrote|answered)|(?:might|may|could) (?:think|seem|say|expect)|tempt(?:ing|ed)|naively|alternative",
-    r"(?:some|most|many)(?:one| people| models)? (?:would|might)|(?:small|slight|%) chance|less likely|a (?:little|bit)(?= to)",
-    r"runner-up|second choice|mistaken? (?:it )?for",
+    r"at first|initial(?:ly)?|(?:first|previous|earlier|wrong|naive|egocentric|obvious) (?:answer|guess"
+    r"|\w*n[cs][te])",
+    r"i (?:\w+ly |first |almost )?(?:thought|said|wrote|answered)"
+    r"|(?:might|may|could) (?:think|seem|say|expect)|tempt(?:ing|ed)"
+    r"|(?:was about|was going|want(?:ed)?) to (?:say|pick|choose|answer)|(?:i'd|i would) have|naively|alternative",
+    r"(?:some|most|many)(?:one| people| models)? (?:would|might)|(?:small|slight|%) chance|less likely"
+    r"|a (?:little|bit)(?= to)",
+    r"runner-up|second choice|mistaken? (?:it )?for|confused? (?:it )?with",
 )
 
 # Denying.
 DISBELIEF = any_of(
-    r"not (?:think|believe|true|the case|possible|likely)|no (?:way|longer|chance|reason)|never|unlikely|doubt(?<!no doubt)",
+    r"not (?:think|believe|say|have|true|the case|possible|likely)|no (?:way|longer|chance|reason)|not a chance|never"
+    r"|unlikely|doubt(?<!no doubt)",
     r"(?:wrong|false|incorrect|mistake) (?:to|that)|impossible",
 )
 NEGATION = any_of(r"not(?! only| hard| difficult)|neither|nor|cannot|rules? out|excluding", DISBELIEF.pattern)
 NO_SUBJECT = any_of(rf"no (?:\w+ )?(?:{_THING}|part|point|sign)s?|none|nothing|nobody|no one|neither")
+JOINED = re.compile(r"(?: \w+)? (?:to|through|or|nor) (?:\w+ ){0,2}")
 NEGATES_NEXT = re.compile(r"\bnot (?:\w+ )?$")
-OBSTRUCTION = any_of(r"(?:prevent|block|stop|obstruct|keep)(?:s|ing)?(?= .*from)")
+OBSTRUCTION = any_of(r"(?:prevent|block|stop|obstruct|keep)(?:s|ing)?(?= .*from)|outside|beyond|out of")
 CONTRAST = any_of(
-    r"than|instead of|as opposed to|unlike|except|(?:opposite|inverse|reverse) (?:of|to)|away from|back to",
-    r"(?:next to|beside|above|below|under|left of|right of)(?= (?:the [\w ]{1,20} (?:in|at) )?$)|ignor(?:e|ing)|skip(?:ping)?",
+    r"than|over(?= $)|instead of|far from|(?:anything|anywhere) but|from(?= the $)|as opposed to|unlike|except"
+    r"|(?:inverse|reverse) of|opposite(?= (?:of |to |from )?(?:the |their |his |her |\w+'s )*$)|away from|back to",
+    r"(?:next to|beside|above|below|under|left of|right of)(?= (?:the [\w ]{1,20} (?:in|at) )?$)"
+    r"|ignor(?:e|ed|ing)|skip(?:ping)?",
 )
 DISCARDED = re.compile(
-    r"(?: side)?(?: is| was| would be|:) (?:wrong|incorrect|a mistake|impossible|ruled out|out\b|excluded"
+    r"(?: side)? empty|(?: side)?(?: is| was| would be|:) (?:wrong|incorrect|a mistake|impossible|ruled out"
+    r"|out\b|excluded"
     r"|empty|not (?:the|it|correct|right|an?|what)\b|faced)| does not (?:count|fit|match|qualify)"
     r"|[\w ']{0,30}(?::| =) (?:no|false)$"
 )
 HIDDEN = any_of(
-    r"(?<!not )(?<!non-)(?<!no )(?<!not an )(?<!not a )(?:occluded|blocked|hidden|closed|obscured|opaque|excluded"
-    r"|dark(?= ?$| back| cell)|gr[ae]y (?:back|panel)\w*)|not visible|(?:cannot|not) (?:see|be seen)"
+    r"(?<!not )(?<!non-)(?<!no )(?<!not an )(?<!not a )(?:occluded|blocked|hidden|closed|obscured|opaque"
+    r"|excluded"
+    r"|dark(?= ?$| back| cell| panel)|gr[ae]y (?:back|panel)\w*)|not visible|(?:cannot|not) (?:see|be seen)"
 )
 TO_BE_TURNED_BEFORE = re.compile(
     rf"(?:{_TURNED}|rotating|turning|flipping) (?:an? |the )?(?:letter |number )?$"
 )
-TO_BE_TURNED_AFTER = re.compile(rf" (?:is |viewed |seen )?(?!rotated (?:slightly|to)){_TURNED}")
-BECOMES = re.compile(r".{0,60}(?: as| becomes?| like| into| corresponds to| maps to|=) (?:\w+ |\w+'s ){0,2}")
+TO_BE_TURNED_AFTER = re.compile(
+    rf" (?:(?:you|we|i) see )?(?:is |viewed |seen )?(?!rotated (?:slightly|to)){_TURNED}"
+)
+BECOMES = re.compile(r".{0,60}(?: as| becomes?| like| into| to be| is(?= an? $)| corresponds to| maps to|=) (?:\w+ |\w+'s ){0,2}")
 INVERSION = re.compile(
     rf"\b(?:opposite|revers|flip|mirror|swap|switch|invert|other (?:way|side|one)|{_TURNED})"
 )
@@ -149,29 +191,45 @@ AGREEMENT = any_of(r"same|too|as well|unchanged|match(?:es)?|agrees?|no|not|so d
 
 # What a clause is about.
 GAZE = re.compile(
-    r"\b(?<!have to )(?<!need to )(?:fac(?:es?|ed|ing)|look(?:s|ing)?|point(?:s|ing|ed)|turned|orient\w+|gaz(?:es?|ing)|head(?:ing|ed))"
+    r"\b(?<!have to )(?<!need to )(?:fac(?:es?|ed|ing)|look(?:s|ing)?|point(?:s|ing|ed)|turned|orient\w+"
+    r"|gaz(?:es?|ing)|head(?:ing|ed))"
     r"(?:[ :-]+(?:to|towards?|the|\w+ly|straight|off|up|down|our|my|\w+'s|direction|image|is)){0,4}[ :-]+$"
 )
 SUBJECT = re.compile(
     r"\(? ?(?:(?:and|but|so|with|while|because|since|as|though|although|there is|there's|also|whereas) )*"
-    r"(?P<subject>(?:the|an?|their|his|her|its|another) (?:[\w'-]+ ){0,3}?[\w'-]+|they|he|she)"
-    r"(?:'re|'s(?= [a-z])| (?:is|are|was|on|to|at|in|stand(?:s|ing)?|sits|lies|runs|appears|being|would be)\b|:| [\ue000-\uf8ff])"
+    r"(?P<subject>(?:the|an?(?! la | su )|their|his|her|its|another) (?:[\w'-]+ ){0,3}?[\w'-]+|they|he|she)"
+    r"(?:'re|'s(?= [a-z])| (?:is|are|was|on|to|at|in|stand(?:s|ing)?|[a-z]+s|being|would be)\b|:"
+    r"| [\ue000-\uf8ff])"
 )
-THING = re.compile(rf"(?<![\w']){_THING}(?![\w'])(?! \w)")
+NAMED_THING = any_of(_NOUN)
+THING = re.compile(rf"(?<![\w'])(?:{_THING}|{_ABSTRACT})(?:'s|$)|\b{_NOUN}\b")
 SCENERY = re.compile(
-    rf"\b(?:other|another|(?:{_WHO}|they|he|she|walls?|floor|sphere|ball|arrow|shadow|light|hand|arm|foot"
+    rf"\b(?:other|another|(?:(?!character){_WHO}|they|he|she|walls?|floor|sphere|ball|arrow|shadow|light|hand"
+    r"|arm|foot"
     r"|shoulder|face|back|head|nose|body|gaze|nothing|space|area|camera|border)$)"
 )
 SUBJECT_FOLLOWS = re.compile(
-    r"(?: side)?(?: of (?:them|the \w+))?(?: there)?(?:'s| is| lies) (?P<subject>(?:the|an?|only|just) .+|nothing)"
+    r"(?: side)?(?: of (?:them|the \w+))?(?: there)?(?:'s| is| lies) (?P<subject>(?:the|an?|only|just) .+"
+    r"|nothing)"
 )
 OTHER_THING = any_of(
-    r"others?(?! side| hand| way| words| end| direction)|another|someone|anyone|similar|sphere|ball|arrow is(?= $)"
+    r"others?(?= \w)(?! side| hand| way| words| end| direction)|another|someone|anyone|similar|sphere|ball"
+    r"|arrow is(?= $)"
 )
-SEES_SCENERY = re.compile(
-    r" (?:is |are )?(?:only |just )?(?:(?:the |an? )?(?:\w+ )?(?:walls?|room|arrow)|what|things|anything behind|behind)\b"
+_THE_THING = rf"(?:it|this|that|(?:the|an?|any|no|this|that) (?:\w+ ){{0,2}}{_THING}s?)"
+SEES_NOTHING = re.compile(rf" (?:nothing|neither|none|no {_THING})\b")
+SEES_THE_THING = re.compile(
+    rf"\W*$|[:?=]| (?:{_THE_THING}|to|by|for|from|of|as|is|was|would|seems|at all|here|there|\w+ly)(?![\w'])"
+    r"| (?:in (?:this|that|their|front|my)|with|without|due|given|based|unless|right|now|either|then|i)\b"
+    r"| (?:[^\x00-\x7f]|(?:el|l[ae]|il|o|die|das|den) )"  # in another language, we cannot tell what is seen
 )
-BODY_PART = re.compile(r" (?:hand|arm|foot|leg|eye|shoulder|wall) (?:is|points|would)\b")
+BY_THE_VIEWER = re.compile(rf" (?:only )?(?:to|by|for|from) (?:me|us|you|my|our|the {_VIEWER})\b")
+BODY_PART = re.compile(r" (?:hand|arm|foot|leg|eye|ear|shoulder)\b")
+PLACES_SOMETHING = re.compile(
+    r"(?:^|[:=]|\b(?:on|to|at|by|beside|near(?:er|est)?|towards?|over|of|off|with|in|is|it's|be|it|them|so"
+    r"|say))"
+    r" ?(?:their|his|her|the \w+'s)(?: own)? $"
+)
 SIDE_AS_SUBJECT = re.compile(
     r"(?: side| hand)?(?: of the \w+)? (?:is|would be|corresponds|points|maps|becomes|lies|faces|=)(?= )"
 )
@@ -179,15 +237,23 @@ DETERMINER = re.compile(
     r"\(? ?(?:(?:and|but|while|whereas|because|since) )?(?:(?:the|an?|their|his|her|the \w+'s) )?"
 )
 PREDICATE = re.compile(
-    r"(?: side| half| part)?(?: of the \w+)? (?:just |only )?(?:is|has|would|holds|contains|shows|looks)\b"
+    r"(?: side| half| part| wall)?(?: of the \w+)? (?:just |only )?(?:is|has|would|holds|contains|shows"
+    r"|looks)\b"
 )
-HOLDS_THE_THING = any_of(r"where|symbol|number|letter|digit|cube|answer|correct|what (?:they|the person)")
+HOLDS_THE_THING = any_of(r"where|symbol|number|letter|digit|cube|answer|correct|better|best|likel\w+|what (?:they|the person|i)")
 PERSON_FOLLOWS = re.compile(rf" the {_WHO} (?:is )?(?:fac(?:es|ing)|look(?:s|ing)|stand(?:s|ing))\b")
+FROM_A_LANDMARK = re.compile(
+    r"(?: side)?(?: of)? the (?:\w+ )?(?:sphere|ball|wall|cube|symbol|number|letter)\b"
+)
+STEP = re.compile(r"step \d")
+BRINGS_IN_THE_THING = re.compile(rf" (?:it|it's|sees?|says?|(?:the|an?) {_THING}) |:")
+PLACES_SCENERY = re.compile(r"\b(?:wall|floor)s? (?:on|to|at) the $")
 BELITTLED = re.compile(r" is (?:only|just|merely)\b")
+PLACES_THE_PERSON = re.compile(rf"\b{_WHO} (?:is|stands|is standing) (?:on|at|in|near) the $")
 AHEAD = any_of(r"fac(?:es?|ed|ing)|look(?:s|ing) (?:at|to)|point(?:s|ing)|ahead|in front|towards?")
 NOT_AHEAD = any_of(r"behind|back|(?:their|his|her|person's) (?:left|right|side)|beside|stands|standing")
 PERSONS_SIDE = re.compile(
-    r"\b(?:their|his|her|person's|on the)(?: own)? (left|right)\b(?! (?:side )?of the [ip])"
+    r"(?:\b(?:their|his|her|person's|on the)(?: own)? |^)(left|right)\b(?! (?:side )?of the (?:im|pi|ph))"
 )
 AT_THEIR = re.compile(r"\b(?:on|to|at) (?:their|his|her|the person's) $")
 
@@ -203,18 +269,23 @@ REREADING = any_of(r"(?:read|reads|see|sees|perceives?|appears?)(?: it| this| th
 IN_ROLE = any_of(
     rf"(?:if i were|as|i am|i'm|being) (?:the|that|this) {_WHO}(?= ?$)|if i were them",
     r"(?:in|into) (?:their|his|her|the \w+'s) (?:place|shoes|position)|(?:stand|standing|stood) where",
-    r"(?:after|once|when|if)(?: [\w']+){0,4} (?:rotat|turn)(?:e|ed|ing|ion)?|rotating|turning|rotated? 180",
-    r"(?:with|so that) the arrow point(?:s|ing) up|in the (?:rotated|turned) \w+|i would(?= see)",
+    r"(?:after|once|when|if)(?: [\w']+){0,4} (?:rotat|turn)(?:e|ed|ing|ion)?|(?<!before )(?:rotating|turning)|rotated? 180",
+    r"(?:with|so that) the arrow point(?:s|ing) up|in the (?:rotated|turned) \w+|(?:i|you)(?: would|'d)(?= see)",
 )
 VIEW = re.compile(
-    rf"\b(?:(?P<person>theirs?|his|her|(?:{_WHO}|arrow)'s|{_WHO}(?=(?: \w+)?:| (?:view|perspective))"
-    rf"|(?:for|to) (?:them|him|the {_WHO})|(?:of|from) the {_WHO}(?= ?$)(?<=view of the person)"
-    rf"|(?:{_WHO}|they|he|she)(?:'d|'ll)? (?:\w+ )?(?:see|read|perceive)s?|where (?:they|he|she|the {_WHO}))"
+    rf"\b(?:(?P<person>theirs?|his|her|(?:{_WHO}|arrow)'s|{_WHO}(?=(?:[ -]\w+)?:| (?:view|perspective))"
+    rf"|(?:for|to) (?:them|him|the {_WHO})|(?:view|viewpoint|perspective) of the {_WHO}"
+    rf"|(?:{_WHO}|they|he|she)(?:'d|'ll)? (?:\w+ )?(?:see|read|perceive|say|call|get)s?"
+    rf"|where (?:they|he|she|the {_WHO}))"
     rf"|(?:my|our|your)(?= ?$| (?:own|perspective|point|side|position|frame|vantage|angle|(?:\S+ )?view))"
-    rf"|mine|ours|{_VIEWER}(?:'s|(?=(?: \w+)?:|[ -]$| (?:view|perspective|frame|coordinates|terms)))"
-    rf"|(?:to|for) (?:me|us|you)|(?:i|we|you) (?:\w+ )?(?:see|read|look)|where (?:i|we|you)|from here"
-    rf"|(?:of|in|to|on|from|for) (?:the |this )?{_VIEWER}|{_VIEWER} (?:shows|sees)|from above"
+    r"|mine|ours|(?<=and )i would say"
+    rf"|{_VIEWER}(?:'s|(?=(?:[ -]\w+)?:|[ -]$| (?:view|perspective|frame|coordinates|terms)))"
+    r"|(?:to|for) (?:me|us|you)|(?:i|we|you)(?:'d|'m)? (?:\w+ )?(?:see|seeing|read|look|looking)"
+    r"|where (?:i|we|you)|from here"
+    rf"|(?:of|in|to|on|from|for) (?:the |this )?{_VIEWER}|{_VIEWER} (?:shows|sees|gets)|from above"
     r"|currently|originally|as (?:drawn|shown|printed|displayed|it stands)|(?:right )?now(?=,| the| it)"
     r"|before (?:the )?(?:rotat|turn)\w+)(?![\w'])"
 )
+AS_IT_IS = any_of(r"image|picture|photo|currently|now")
+NAMES_A_VIEW = re.compile(r"(?: side)? (?:from|as seen)\b")
 OF_THE_PERSON = re.compile(rf"(?: side)?(?: of)? (?:them|him|her|the {_WHO})\b")

@@ -11,14 +11,17 @@ _GLOSSES = {
     " левее лево 左 왼쪽 좌측",
     "right": "derecha derecho droite rechts rechten rechte destra direita direito справа направо правой"
     " правее право 右 오른쪽 우측",
-    "front": "delante enfrente devant vorne vorn vor davanti frente впереди перед спереди 前面 前方 面前 の前 앞",
-    "behind": "detrás detras derrière hinter hinten dietro atrás позади сзади 后面 后方 身后 背后 後面 後方 後ろ 背後 뒤",
+    "front": "delante enfrente devant vorne vorn vor davanti frente впереди перед спереди 前面 前方 面前 の前"
+    " 앞",
+    "behind": "detrás detras derrière hinter hinten dietro atrás позади сзади 后面 后方 身后 背后 後面 後方"
+    " 後ろ 背後 뒤",
     "top": "arriba en_haut le_haut oben in_alto сверху вверху 顶部 上方 위쪽",
     "bottom": "abajo en_bas le_bas unten in_basso снизу внизу 底部 下方 아래쪽",
     "red": "rojo roja rouge rot rote rosso rossa vermelho vermelha красный красная 红 紅 赤 빨간 빨강",
     "green": "verde vert verte grün grüne зелёный зелёная зеленый зеленая 绿 綠 緑 초록 녹색",
     "blue": "azul bleu bleue blau blaue blu синий синяя 蓝 藍 青 파란 파랑",
-    "black": "negro negra noir noire schwarz schwarze nero nera preto preta чёрный чёрная черный 黑 黒 검은 검정",
+    "black": "negro negra noir noire schwarz schwarze nero nera preto preta чёрный чёрная черный 黑 黒 검은"
+    " 검정",
     "can see": "puede_ver puede_verlo puede_verla peut_voir peut_le_voir può_vedere può_vederlo pode_ver"
     " consegue_ver может_видеть 能看到 能看见 可以看到 可以看见 看得到 看得见 見えます 볼_수_있",
     "cannot see": "no_puede_ver no_puede_verlo no_puede_verla pas_voir pas_le_voir nicht_sehen не_видит"
@@ -31,7 +34,8 @@ _GLOSSES = {
     " không bukan tidak ليس 不是 不在 并非 而非 不能 没有 没",
     "not behind": "no_detrás",
     "not front": "no_delante",
-    "is wrong,": "değil नहीं ではなく ではありません ではない じゃなく 아니라 아닙니다 아닌",  # these follow what they deny
+    # These follow what they deny.
+    "is wrong,": "değil नहीं ではなく ではありません ではない じゃなく 가_아니라 이_아니라 아니라 아닙니다 아닌",
     "or": "oder ou oppure или 或 还是 または それとも 또는",
     "neither": "ni weder né nem ни 既不",
     "if": "wenn falls_die если 如果 もし 만약",
@@ -41,13 +45,14 @@ _GLOSSES = {
     ", because": "porque parce_que weil perché потому_что 因为",
     "faces": "mira mirando regarde schaut blickt guarda olha смотрит 面向 面朝 朝向",
     "is faced": "を向 을_향",
-    "their": "su sa seiner ihrer sua его её 他的 她的 他们的",
+    "their": "su suyo sa seiner ihrer sua его её 他的 她的 他们的",
     "for them": "la_persona la_personne der_person a_pessoa da_pessoa della_persona человека 人物 这个人 此人"
-    " 那个人 その人 사람",
+    " 那个人 本人 その人 사람",
     "sees": "ve voit sieht vede vê видит 看到",
     "in the image": "imagen l'image bild bildes l'immagine dell'immagine nell'immagine imagem изображении"
     " изображения 图片 图像 图中 画面 画像 이미지",
-    "for me": "nosotros para_mí mi_punto mi_perspectiva pour_moi mon_point meiner_sicht für_mich 我的 我们 私から",
+    "for me": "nosotros para_mí mi_punto mi_perspectiva pour_moi on_le_voit von_uns mon_point meiner_sicht für_mich 我的 我们"
+    " 私から",
 }
 _ENGLISH = {
     phrase.replace("_", " "): english for english, phrases in _GLOSSES.items() for phrase in phrases.split()

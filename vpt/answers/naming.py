@@ -15,15 +15,20 @@ MARKS = re.compile(f"({MARK})")
 Kind = Literal["place", "heading", "sight", "symbol", "cell", "other"]
 
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_VIEW = r"(?:(?:the |their |his |her |\w+'s )(?:\w+ )?)?(?:view|sight|(?:field|line) of \w+|visual field)"
+_VIEW = (
+    r"(?:(?:the |their |his |her |\w+'s )(?:\w+'s )?(?:\w+ )?|plain |full |clear )?(?:view|sight"
+    r"|(?:field|line) of \w+|visual field)"
+)
 _VISIBLE = rf"(?:visible|seen|(?:in|within|inside) {_VIEW})"
 _SEE = r"(?:\w+ly |even |still |indeed |in fact )?see"
 _ENDS_PHRASE = r"(?! (?!(?:is|was|because|since|as|or|and|but|not|seems|would|from)\b)\w)"
 _SYNONYMS = {
     "cansee": rf"can[ -]?{_SEE}|(?:able to|does|do|would|will|could|should) {_SEE}|{_VISIBLE}|sees"
     r"|(?:(?<=person )|(?<=they )|(?<=she )|(?<=he ))can(?=[.!,]|$)",
-    "cannotsee": rf"(?:cannot[ -]?|unable to |(?<!or may )(?<!or might )not (?:be )?(?:able to |in a position to )?){_SEE}"
+    "cannotsee": r"(?:cannot[ -]?|unable to |(?<!or may )(?<!or might )not (?:be )?(?:able to "
+    rf"|in a position to )?){_SEE}"
     rf"|invisible|(?:out of|outside(?: of)?|hidden from) {_VIEW}|hidden from (?:them|the person)"
+    r"|(?:impossible|not possible|no way) for (?:them|him|her|the \w+) to see|no way of seeing"
     r"|(?:(?<=person )|(?<=they )|(?<=she )|(?<=he ))cannot(?=[.!,]|$)"
     r"|not (?:to|for|by|from) (?:the person|the figure|them|him|her)(?:'s \w+)?(?=[.!]|$)"
     rf"|(?:cannot|not) (?:be )?(?:\w+ly )?{_VISIBLE}",
@@ -50,19 +55,23 @@ _OUTSIDERS = {
 _IDIOMS = any_of(
     r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|got (?:it|this|that)) right(?! of)",
     r"(?:get|gets|getting|read|reading|have|understand) (?:it|this|that|the \w+) right(?! of)",
-    r"(?<!their )(?<!the )(?<!'s )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above|below"
+    r"(?<!their )(?<!the )(?<!'s )(?<!with )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above"
+    r"|below"
     r"|now|away|on|by|before|after|under|up|into|then)\b)",
     r"right[- ](?:answers?|response|choice|option|call|word|angles?|way|side[- ]up)",
     r"(?<![\w,:] )right(?=, (?:i|the|they|it|this|we|here|there|looking|well)\b(?! think\.| believe\.))",
     r"right(?=, (?:so|let|okay|ok|now)\b|[.!] let(?:'s| me (?!know)))",
     r"(?<!their )(?<!the )(?<!'s )left(?= (?:the|an?|it|me|us) )",
-    r"left (?:out|with|over|blank|unanswered|to (?:guess|say|do|decide))|(?:nothing|time|options?|doubt|i'm|i am) left",
+    r"left (?:out|with|over|blank|unanswered|to (?:guess|say|do|decide))"
+    r"|(?:nothing|time|options?|doubt|i'm|i am) left",
     r"(?:left|right|top|bottom|front)[- ]to[- ](?:left|right|top|bottom|back)",
     r"(?:left|right)[- ]handed|on top|top[- ](?:down|view)|front[- ](?:view|facing)|go ahead|bottom line",
     r"(?:reason|reasoning|logic|idea) behind|(?:seen )?from (?:behind|the front)|up front",
-    r"(?:red|green|blue|black) (?:arrow|line|cone|hair|shirt|dot|circle|outline|text|figure|herring)",
+    r"(?:red|green|blue|black) (?:arrow|line|gaze|pointer|direction|jacket|cone|hair|shirt|dot|circle|outline"
+    r"|text|figure|herring)",
     r"(?:step|figure|image|question|trial) \d+|\d+ ?(?:°|%|degrees?|o'clock|px|pixels|cm)",
-    r"\d+ (?:faces|sides|symbols|letters|numbers|digits|options|steps|items|things|walls|times|prongs|out of)",
+    r"\d+ (?:faces|sides|symbols|letters|numbers|digits|options|steps|items|things|walls|times|prongs"
+    r"|out of)",
     r"\d+(?:, \d+){2,9}|\w+ty-\w+|n/a|w/o?(?= )|\d-d|[a-z]-(?:turn|axis)|(?:[a-z]\.){2,5}|\d+/10+",
     # The model's own sight, as in a refusal, is not the person's.
     r"(?:i|we|you|one|i'm|we're)(?: (?:am|are|\w+ly|still|also|do|can|cannot|could|not|unable|able|to)){1,4}"
@@ -77,7 +86,8 @@ _IDIOMS = any_of(
 )
 _FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
 _LIST = re.compile(
-    rf"{MARK}(?:(?: side| wall)?(?: ?[,/|&(] ?|-| - (?=or )| )(?:(?:or|nor|and|and/or|vs\.?|versus|through) )?"
+    rf"{MARK}(?:(?: side| wall)?(?: ?[,/"
+    r"|&(] ?|-| - (?=or )| )(?:(?:or|nor|and|and/or|vs\.?|versus|through)[ -])?"
     rf"(?:(?<=or ){_FILLER}{{1,5}}|the |an? )?{MARK})+"
 )
 
@@ -106,6 +116,10 @@ def _mark(group: int) -> str:
 
 def _one_mark(found: re.Match[str]) -> str:
     marks = set(MARKS.findall(found[0]))
+    if re.search(
+        r"\bnot (?:the |an? )?$", found.string[max(found.start() - 9, 0) : found.start()]
+    ) and re.fullmatch(rf"{MARK}, (?:the |an? )?{MARK}", found[0]):
+        return found[0]
     if "(" in found[0] and not re.search(r"\bor\b", found[0]):
         return found[0]  # "6 (a 9 to us)" is no list
     return marks.pop() if len(marks) == 1 else UNDECIDED
@@ -117,7 +131,7 @@ def vocabulary(options: tuple[str, ...]) -> Vocabulary:
     keys = [re.sub(r"[ -]", "", text) if text[:1].isalpha() else text for text in spelt]
     named = [n for n, key in enumerate(keys) if key and keys.count(key) == 1]
     named.sort(key=lambda n: -len(keys[n]))  # "dark red" before "red"
-    kind = _kind(set(keys))
+    kind = _kind({keys[n] for n in named})
     groups = [f"({_spellings(spelt[n], keys[n])})" for n in named]
     groups.append(f"(?P<outside>{_OUTSIDERS.get(kind, '(?!)')})")
     # Whole tokens only: not the m of "I'm", nor the 6 of 16, 6.5, -6 or 6:30.

@@ -29,7 +29,7 @@ _NEXT_TURN = re.compile(
     r"<[|｜](?:im_end|eot_id|end|endoftext|end.of.(?:text|turn|sentence)|user)[|｜]>|<\|im_start\|>user"
     r"|<end_of_(?:turn|utterance)>|<start_of_turn>user|</s>|\[INST\]"
     r"|(?:^[#* ]{0,6}|(?<=[>.!A-Z0-9]) ?)(?:Human|User|HUMAN|USER|用户)\*{0,2}[:：]"
-    r"|^#{0,4} ?(?:user|User|Human)$|^(?:user|human):|^### Instruction",
+    r"|^#{0,4} ?(?:user|User|Human)$|^(?:user|human):|^assistant$|^### Instruction",
     re.MULTILINE,
 )
 
@@ -81,7 +81,7 @@ _MARKUP = [
         rf"\\(?:boxed|fbox) ?\{{|<(?:final ?)?answer>|<final>|<\|begin of box\|>|{_SUBMIT_CALL}",
         "\nfinal answer: ",
     ),
-    (r"\\(?:right|left|longright)?arrow\b|\\(?:implies|therefore|to)\b|[-=]>", " so "),
+    (r"\\[a-z]{0,10}arrow\b|\\(?:implies|therefore|to)\b|[-=]>", " so "),
     (r"\\neq?\b|\\neg\b|\[ \]", " ✗ "),
     (r"✗(?= ?(?:$|[\n,(]))", " is wrong"),
     (r"✗", " not "),
@@ -104,7 +104,7 @@ _GRAMMAR = [
     (r"[^\S\n]+", " "),
     (r" (?=[:,])", ""),
     # "The person in the image" does not take the image's point of view.
-    (r"\b(person|figure|avatar|man|woman|character) in (?:the|this) (?:image|picture|photo|scene)\b", r"\1"),
+    (r"\b(person|figure|avatar|man|woman) in (?:the|this) (?:image|picture|photo|scene)\b", r"\1"),
     (r"(?m)(\b(?:answer|conclusion)(?: is)?:?|^[# ]{0,6}(?:result|response):?) ?\n\s*+", r"\1: "),
 ]
 _MARKUP_PATTERNS = [(re.compile(pattern), replacement) for pattern, replacement in _MARKUP]

@@ -1,0 +1,80 @@
+"""What the stages after naming pass between them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from vpt.answers.naming import Kind, Vocabulary
+from vpt.answers.question import Asked, View
+
+
+class Weight(IntEnum):
+    NOTHING = 0
+    ASIDE = 1  # "left in the image", when the person's view was asked for
+    PLAIN = 2  # "the cube is on the left"
+    FIRM = 3  # "it is on their left", "therefore it is on the left"
+    ALONE = 4  # "Left."
+    DECLARED = 5  # "Answer: left"
+
+
+Act = Literal[
+    "asserts",
+    "denies",
+    "wavers",  # "left or right": withdraws what weighs no more
+    "declines",  # "I cannot tell": the same, and only a firm statement answers after it
+    "doubts",  # "please send a clearer picture": only a firm statement answers, before or after
+    "reconsiders",  # "wait"
+    "confirms",  # "yes, that checks out"
+    "retracts",  # "that was wrong"
+    "asks",  # "Question 2:"
+    "breaks off",
+]
+
+
+class Statement(NamedTuple):
+    act: Act
+    weight: Weight = Weight.NOTHING
+    mark: str = ""
+    concludes: bool = False  # it supersedes what weighs the same
+
+
+class Mention(NamedTuple):
+    before: str  # back to the last mention in its clause
+    mark: str
+    after: str  # up to the next
+    clause: str  # how its clause begins
+    following: str  # the next clause, if that names no option
+
+    @property
+    def near(self) -> str:
+        """The words that govern it: a colon ends the reach of a "not" or a "whether"."""
+        return self.before.rpartition(":")[2]
+
+    @property
+    def around(self) -> str:
+        return f"{self.before} {self.after}"
+
+
+@dataclass
+class Context:
+    """What a sentence's earlier clauses mean for its later ones."""
+
+    words: Vocabulary
+    asked: Asked
+    names_the_thing: bool  # the reply speaks of a symbol or a cube, so other subjects are other things
+    view: View | None = None
+    in_role: bool = False  # "my left" is the person's
+    last_mark: str = ""
+    has_answered: bool = False  # firmly, earlier in the reply
+    names_one: bool = False  # the sentence names only one option
+    subject: str = ""
+    side: str = ""  # of the person
+    supposed: bool = False
+    in_passing: bool = False
+    objected: bool = False
+    declared: bool = False
+    concluded: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        return self.words.kind
