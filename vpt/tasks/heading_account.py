@@ -55,7 +55,10 @@ def _seeing() -> list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]]:
     ways: list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]] = [
         (
             Departure(
-                "back_to_front", "takes the figure's back for its front", (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1)
+                "back_to_front",
+                "takes the figure's back for its front",
+                (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1),
+                steady=True,
             ),
             partial(_seen_as, backwards),
         ),
@@ -152,8 +155,8 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
             Departure(
                 "guess",
                 "guesses when the figure is side-on",
-                rates=(0.55, 1),
-                weight=0.4,
+                rates=(0.33, 0.65, 1),
+                weight=0.6,
                 replaces=False,
                 of="of those trials",
                 shown_by={"angle": "45-135"},
@@ -161,8 +164,9 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
             lambda views: _blend(apart(views.turn, 90) < 45, views.guess, views.figure),
         ),
         (
-            # With two readings this resembles any trouble with side-on figures, so it needs strong evidence.
-            Departure("wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.1),
+            Departure(
+                "wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.3, needs="four_way"
+            ),
             lambda views: views.as_if(-views.seen),
         ),
     ]
@@ -179,7 +183,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
     for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:
         falls = Departure(
             "falls_with_angle",
-            "takes the figure's view less often the further the figure turns",
+            "loses the figure's view as the figure turns further",
             rates=(0.4, 0.6, 0.8, 1) if halfway is None and not to_guess else (0.6, 1),
             weight=1 / 4 if halfway is None else 1 / 12,
             of="of trials at 180°",

@@ -60,8 +60,7 @@ def _cells(
 ) -> Iterator[Cell]:
     for place, (name, angle, marks) in enumerate(conditions):
         if len(own := rows[marks[rows]]):
-            # The fit is of the answers that were given, so an invalid reply is wrong in it too.
-            expected = np.where(one.valid[own], one.expected[own], 0)
+            expected = one.expected[own][~np.isnan(one.expected[own])]
             _, lower, upper = one.accuracy(own)
             accuracy = float(one.right[own].mean())
             yield {
@@ -73,5 +72,6 @@ def _cells(
                 "lower": min(lower, accuracy),
                 "upper": max(upper, accuracy),
                 "chance": float(one.chance[own].mean()),
-                "fitted": None if np.isnan(expected).any() else float(expected.mean()),
+                # The fit is of the answers that were given, so an invalid reply is wrong in it too.
+                "fitted": float(expected.mean() * one.valid[own].mean()) if len(expected) else None,
             }

@@ -99,7 +99,7 @@ def _overlap(
 
 def _answers(model: Staged, fit: Fitted, candidates: Candidates, setting: Setting) -> np.ndarray:
     """By candidate, each option's chance."""
-    *stages, (kept, guess, favourite) = model.shares(setting)
+    *stages, (kept, guess, favourite, wrong) = model.shares(setting)
     chances = candidates.chances
     for shares in stages:
         ways = np.flatnonzero(shares)
@@ -107,6 +107,9 @@ def _answers(model: Staged, fit: Fitted, candidates: Candidates, setting: Settin
     options = np.arange(chances.shape[1])
     counts = np.array([[len(trial.options)] for trial in candidates.trials])
     answers = kept * chances.clip(0) + guess * (options < counts) / counts
+    if wrong:
+        targets = [[one.options.index(one.target)] for one in candidates.trials]
+        answers += wrong * ((options < counts) & (options != targets)) / (counts - 1)
     if favourite:
         answers += favourite * (options == [[fit.evidence.habit.choice(one)] for one in candidates.trials])
     return answers

@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from vpt.tasks.trial import Trial
 
-# No account is exact. Beyond this many trials of a question, the fit would name its own small misfits.
-MOST = 600
 _CHUNK = 64  # trials at a time, to stay in the processor's cache
 _FLOOR = 1e-6
 PLACES = {"the first option listed": 0, "the last option listed": -1}
@@ -46,7 +45,7 @@ class Evidence:
     def log_likelihood(self, shares: Sequence[np.ndarray]) -> np.ndarray:
         """Over the grid of these settings, which are given for each axis."""
         *stages, lapses = shares
-        rows, weights = self._distinct()
+        rows, weights = self._distinct
         total = np.zeros((len(lapses), int(np.prod([len(one) for one in stages]))))
         for start in range(0, len(rows), _CHUNK):
             some, counts = rows[start : start + _CHUNK], weights[start : start + _CHUNK]
@@ -58,22 +57,24 @@ class Evidence:
                 np.log(np.add(chances, floor[:, None], out=logs), out=logs)
                 total[setting] += counts @ logs
             total += counts.sum() * np.log(kept)[:, None]
-        total += (lapses[:, 2:] > 0) * self.habit.log_prior
+        total += (lapses[:, 2, None] > 0) * self.habit.log_prior
         return total.T.reshape([len(one) for one in shares])
 
     def expected(self, shares: Sequence[np.ndarray]) -> np.ndarray:
         """Each trial's chance of a right answer, for one setting of each axis."""
-        *stages, lapse = shares
-        unlapsed = mixed(self.right, [one[None] for one in stages]).ravel()
-        return lapse[0] * unlapsed + self.right_in_lapse @ lapse[1:]
+        return shares[-1][0] * self.unlapsed(shares) + self.right_in_lapse @ shares[-1][1:]
 
+    def unlapsed(self, shares: Sequence[np.ndarray]) -> np.ndarray:
+        """The same, were it never to lapse."""
+        return mixed(self.right, [one[None] for one in shares[:-1]]).ravel()
+
+    @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """Replies with the same chances count together. They are known by a checksum."""
         flat = np.hstack([self.given.reshape(len(self.rows), -1), self.given_in_lapse])
         checksum = (flat * np.sqrt(np.arange(2, flat.shape[1] + 2))).sum(axis=1)
         _, first, which = np.unique(checksum, return_index=True, return_inverse=True)
-        weights = np.bincount(which, self.weights) * min(1, MOST / self.weights.sum())
-        return first, weights.astype(np.float32)
+        return first, np.bincount(which, self.weights).astype(np.float32)
 
 
 def mixed(chances: np.ndarray, shares: Sequence[np.ndarray]) -> np.ndarray:
@@ -103,7 +104,8 @@ def evidence_of(
     guess = np.array([1 / len(trial.options) for trial in trials])
 
     def of(options: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return chances[used, ..., options], np.column_stack([guess, options == favourites])
+        wrong = (options != targets[used]) * guess / np.maximum(1 - guess, _FLOOR)
+        return chances[used, ..., options], np.column_stack([guess, options == favourites, wrong])
 
     return Evidence(rows[used], weights[used], habit, *of(answers[used]), *of(targets[used]))
 

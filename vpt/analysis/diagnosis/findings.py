@@ -11,7 +11,7 @@ from vpt.analysis.diagnosis.grid import FAVOURITE, Axis, smallest
 from vpt.analysis.diagnosis.staged import Fitted, Question, Staged, marginal
 from vpt.tasks.account import Departure
 
-SURE = 0.95
+SURE, LIKELY = 0.95, 0.75
 RIVAL = 0.15  # another finding as likely as this is mentioned
 OWN_EVIDENCE = 3  # the least Bayes factor by which a question's own replies must favour a finding
 RATES = np.linspace(0, 1, 51)
@@ -49,6 +49,9 @@ def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
         for which, name in enumerate(axis.findings):
             eligible = tests if name in model.axes[-1].findings else fits
             showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
+            needs = {one.needs for one in axis.stage.departures if one.finding == name} - {""}
+            if needs - {fit.question.set for fit in showing}:
+                continue
             if any(_is_sure(model, fit, place, which) for fit in showing):
                 found += _sized(model, showing, place, which)
     return [finding for finding in found if finding.size >= smallest(finding.name)]
@@ -62,9 +65,7 @@ def chance_of(fit: Fitted, axis: Axis, place: int) -> np.ndarray:
 def _shows(fit: Fitted, axis: Axis, place: int, which: int) -> bool:
     """The finding is the likeliest thing there, and not merely because other questions have it."""
     present, after = axis.present[:, which], fit.marginals[place]
-    chances = chance_of(fit, axis, place)
-    leads = chances[which] == chances.max() and after[axis.sound].sum() < 1 - SURE
-    if chances[which] < 0.5 and not leads:
+    if after[present].sum() < 0.5:
         return False
     before = marginal(fit.borrowed, place)
     gain = after[present].sum() / before[present].sum()
@@ -72,13 +73,12 @@ def _shows(fit: Fitted, axis: Axis, place: int, which: int) -> bool:
 
 
 def _is_sure(model: Staged, fit: Fitted, place: int, which: int) -> bool:
-    """Of this finding; or that something is amiss, in its stage or anywhere, of which it is the likeliest."""
-    chances = [chance_of(fit, axis, n) for n, axis in enumerate(model.axes)]
-    own = chances[place][which]
-    if own == chances[place].max() and fit.marginals[place][model.axes[place].sound].sum() < 1 - SURE:
+    """Of this finding; or that something is amiss, in its stage or anywhere, and this is likely to be it."""
+    axis = model.axes[place]
+    if fit.marginals[place][axis.sound].sum() < 1 - SURE:
         return True
-    flawless = fit.posterior[np.ix_(*(axis.sound for axis in model.axes))].sum()
-    return own > SURE or (flawless < 1 - SURE and own == np.concatenate(chances).max())
+    flawless = fit.posterior[np.ix_(*(one.sound for one in model.axes))].sum()
+    return flawless < 1 - SURE and chance_of(fit, axis, place)[which] > LIKELY
 
 
 def _sized(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> Iterator[Finding]:

@@ -15,6 +15,8 @@ SMALLEST_GUESS = 0.22  # everyone slips
 
 GUESS = Departure("guess", "answers at random")
 FAVOURITE = Departure("fixed_answer", "gives a favourite answer whatever the scene")
+# Never a finding. Without it, a score below chance for an unknown reason would be put down to a known one.
+WRONG = Departure("wrong", "is wrong more often than a guess would be")
 
 
 def smallest(finding: str) -> float:
@@ -50,6 +52,10 @@ class Axis:
         return ~self.present.any(axis=1)
 
     @cached_property
+    def steady(self) -> np.ndarray:
+        return self.shares @ [False, *(departure.steady for departure in self.stage.departures)] > 0
+
+    @cached_property
     def resizing(self) -> np.ndarray:
         """From each setting, the chance of each that has the same findings."""
         alike = (self.present[:, None] == self.present).all(axis=2) * self.prior
@@ -78,9 +84,10 @@ def lapses() -> Axis:
     """Nobody is taken to be flawless, so that one slip cannot rule out a setting."""
     slips = {0.01: 0.28, 0.05: 0.2, 0.1: 0.16, 0.17: 0.12}
     guessing = {0.27: 0.03, 0.38: 0.025, 0.5: 0.02, 0.65: 0.02, 0.82: 0.02, 1: 0.035}
-    settings = [(rate, 0.0, prior) for rate, prior in (slips | guessing).items()]
-    settings += [(0.07, rate, 0.014) for rate in (0.25, 0.42, 0.6, 0.78)]
-    settings += [(0.02, 0.98, 0.02), (0.6, 0.4, 0.007), (0.3, 0.7, 0.007)]
-    guess, favourite, prior = np.transpose(settings)
-    shares = np.column_stack([np.maximum(0, 1 - guess - favourite), guess, favourite])
-    return Axis(Stage((GUESS, FAVOURITE)), shares, prior / prior.sum())
+    settings = [(rate, 0.0, 0.0, prior) for rate, prior in (slips | guessing).items()]
+    settings += [(0.07, rate, 0, 0.014) for rate in (0.25, 0.42, 0.6, 0.78)]
+    settings += [(0.02, 0.98, 0, 0.02), (0.6, 0.4, 0, 0.007), (0.3, 0.7, 0, 0.007)]
+    settings += [(0.7, 0, 0.3, 0.008), (0.2, 0, 0.8, 0.003)]
+    *lapsed, prior = np.transpose(settings)
+    shares = np.column_stack([np.maximum(0, 1 - sum(lapsed)), *lapsed])
+    return Axis(Stage((GUESS, FAVOURITE, WRONG)), shares, prior / prior.sum())

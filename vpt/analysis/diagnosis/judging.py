@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import betainc
 
 from vpt.analysis.diagnosis.controls import Control, controls
-from vpt.analysis.diagnosis.findings import Finding, Size, findings_of, skill_rate
-from vpt.analysis.diagnosis.grid import GUESS, SMALLEST
+from vpt.analysis.diagnosis.findings import Finding, Size, chance_of, findings_of, skill_rate
+from vpt.analysis.diagnosis.grid import GUESS, SMALLEST, WRONG
 from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
 from vpt.analysis.diagnosis.staged import Fitted, Question, Staged
 from vpt.results.intervals import wilson
@@ -62,34 +62,60 @@ class Judgement:
         if self.valid[self.tested].sum() < FEWEST:
             return self._declines
         # Errors that cluster somewhere, or are worse than chance, are not guesses.
-        patterned = {
-            question for question in self.tests if question in self.failures or self._below_chance(question)
-        }
+        patterned = {*self.failures, *self.below_chance}
+        # Where it mostly declines, the few answers that it lets slip are not how it lapses.
+        declined = {one for one in self.tests if (~self.valid[one.rows]).sum() > 2 * self._errors(one)}
         found = list(self._declines)
         for finding in self._fitted_findings:
-            unpatterned = [one for one in finding.questions if one not in patterned]
-            if finding.does != GUESS.does:
-                found.append(finding)
-            elif unpatterned:
-                found.append(replace(finding, questions=unpatterned))
+            spared = (
+                patterned | declined if finding.does == GUESS.does else declined if finding.is_lapse else ()
+            )
+            if questions := [one for one in finding.questions if one not in spared]:
+                found.append(replace(finding, questions=questions))
         return sorted(found, key=lambda finding: -finding.size)
 
     @cached_property
     def failures(self) -> dict[Question, Region]:
         """Where the errors lie, for each test question whose errors cluster and have no other finding."""
-        told = {
-            one
-            for finding in self._fitted_findings
-            if finding.does != GUESS.does
-            for one in finding.questions
-        }
         found = {}
-        for question in self.tests:
-            if question not in told and self.accuracy(question.rows).size < PASS:
-                region = densest(~self.right, self.weights * self.valid, [question], self.kinds)
-                if region and region.log_odds > CLUSTERED and region.rate - region.elsewhere > 0.25:
-                    found[question] = region
+        for question in self._without_finding:
+            region = densest(~self.right, self.weights * self.valid, [question], self.kinds)
+            if region and region.log_odds > CLUSTERED and region.rate - region.elsewhere > SMALLEST:
+                found[question] = region
         return found
+
+    @cached_property
+    def below_chance(self) -> list[Question]:
+        """The other such questions, if its answers to them are clearly worse than guesses."""
+        answered = {
+            one: one.rows[self.valid[one.rows]] for one in self._without_finding if one not in self.failures
+        }
+        return [
+            one
+            for one, rows in answered.items()
+            if self.accuracy(rows).upper < self.chance[rows].mean() - 0.02
+        ]
+
+    @cached_property
+    def shapeless(self) -> list[Question]:
+        """The weak questions that are left, with no finding and no pattern in their errors."""
+        told = {
+            *self.failures,
+            *self.below_chance,
+            *(one for found in self.findings for one in found.questions),
+        }
+        return [one for one in self.weak if one in self._without_finding and one not in told]
+
+    @cached_property
+    def suspected(self) -> set[str]:
+        """The findings that are likelier than not on some question, whether or not they can be named."""
+        return {
+            name
+            for fit in self.fits.values()
+            for place, axis in enumerate(self.model.axes)
+            for name, chance in zip(axis.findings, chance_of(fit, axis, place), strict=True)
+            if chance > 0.5
+        }
 
     @cached_property
     def misfits(self) -> dict[Question, tuple[Kind, float, float]]:
@@ -116,8 +142,9 @@ class Judgement:
             one for finding in self.findings if not finding.is_lapse for one in finding.questions
         }:
             if fit := self.fits.get(question):
-                unlapsed = fit.evidence.expected([*self.model.shares(fit.best)[:-1], np.array([1, 0, 0])])
-                counted[fit.evidence.rows[unlapsed < 0.8]] = False
+                unlapsed = fit.evidence.unlapsed(self.model.shares(fit.best))
+                if (unlapsed < 0.8).any():
+                    counted[np.setdiff1d(question.rows, fit.evidence.rows[unlapsed >= 0.8])] = False
         task = self.model.task
         skills = np.array(task.skills_tested(self.facts), object)
         return controls(task.skills, skills[counted], self.right[counted], self.chance[counted])
@@ -212,7 +239,8 @@ class Judgement:
 
     @cached_property
     def _fitted_findings(self) -> list[Finding]:
-        return findings_of(self.model, list(self.fits.values()))
+        found = findings_of(self.model, list(self.fits.values()))
+        return [finding for finding in found if finding.name != WRONG.finding]
 
     @cached_property
     def _declines(self) -> list[Finding]:
@@ -225,9 +253,15 @@ class Judgement:
         filters = {**region.kind.shown_by, "outcome": "invalid"}
         return [Finding("declines", does, of, region.questions, *size, shown_by=filters)]
 
-    def _below_chance(self, question: Question) -> bool:
-        rows = question.rows[self.valid[question.rows]]
-        return bool(len(rows)) and self.accuracy(rows).upper < self.chance[rows].mean() - 0.05
+    @cached_property
+    def _without_finding(self) -> list[Question]:
+        """The test questions with errors to explain, and nothing but guessing to explain them."""
+        told = {one for found in self._fitted_findings if found.does != GUESS.does for one in found.questions}
+        answered = {one: one.rows[self.valid[one.rows]] for one in self.tests if one not in told}
+        return [one for one, rows in answered.items() if len(rows) and self.right[rows].mean() < PASS]
+
+    def _errors(self, question: Question) -> int:
+        return int((self.valid & ~self.right)[question.rows].sum())
 
     def _shows_skill(self, question: Question) -> bool:
         """Whether it takes some step on a fair share of trials, and beats chance where that step tells."""

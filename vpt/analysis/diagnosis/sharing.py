@@ -7,6 +7,7 @@ it and down again gives the exact posterior.
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,27 +15,35 @@ from vpt.analysis.diagnosis.grid import Axis
 
 # The chances that a stage is resized, and that it is drawn afresh.
 FOR_LEVEL = (0.05, 0.15)
-FOR_QUESTION = (0.05, 0.08)
-_DEEPEST = -150  # in log likelihood. Lower would change nothing, and numbers near underflow are slow.
+FOR_QUESTION = (0.05, 0.1)
+_DEEPEST = -200  # in log likelihood. Lower would change nothing, and numbers near underflow are slow.
+_UNSTEADY = 1e-14  # how much less likely a steady departure is to change
+
+
+class Level(NamedTuple):
+    name: str
+    is_control: bool
 
 
 def borrowed(
-    axes: Sequence[Axis], log_likelihoods: Sequence[np.ndarray], levels: Sequence[str]
+    axes: Sequence[Axis], log_likelihoods: Sequence[np.ndarray], levels: Sequence[Level]
 ) -> list[np.ndarray]:
     """For each question, the chance of each setting given the replies to all the other questions."""
-    to_level, to_question = (
-        [_inheriting(axis, *step) for axis in axes] for step in (FOR_LEVEL, FOR_QUESTION)
-    )
+    to_question = [_inheriting(axis, *FOR_QUESTION) for axis in axes]
     from_question = [_along(likelihood(one), to_question) for one in log_likelihoods]
     members = {level: [n for n, one in enumerate(levels) if one == level] for level in levels}
+    to_level = {
+        level: [_inheriting(axis, *FOR_LEVEL, level.is_control) for axis in axes] for level in members
+    }
     from_level = {
-        level: _along(_product([from_question[n] for n in own]), to_level) for level, own in members.items()
+        level: _along(_product([from_question[n] for n in own]), to_level[level])
+        for level, own in members.items()
     }
     prior = reduce(np.multiply.outer, [axis.prior for axis in axes])
     found = {}
     for level, own in members.items():
         task = _product([prior, *(message for other, message in from_level.items() if other != level)])
-        inherited = _along(task, [kernel.T for kernel in to_level])
+        inherited = _along(task, [kernel.T for kernel in to_level[level]])
         for question in own:
             rest = _product([inherited, *(from_question[n] for n in own if n != question)])
             found[question] = _along(rest, [kernel.T for kernel in to_question])
@@ -45,9 +54,13 @@ def likelihood(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(logs - logs.max(), _DEEPEST))
 
 
-def _inheriting(axis: Axis, resized: float, afresh: float) -> np.ndarray:
+def _inheriting(axis: Axis, resized: float, afresh: float, is_control: bool = False) -> np.ndarray:
     """The chance of a child's setting, by its parent's and then its own."""
-    return (1 - resized - afresh) * np.eye(len(axis.prior)) + resized * axis.resizing + afresh * axis.prior
+    changes = resized * axis.resizing + afresh * axis.prior
+    changes[:, axis.steady] *= _UNSTEADY
+    if not is_control:  # which asks directly, and may be seen rightly all the same
+        changes[axis.steady] *= _UNSTEADY
+    return changes + np.diag(1 - changes.sum(axis=1))
 
 
 def _along(values: np.ndarray, kernels: Sequence[np.ndarray]) -> np.ndarray:

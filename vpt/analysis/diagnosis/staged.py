@@ -17,6 +17,12 @@ from vpt.tasks.declaration import Task
 from vpt.tasks.trial import Trial
 
 
+# No account is exact, and given enough trials the fit would name its own small misfits as findings. So in
+# choosing findings, a question's replies together count for no more than this many.
+MOST_WEIGHT = 300
+MOST_FITTED = 1200  # replies to a question. Of more, a sample is fitted: the grid allows no finer sizes.
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
     """One set's question, or format, and which replies answer it."""
@@ -76,11 +82,14 @@ class Staged:
         found = {}
         for question in questions:
             rows = question.rows
+            if len(rows) > MOST_FITTED:
+                rows = np.sort(np.random.default_rng(0).choice(rows, MOST_FITTED, replace=False))
             own = [trials[row] for row in rows]
             if evidence := evidence_of(own, self.account.chances(own), answers[rows], weights[rows], rows):
                 found[question] = evidence
-        logs = [evidence.log_likelihood([axis.shares for axis in self.axes]) for evidence in found.values()]
-        levels = [question.set if question.is_control else question.level for question in found]
+        grid = [axis.shares for axis in self.axes]
+        logs = [one.log_likelihood(grid) * min(1, MOST_WEIGHT / one.weights.sum()) for one in found.values()]
+        levels = [sharing.Level(one.set if one.is_control else one.level, one.is_control) for one in found]
         fits = []
         for question, own_logs, rest in zip(
             found, logs, sharing.borrowed(self.axes, logs, levels), strict=True

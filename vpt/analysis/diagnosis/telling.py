@@ -1,13 +1,16 @@
 """A judgement in plain words."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from vpt.analysis.diagnosis.controls import Control
 from vpt.analysis.diagnosis.findings import Finding
+from vpt.analysis.diagnosis.grid import WRONG
 from vpt.analysis.diagnosis.judging import FEWEST, PASS, Judgement, rows_of
 from vpt.analysis.diagnosis.staged import Question
 
-MOSTLY = 0.8  # a finding smaller than this is qualified in the headline
+LONGEST = 290  # characters in a headline that makes a third point
+MOSTLY, OFTEN = 0.8, 0.4  # a finding smaller than these is qualified in the headline
 
 
 def headline(one: Judgement) -> str:
@@ -42,47 +45,73 @@ def headline(one: Judgement) -> str:
     if answered < PASS * len(one.tested) and not any(finding.name == "declines" for finding in one.findings):
         instead.insert(1, f"It gives no answer on {1 - answered / len(one.tested):.0%} of test trials.")
     passed = [f"It passes {where(one, one.passed)}."] if one.passed and one.passed != one.tests else []
-    return " ".join([*instead, *passed][:2])
+    first, *rest = [*instead, *passed]
+    if len(rest) > 1 and len(first + rest[0] + rest[1]) < LONGEST:
+        rest[0] = f"{rest[0].removesuffix('.')}; {rest[1][0].lower()}{rest[1][1:]}"
+    return " ".join([first, *rest[:1]])
+
+
+class Clause(NamedTuple):
+    does: str
+    questions: list[Question]
+    is_vague: bool = False
 
 
 def _what_it_does(one: Judgement) -> list[str]:
-    """The findings that touch most questions come first, and lapses last. Then the errors that none fits."""
-    merged: dict[str, list[Finding]] = {}
-    for finding in sorted(one.findings, key=lambda f: (f.is_lapse, -f.size * len(f.questions))):
-        merged.setdefault(finding.does, []).append(finding)
-    clauses = []
-    for does, findings in merged.items():
-        questions = [question for question in one.questions if any(question in f.questions for f in findings)]
-        size = max(finding.size for finding in findings)
-        how_often = (
-            "" if size >= MOSTLY or findings[0].is_graded else "often " if size >= 0.4 else "sometimes "
+    """A sentence for each place. What explains most errors comes first, but what is vague or unsure last."""
+
+    def errors(clause: Clause) -> float:
+        return sum(
+            1 - one.right[question.rows].mean() for question in clause.questions if not question.is_control
         )
-        place = "" if set(one.tests) <= set(questions) else where(one, questions)
-        clauses.append((place, f"it {how_often}{does}"))
-    for question, region in one.failures.items():
-        place = where(one, [question]) if len(one.tests) > 1 else ""
-        clauses.append((place, f"it fails {region.kind.words}"))
-    if len(clauses) > 1 and clauses[0][0] == clauses[1][0]:
-        (place, first), (_, second), *rest = clauses
-        clauses = [(place, f"{first}, and {second.removeprefix('it ')}"), *rest]
-    sentences = [f"on {place}, {clause}." if place else f"{clause}." for place, clause in clauses]
-    return [sentence[0].upper() + sentence[1:] for sentence in sentences]
+
+    by_place: dict[str, list[str]] = {}
+    for clause in sorted(
+        _clauses(one), key=lambda clause: (not errors(clause), clause.is_vague, -errors(clause))
+    ):
+        place = "" if set(one.tests) <= set(clause.questions) else f"On {where(one, clause.questions)}, "
+        by_place.setdefault(place, []).append(clause.does)
+    return [
+        f"{place}{'it' if place else 'It'} {', and '.join(does[:3])}." for place, does in by_place.items()
+    ]
+
+
+def _clauses(one: Judgement) -> Iterator[Clause]:
+    alike: dict[str, list[Finding]] = {}
+    for finding in one.findings:
+        alike.setdefault(finding.does, []).append(finding)
+    for does, findings in alike.items():
+        largest = findings[0]
+        if largest.size < MOSTLY and not largest.is_graded:
+            does = f"{'often' if largest.size >= OFTEN else 'sometimes'} {does}"
+        questions = [question for question in one.questions if any(question in f.questions for f in findings)]
+        yield Clause(does, questions, bool(largest.rivals) or (largest.is_lapse and not largest.shown_by))
+    for words in dict.fromkeys(region.kind.words for region in one.failures.values()):
+        questions = [question for question, region in one.failures.items() if region.kind.words == words]
+        yield Clause(f"fails most {words}", questions)
+    if one.below_chance:
+        yield Clause(WRONG.does, one.below_chance)
+    if one.shapeless:
+        score = one.accuracy(rows_of(one.shapeless)).size
+        yield Clause(f"is right on only {score:.0%} of trials", one.shapeless, is_vague=True)
 
 
 def where(one: Judgement, questions: Sequence[Question]) -> str:
     """Such as "Level 1 and Level 2 (left or right)"."""
     tests = [question for question in questions if not question.is_control]
     if len(tests) > 1 and set(tests) == set(one.tests):
-        return "every test" + " and control" * (len(tests) < len(questions))
+        return "every test" + " and on controls" * (len(tests) < len(questions))
     parts = []
-    for level in dict.fromkeys(question.level for question in questions):
-        own = [question.label for question in questions if question.level == level]
+    for level in dict.fromkeys(question.level for question in tests):
+        own = [question.label for question in tests if question.level == level]
         if not level:
             parts += own
-        elif len(own) > 1 and len(own) == sum(question.level == level for question in one.questions):
+        elif len(own) > 1 and len(own) == sum(question.level == level for question in one.tests):
             parts.append(f"every {level} question")
         else:
             parts.append(f"{level} ({', '.join(own)})")
+    if controls := [question.label for question in questions if question.is_control]:
+        parts.append(f"the control{'s' * (len(controls) > 1)} ({', '.join(controls)})")
     return listed(parts)
 
 
@@ -113,6 +142,10 @@ def _unfitted(one: Judgement) -> Iterator[str]:
             f"No finding fits its errors on {where(one, [question])}: it is right on {1 - region.rate:.0%} "
             f"{region.kind.words}, and on {1 - region.elsewhere:.0%} otherwise."
         )
+    if one.below_chance:
+        yield f"No finding fits its errors on {where(one, one.below_chance)}: it {WRONG.does}."
+    if one.shapeless:
+        yield f"No finding or pattern stands out in its errors on {where(one, one.shapeless)}."
     for question, (kind, observed, fitted) in one.misfits.items():
         place = f"{where(one, [question])} {kind.words}".strip()
         yield f"The fit is poor on {place}: it is right on {observed:.0%}, and the fit expects {fitted:.0%}."
@@ -151,7 +184,7 @@ def _open_matters(one: Judgement) -> Iterator[str]:
         yield f"These trials can't show whether it {listed(one.untested, 'or')}."
     if one.takes_perspective == "unknown":
         return
-    sizes = {finding.name: finding.size for finding in reversed(one.findings)}
+    sizes = dict.fromkeys(one.suspected, 0.0) | {found.name: found.size for found in reversed(one.findings)}
     for follow_up in one.model.account.follow_ups:
         rows = rows_of([question for question in one.questions if question.set == follow_up.set])
         if not follow_up.wanted(sizes):

@@ -56,12 +56,15 @@ REVERSAL = Stage(
     ),
     skill="reverses left and right",
 )
+_near_miss = partial(Departure, "guess", "picks another item like the one described")
 NAMING = Stage(
     (
         Departure(
             "misreads_cell", "finds the item but names a cell beside it", (0.05, 0.12, 0.25, 0.4, 0.6, 0.9)
         ),
-        Departure("guess", "picks any item of the kind described", (0.07, 0.17, 0.4, 0.7, 1), weight=0.6),
+        _near_miss((0.15, 0.5, 1), 0.25),  # any that fits the description
+        _near_miss((0.15, 0.4), 0.25),  # one that fits all but a word
+        _near_miss((0.07, 0.17, 0.32, 0.55), 0.5),  # that, or the runner-up
     )
 )
 
@@ -77,18 +80,32 @@ def _neighbours() -> np.ndarray:
 def _chances(trials: Sequence[Trial]) -> np.ndarray:
     allowed = np.zeros((len(trials), 4, 1, len(CELLS)), bool)  # by the way that occlusion goes
     merits = np.zeros((len(trials), 1, 3, len(CELLS)))  # by the way that reversal goes
+    similar = np.zeros((len(trials), 1, 1, len(CELLS)), bool)
     for place, trial in enumerate(trials):
         if trial.options == CELLS:
             with suppress(LookupError, TypeError, ValueError):  # other people's scenes can hold anything
+                similar[place] = _similar(trial.scene)
                 allowed[place, :, 0], merits[place, 0] = _considered(trial.scene)
-    ranked = np.where(allowed, merits, -np.inf)
-    picks = _evenly(allowed & (ranked == ranked.max(axis=-1, keepdims=True)))
-    of_the_kind = np.broadcast_to(_evenly(allowed), picks.shape)
-    chances = np.stack([picks, picks @ _neighbours(), of_the_kind], axis=3, dtype=np.float32)
+    best = _best(allowed, merits)
+    picks, alike, second = _evenly(best), _evenly(similar), _evenly(_best(allowed & ~best, merits))
+    alike = np.where(alike.any(axis=-1, keepdims=True), alike, picks)
+    second = np.where(second.any(axis=-1, keepdims=True), second, alike)
+    named = np.broadcast_arrays(picks, picks @ _neighbours(), _evenly(allowed), alike, (alike + second) / 2)
+    chances = np.stack(named, axis=3, dtype=np.float32)
     for place, trial in enumerate(trials):
         if not trial.scene and trial.options == CELLS:
             chances[place] = _right_or_wrong(trial)
     return chances
+
+
+def _best(allowed: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    ranked = np.where(allowed, merits, -np.inf)
+    return allowed & (ranked == ranked.max(axis=-1, keepdims=True))
+
+
+def _similar(scene: Scene) -> list[bool]:
+    wanted, items = set(scene["request"]["tags"]), scene["items"]
+    return [cell in items and len(wanted.difference(items[cell]["tags"])) == 1 for cell in CELLS]
 
 
 def _evenly(marks: np.ndarray) -> np.ndarray:
@@ -114,11 +131,12 @@ def _considered(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 def _right_or_wrong(trial: Trial) -> np.ndarray:
     """Without the shelf, the conditions still say which slips give a wrong answer, though not which one."""
     conditions = trial.conditions
-    right = np.ones((4, 3, 3, 1))
+    right = np.ones((4, 3, 1 + len(NAMING.departures), 1))
+    right[:, :, 1:] = 1 / len(CELLS)  # it cannot be told from a guess
     if conditions.get("visual") == "different":
-        right[[2, 3] if trial.set == "no_director" else 1] = 0
+        right[[2, 3] if trial.set == "no_director" else 1, :, 0] = 0
     if conditions.get("adjective") == "horizontal":
-        right[:, 1 if conditions.get("view") == "director" else 2] = 0
+        right[:, 1 if conditions.get("view") == "director" else 2, 0] = 0
     is_target = np.array(CELLS) == trial.target
     return right * is_target + (1 - right) * _evenly(~is_target)
 

@@ -1,7 +1,7 @@
 """How an answer to the Rotating Figure Task comes about."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -51,10 +51,6 @@ def _chances(trials: Sequence[Trial]) -> np.ndarray:
     return heading_account.chances(trials, arcs, with_view=trials[0].set != "control_2")
 
 
-def _fails_side_on(sizes: Mapping[str, float]) -> bool:
-    return bool({"wrong_way", "snaps_heading", "noisy_heading"} & set(sizes))
-
-
 ACCOUNT = Account(
     heading_account.STAGES,
     _chances,
@@ -73,7 +69,9 @@ ACCOUNT = Account(
         ("mental_rotation", "spatial"): "left or right, with no person",
     },
     follow_ups=(
-        FollowUp("four_way", _fails_side_on, "for certain which way round it turns the scene"),
+        FollowUp(
+            "four_way", lambda sizes: "wrong_way" in sizes, "whether it turns the scene the wrong way round"
+        ),
         FollowUp(
             "mental_rotation",
             lambda sizes: bool(_TURNING & set(sizes)),
