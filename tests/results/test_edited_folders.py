@@ -68,6 +68,7 @@ def test_edited_pictures_keep_their_twins_and_conditions(tmp_path):
     design = ["trial_id", "angle", "repeat", "is_control", "target", "scene"]
     pd.testing.assert_frame_equal(table.loc["turned", design], table.loc["vpt", design])
     assert table.repeat.dtype == "int64"
+    assert main(["compare", *table.model.unique(), "--results", str(tmp_path)]) == 0
 
 
 def test_a_run_that_the_release_split_in_two_opens_and_is_joined_without_asking(tmp_path):

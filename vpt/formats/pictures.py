@@ -39,9 +39,9 @@ def as_seen(file: bytes) -> Seen:
     if picture.mode == "CMYK":
         picture = _from_inks(picture)
         changes.append("RGB")
-    if picture.has_transparency_data and np.min(picture.convert("RGBA").getchannel("A")) < 255:
+    if picture.has_transparency_data and not _is_all_255(picture.convert("RGBA").getchannel("A")):
         # A white drawing would vanish on white.
-        ground = "black" if np.min(_laid_on(picture, "white")) == 255 else "white"
+        ground = "black" if _is_all_255(_laid_on(picture, "white")) else "white"
         picture = _laid_on(picture, ground)
         changes.append(f"on {ground}")
     if not changes:
@@ -51,6 +51,10 @@ def as_seen(file: bytes) -> Seen:
     profile = None if "RGB" in changes or picture.mode != "RGB" else picture.info.get("icc_profile")
     plain.save(saved, "JPEG" if is_jpeg else "PNG", quality=95, subsampling=0, icc_profile=profile)
     return Seen(saved.getvalue(), tuple(changes))
+
+
+def _is_all_255(picture: Image.Image) -> bool:
+    return bool((np.asarray(picture) == 255).all())
 
 
 def _in_eight_bits(grey: Image.Image) -> Image.Image:

@@ -76,8 +76,10 @@ class Finder:
             found = folder.matches(row)
             repeat = min(self._count(model, found[0]), len(found))
             return Answered(found[repeat - 1], folder.name)
-        if not all(cells.text(row, name) for name in ("prompt", "options", "target")):
-            problem = f"{trial_id[:80]!r} is not one of vpt's trial ids" if trial_id else "it has no trial_id"
+        if lacking := [name for name in ("prompt", "options", "target") if not cells.text(row, name)]:
+            problem = f"it has no trial_id, and no {lacking[0]}"
+            if trial_id:
+                problem = f"{trial_id[:80]!r} is not one of vpt's trial ids"
             raise VptError(
                 f"{problem}. For stimuli of your own, give their folder with --stimuli, or keep the columns "
                 "of their metadata.csv."
