@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 import pytest
 
 import vpt
-from tests.experiment.player import PHONE, Player
+from tests.experiment.player import LAPTOP, PHONE, Player
 from vpt import tasks
 from vpt.experiment import build_site
 from vpt.formats.importers import import_files
@@ -30,6 +30,24 @@ pytestmark = pytest.mark.filterwarnings("ignore:No consent text", "ignore:.*held
 def small_site(tmp_path, jspsych):
     options = {"sets": "test_3", "limit": 3, "practice": 0, "fixation_ms": 0, "deadline_ms": 0}
     return partial(build_site, "rotating", tmp_path / "site", jspsych=jspsych, **options)
+
+
+@pytest.fixture(scope="module")
+def first_tab(browser, tmp_path_factory):
+    """Keeps one window open for all the tests, since opening one costs more than a short sitting."""
+    (blank := tmp_path_factory.mktemp("blank") / "index.html").touch()
+    with browser.new_context(viewport=LAPTOP) as window:
+        tab = window.new_page()
+        tab.goto(blank.as_uri())
+        yield tab
+
+
+@pytest.fixture
+def context(first_tab):
+    yield first_tab.context
+    for tab in first_tab.context.pages[1:]:
+        tab.close()
+    first_tab.evaluate("localStorage.clear()")  # all files share it
 
 
 @pytest.fixture
@@ -159,18 +177,17 @@ def test_two_people_share_a_computer_and_their_text_stays_text(small_site, conte
 
 def test_blocked_storage_is_survived_and_each_sitting_is_shuffled(small_site, context, tmp_path):
     site = small_site(limit=1)
-    context.add_init_script(
+    player = Player(context, site.page.parent)
+    player.page.add_init_script(
         """for (const area of ["localStorage", "sessionStorage"])
         Object.defineProperty(window, area, { get() { throw new DOMException("", "SecurityError") } })"""
     )
-    player = Player(context, site.page.parent)
     player.open(site.page.as_uri() + "?participant=7")
     assert "do not reload" in player.press("I agree")["text"]
     player.finish()
     assert len(list(read_participant(player.save(tmp_path / "7.json")))) == 1 and player.errors == []
 
     site = small_site(sets="test_1", limit=64)
-    player = Player(context, site.page.parent)
     player.open(site.page.as_uri())
     orders = player.page.evaluate("[1, 2].map(() => newSitting('x', jsPsych.randomization.shuffle).order)")
     assert sorted(orders[0]) != sorted(orders[1])
