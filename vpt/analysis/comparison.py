@@ -40,7 +40,7 @@ def compare(
     scoring: str = "careful",
 ) -> pd.DataFrame:
     """A row for each task, or each group of the columns `by` within it: the `difference` in accuracy, B less
-    A, on the `pairs` of test trials that both answered, with a 95% interval and an exact `p` that allow for
+    A, on the `pairs` of test trials that both answered, with a 95% interval and a `p` that allow for
     repeated pictures.
 
     `results` is a folder, an export or a results table. `detectable` is the smallest difference that these
@@ -53,9 +53,9 @@ def compare(
             f"--fail-if-worse must be from 0 to below 1, not {fail_if_worse!r}. Two points are 0.02."
         )
     if detect is None:
-        detect = fail_if_worse or USUAL_DIFFERENCE
-    elif not (isinstance(detect, int | float) and 0 < detect <= 1):
-        raise VptError(f"--detect must be above 0 and at most 1, not {detect!r}. Two points are 0.02.")
+        detect = max(fail_if_worse or USUAL_DIFFERENCE, 1e-6)
+    elif not (isinstance(detect, int | float) and 1e-6 <= detect <= 1):
+        raise VptError(f"--detect must be from 0.000001 to 1, not {detect!r}. Two points are 0.02.")
     keys = list(dict.fromkeys(["task", *tasks.as_list(by)]))
     table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
     rows = _rows_of(table, a, b, keys, tasks.as_list(task))
@@ -63,7 +63,7 @@ def compare(
     groups = list(_groups(pairs, keys))
     # Chance alone should fail a gate at most once in twenty, however many rows it has.
     alpha = min(ALPHA, 2 * ALPHA / len(groups))
-    found = pd.DataFrame([labels | _measures(group, max(detect, 1e-4), alpha) for labels, group in groups])
+    found = pd.DataFrame([labels | _measures(group, detect, alpha) for labels, group in groups])
     found = found.astype({"detectable": float})
     if fail_if_worse is not None:
         found["fails"] = found["worse_by"] > fail_if_worse

@@ -1,6 +1,7 @@
 """The difference between two accuracies on paired trials whose pictures repeat. See docs/statistics.md."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from vpt.results.intervals import Z, design_effect
 
 POWER = 0.8
 _Z_POWER = NormalDist().inv_cdf(POWER)
+UNSEEN = 3  # as in the rule of three, for an event that has not been seen
+_STEPS = 100_000  # in which a detectable difference is looked for
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,28 @@ class Difference:
     lost: int
     net: np.ndarray  # of each picture: gained less lost
     sizes: np.ndarray  # of each picture: pairs
+    # Two models may be equally good though one fails whole pictures and the other scattered trials. The first
+    # may then, by luck, fail too few. So the test and the interval allow for UNSEEN pictures of this net size.
+    unseen: int
 
     @classmethod
     def of(cls, first: pd.Series, second: pd.Series, pictures: pd.Series) -> Self:
         """From whether each was right, and the picture, pair by pair."""
-        change = second.to_numpy(int) - first.to_numpy(int)
+        both = first.to_numpy(int), second.to_numpy(int)
+        change = both[1] - both[0]
         numbers, _ = pd.factorize(pictures, use_na_sentinel=False)
-        net = np.bincount(numbers, change).astype(int)
-        return cls(int((change > 0).sum()), int((change < 0).sum()), net, np.bincount(numbers))
+        sizes = np.bincount(numbers)
+        alike = [_alike_within(np.bincount(numbers, right), sizes) for right in both]
+        typical = (sizes**2).sum() / sizes.sum()  # the size of the average pair's picture
+        return cls(
+            gained=int((change > 0).sum()),
+            lost=int((change < 0).sum()),
+            net=np.bincount(numbers, change).astype(int),
+            sizes=sizes,
+            unseen=int(abs(alike[0] - alike[1]) * (typical - 1)),
+        )
 
-    @property
+    @cached_property
     def pairs(self) -> int:
         return int(self.sizes.sum())
 
@@ -51,47 +66,57 @@ class Difference:
         """Bonett and Price's (2012), with the counts divided by the design effect."""
         size = self.pairs / self.effect + 2
         gained, lost = ((count / self.effect + 1) / size for count in (self.gained, self.lost))
-        reach = z * math.sqrt((gained + lost - (gained - lost) ** 2) / size)
+        variance = (gained + lost - (gained - lost) ** 2) / size
+        reach = z * math.sqrt(variance + UNSEEN * (self.unseen / self.pairs) ** 2)
         return max(-1.0, gained - lost - reach), min(1.0, gained - lost + reach)
 
     @cached_property
     def p(self) -> float:
-        """Exact and two-sided: how often swapping the two on whole pictures gives as large a difference.
+        """Two-sided: how often swapping the two on whole pictures gives as large a difference.
 
         With one pair a picture, this is McNemar's exact test.
         """
-        from scipy.special import gammaln
-
-        chances = np.ones(1)  # of each total of the pictures that go the second's way
-        for size, count in Counter(np.abs(self.net[self.net != 0]).tolist()).items():
-            heads = np.arange(count + 1)
-            ways = gammaln(count + 1) - gammaln(heads + 1) - gammaln(count - heads + 1)
-            totals = np.zeros(size * count + 1)
-            totals[::size] = np.exp(ways - count * math.log(2))
-            chances = np.convolve(chances, totals)
-        smaller_side = min(self.net[self.net > 0].sum(), -self.net[self.net < 0].sum())
-        return min(1.0, float(2 * chances[: smaller_side + 1].sum() / chances.sum()))
+        nets, observed = np.abs(self.net).tolist(), abs(int(self.net.sum()))
+        p = _chance_of_reaching(observed, nets)
+        return max(p, _chance_of_reaching(observed, nets + UNSEEN * [self.unseen])) if self.unseen else p
 
     def pairs_needed(self, difference: float) -> int:
-        """To find a true difference of this size with 80% power, if pictures repeat as they do here.
-
-        Connor's (1987) formula, with a continuity correction because the test is exact.
-        """
-        # Models that differ by this much must disagree at least this often.
-        disagreement = max((self.gained + self.lost) / self.pairs, difference)
-        reach = Z * math.sqrt(disagreement) + _Z_POWER * math.sqrt(disagreement - difference**2)
-        root = (reach + math.sqrt(reach**2 + 4 * difference)) / (2 * difference)
-        return math.ceil(root**2 * self.effect)
+        """To find a true difference of this size, if the models disagree and pictures repeat as here."""
+        return bisect_left(range(2**62), True, lo=1, key=lambda pairs: self._finds(difference, pairs))
 
     def detectable(self) -> float | None:
-        """The smallest true difference that these pairs would find with 80% power, if any."""
-        if self.pairs_needed(1) > self.pairs:
-            return None
-        too_small, enough = 0.0, 1.0
-        while enough - too_small > 1e-6:
-            middle = (too_small + enough) / 2
-            if self.pairs_needed(middle) > self.pairs:
-                too_small = middle
-            else:
-                enough = middle
-        return enough
+        """The smallest true difference that these pairs would find, if any."""
+        step = bisect_left(range(_STEPS + 1), True, key=lambda step: self._finds(step / _STEPS, self.pairs))
+        return step / _STEPS if step <= _STEPS else None
+
+    def _finds(self, difference: float, pairs: int) -> bool:
+        """With 80% power, by Connor's (1987) formula. The test is exact, so it takes one pair more."""
+        # Models that differ by this much must disagree at least this often.
+        disagreement = max((self.gained + self.lost) / self.pairs, difference)
+        if_equal = math.sqrt(pairs * self.effect * disagreement + UNSEEN * self.unseen**2)
+        if_different = math.sqrt(pairs * self.effect * (disagreement - difference**2))
+        return pairs * difference - self.effect >= Z * if_equal + _Z_POWER * if_different
+
+
+def _alike_within(right: np.ndarray, sizes: np.ndarray) -> float:
+    """The share of the variance of a model's answers that lies between pictures: 1 if none lies within."""
+    within = (right * (sizes - right) / sizes).sum()
+    if not within:
+        return 1.0
+    accuracy = right.sum() / sizes.sum()
+    return max(0.0, 1 - within / (sizes - 1).sum() / (accuracy * (1 - accuracy)))
+
+
+def _chance_of_reaching(observed: int, nets: list[int]) -> float:
+    """That the nets, each given a sign by a coin, add up to at least so far from 0."""
+    from scipy.special import gammaln  # slow to import
+
+    chances = np.ones(1)  # of each total of the nets that come up positive
+    for net, count in Counter(filter(None, nets)).items():
+        heads = np.arange(count + 1)
+        ways = gammaln(count + 1) - gammaln(heads + 1) - gammaln(count - heads + 1)
+        totals = np.zeros(net * count + 1)
+        totals[::net] = np.exp(ways - count * math.log(2))
+        chances = np.convolve(chances, totals)
+    reaches = np.abs(2 * np.arange(len(chances)) - sum(nets)) >= observed
+    return min(1.0, float(chances[reaches].sum() / chances.sum()))

@@ -34,7 +34,7 @@ class Comparison(NamedTuple):
             f"On the {self.trials:,} trials that both answered{hard}, {self.model_a} scored "
             f"{self.accuracy_a:.1%} and {self.model_b} {self.accuracy_b:.1%}: a difference of "
             f"{100 * self.difference:+.1f} points (95% interval {100 * self.lower:+.1f} to "
-            f"{100 * self.upper:+.1f}; exact p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
+            f"{100 * self.upper:+.1f}; p {'< 0.001' if self.p < 0.001 else f'= {self.p:.3f}'})."
         )
 
 
@@ -95,7 +95,7 @@ def require_two(table: pd.DataFrame, model_a: str, model_b: str) -> None:
 
 
 def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
-    """The difference in accuracy, with a 95% interval and an exact test that allow for repeated pictures.
+    """The difference in accuracy, with a 95% interval and a test that allow for repeated pictures.
 
     An invalid reply is wrong. All trials in `table` are pooled, controls too, so filter it first.
     """

@@ -23,6 +23,7 @@ from vpt.report import looks
 
 PANEL_HEIGHT, MARGINS, LEGEND_LINE = 1.45, 0.55, 0.15  # inches
 TITLE_LETTERS_PER_INCH = 14
+NAME_LETTERS = 20
 _BY_MODEL = {"color": looks.palette, "marker": looks.markers, "linestyle": looks.dashes}
 
 
@@ -166,4 +167,13 @@ def _tidy_labels(part: SubFigure, renamed: dict[str, str]) -> None:
             places = axis.get_majorticklocs()
             names = axis.get_major_formatter().format_ticks(list(places))
             if renamed.keys() & set(names):
-                axis.set_ticks(places, [renamed.get(name, name) for name in names])
+                names = [renamed.get(name, name) for name in names]
+                if axis is ax.yaxis and part.figure.get_figwidth() <= looks.COLUMN:
+                    names = [_in_two_lines(name) for name in names]
+                axis.set_ticks(places, names)
+
+
+def _in_two_lines(name: str) -> str:
+    """A long name would leave a narrow figure no room for its data."""
+    lines = textwrap.wrap(name, NAME_LETTERS)
+    return "\n".join(lines if len(lines) <= 2 else [name[:NAME_LETTERS], name[NAME_LETTERS:]])

@@ -18,7 +18,7 @@ from vpt.tasks import variants
 from vpt.tasks.trial import TrialId, version_in
 
 _APIS = {
-    "python": "as a Python function",
+    "python": "through a Python function",
     "chat": "through a Chat Completions API",
     "responses": "through the Responses API",
 }
@@ -40,19 +40,20 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
     replied = trials[trials["status"] != "failed"]
     sentences = [_who(trials)]
     for task in sorted(set(replied["task"]), key=task_order):
-        sentences += _task(task, replied[replied["task"] == task])
+        sentences += _task(task, replied[replied["task"] == task], trials["model"].nunique())
     sentences += _asking(replied[replied["source"] != "human"])
     sentences += _scoring(trials, scoring)
     people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
     sentences.append(
-        f"Accuracy is over test trials alone. Its 95% intervals are Wilson's{cite('wilson1927')}, with the "
+        f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, with the "
         f"sample size divided by the design effect of clustering by picture{people}."
     )
     if paired:
         sentences.append(
-            "Models were compared on the scenes that both answered, by an exact two-sided test that swaps "
-            f"them on whole pictures, with adjusted Wald intervals{cite('bonett2012')} corrected in the same "
-            "way. No correction was made for the number of comparisons."
+            "Models were compared on the scenes that both answered, by a two-sided permutation test that "
+            f"swaps them on whole pictures, with adjusted Wald intervals{cite('bonett2012')} corrected in the "
+            "same way. Where one model's errors went by picture more than the other's, both were widened for unseen pictures. "
+            "No correction was made for the number of comparisons."
         )
     return " ".join(sentences)
 
@@ -69,19 +70,21 @@ def _who(trials: pd.DataFrame) -> str:
     return f"We tested {_listed(groups)} with vpt {__version__}{cite('vpt')}."
 
 
-def _task(name: str, trials: pd.DataFrame) -> Iterator[str]:
+def _task(name: str, trials: pd.DataFrame, arms: int) -> Iterator[str]:
     task = tasks.declared(name, trials)
     balanced = trials[~trials["screen"]]
     # As in the scorecard, trials that were chosen to diagnose count only for a model that has no others.
     has_others = trials["model"].isin(balanced.loc[~balanced["is_control"], "model"])
     counted = trials[~(trials["screen"] & has_others)]
     tests, controls = counted[~counted["is_control"]], counted[counted["is_control"]]
-    who = "each" if counted["model"].nunique() > 1 else "it"
-    if (counted["source"] == "human").any():
-        who = "each model, or the participants together," if who == "each" else "the participants together"
+    names, has_people = ordered(counted["model"]), (counted["source"] == "human").any()
+    who = _models(names)
+    if len(names) > 1:
+        who = "each" if len(names) == arms else f"{who} each"
     answered = []
     if len(tests):
-        titles = [task.sets[one].title if one in task.sets else one for one in sorted(set(tests["set"]))]
+        asked = set(tests["set"])
+        titles = [one.title for key, one in task.sets.items() if key in asked] + sorted(asked - set(task.sets))
         shown = pictures(tests).groupby(tests["model"]).nunique()
         answered.append(
             f"{_range(tests['model'].value_counts())} test trials of {_range(shown)} scenes "
@@ -90,6 +93,8 @@ def _task(name: str, trials: pd.DataFrame) -> Iterator[str]:
     if len(controls):
         answered.append(f"{_range(controls['model'].value_counts())} control trials")
     yield f"In the {task.title} task{cite_task(name)}, {who} answered {_listed(answered)}."
+    if has_people:
+        yield "The participants' trials are counted together."
     yield _stimuli(counted)
     if diagnostic := ordered(tests.loc[tests["screen"], "model"]):
         yield f"The trials of {_models(diagnostic)} were chosen to diagnose, and are no fair sample."
@@ -133,9 +138,13 @@ def _asking(trials: pd.DataFrame) -> Iterator[str]:
             yield f"We asked {_models(models)}{where} {way}."
         else:
             yield f"The replies of {_models(models)}{where} were imported, without their settings."
-    answered = trials[trials["model_version"].fillna("") != ""].groupby("model")["model_version"].unique()
+    answered = defaultdict(set)
+    described = trials[["model", "model_version", "settings"]].dropna().drop_duplicates()
+    for model, version, settings in described.itertuples(index=False):
+        if version and version != json.loads(settings).get("revision"):  # which has been given
+            answered[model].add(version)
     versions = [
-        f"{_listed(sorted(answered[one]))} for {display_name(one)}" for one in ordered(answered.index)
+        f"{_listed(sorted(answered[one]))} for {display_name(one)}" for one in ordered(answered)
     ]
     if versions:
         yield f"The versions that answered were {'; '.join(versions)}."
@@ -144,7 +153,7 @@ def _asking(trials: pd.DataFrame) -> Iterator[str]:
 def _way(settings: dict[str, Any], trials: pd.DataFrame) -> str:
     phrases = [_APIS.get(str(settings.get("api"))), _PROTOCOLS.get(str(settings.get("protocol")))]
     details = [
-        f"{name.replace('_', ' ')} {value if isinstance(value, str) else json.dumps(value)}"
+        f"{name} {value if isinstance(value, str) else json.dumps(value)}"
         for name, value in sorted(settings.items())
         if name not in _NOT_LISTED
     ]

@@ -116,7 +116,8 @@ class Tally:
         n = sum(tests.asked.values())
         accuracy, lower, upper = _share(sum(tests.right.values()), n), None, None
         if accuracy is not None:
-            effect = design_effect(tests.right.values(), tests.asked.values(), accuracy * (1 - accuracy))
+            right, asked = list(tests.right.values()), list(tests.asked.values())
+            effect = design_effect(right, asked, accuracy * (1 - accuracy))
             lower, upper = map(float, wilson(accuracy * n / effect, n / effect))
         return Score(
             model=model,

@@ -1,10 +1,10 @@
 """How sure an accuracy is."""
 
 import re
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vpt.tasks.trial import twin_of
 
@@ -26,12 +26,12 @@ def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
     return np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)
 
 
-def design_effect(sums: Collection[float], sizes: Collection[float], variance: float) -> float:
+def design_effect(sums: ArrayLike, sizes: ArrayLike, variance: float) -> float:
     """How many trials are worth one independent trial: the cluster-robust variance over the plain one.
 
     It takes each cluster's sum and size, and the variance of a single trial. It is never taken to be below 1.
     """
-    of_cluster, size = np.array(list(sums), float), np.array(list(sizes), float)
+    of_cluster, size = np.asarray(sums, float), np.asarray(sizes, float)
     if variance < 1e-12:  # trials that are all alike say nothing of dependence, so each cluster counts once
         return float((size**2).sum() / size.sum())
     spread = of_cluster - size * of_cluster.sum() / size.sum()
