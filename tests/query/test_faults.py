@@ -246,6 +246,6 @@ def test_geminis_block_with_no_message_is_a_refusal_that_names_its_cause(tmp_pat
 def test_the_time_out_bounds_a_call_whose_bytes_drip(status, part, tmp_path):
     with Server(lambda body: Fault(status, drip=part) if len(server.calls) == 1 else "LEFT") as server:
         summary = run(server, tmp_path, limit=1, timeout=0.5, price="1,1")
-        assert part == "headers" or server.hung_up.wait(30)
+        assert server.hung_up.wait(30)
     assert summary.complete
     assert "may have cost" in str(summary)

@@ -59,6 +59,15 @@ def test_a_request_that_always_fails_is_reported_and_not_scored(tmp_path):
     assert vpt.load_results(tmp_path).correct.isna().sum() == 1
 
 
+def test_blocked_requests_are_not_scored_and_are_asked_again(tmp_path):
+    with BatchServer(lambda body: error(400, "Flagged.", "invalid_prompt")) as server:
+        with pytest.raises(vpt.VptError, match="content filter blocked"):
+            run(server, tmp_path, limit=2)
+        assert set(vpt.load_results(tmp_path).status) == {"failed"}
+        server.respond = lambda body: "6"
+        assert run(server, tmp_path, limit=2).complete
+
+
 def test_a_fault_that_does_not_pass_stops_after_one_batch(tmp_path):
     with BatchServer(lambda body: error(404, "No such model.", "model_not_found")) as server:  # noqa: SIM117
         with pytest.raises(vpt.VptError, match="unknown or retired"):

@@ -1,56 +1,43 @@
 """A limit on the whole of a call. The SDK's time-out is for each read, so dripping bytes evade it."""
 
-import socket
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from vpt.query.faults import TimedOut
 
-_MARGIN = 0.1  # seconds, so that the SDK is the first to report a server that cannot be reached
+OVERDUE = "The reply was not complete within --timeout"
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
-class _Call(threading.Thread):
-    def __init__(self, send: Callable[[], bytes]) -> None:
-        super().__init__(daemon=True)
-        self._send = send
-        self.done = threading.Event()
-        self.outcome: bytes | Exception = b""
-        self.response: Any = None
-        self.is_overdue = False
-
-    def run(self) -> None:
-        try:
-            self.outcome = self._send()
-        except Exception as error:
-            self.outcome = error
-        self.response = None
-        self.done.set()
-
-    def hang_up(self) -> None:
-        """So that the server stops generating, and this thread ends."""
-        self.is_overdue = True
-        if (response := self.response) is not None and not response.is_closed:
-            with suppress(OSError):
-                response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+@contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """For a call in this thread, by a client that has `watch` as a hook on its requests."""
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
 
 
-def within(seconds: float, send: Callable[[], bytes]) -> bytes:
-    """`send` must use a client that has `watch` as a hook."""
-    call = _Call(send)
-    call.start()
-    if not call.done.wait(seconds + _MARGIN):
-        call.hang_up()
-        raise TimedOut(f"The reply was not complete after {seconds:g} seconds (--timeout)", billable=True)
-    if isinstance(call.outcome, Exception):
-        raise call.outcome
-    return call.outcome
+def watch(request: Any) -> None:
+    request.extensions["trace"] = _bound_new_connection
 
 
-def watch(response: Any) -> None:
-    """For the HTTP client to call once a response's headers have come."""
-    if isinstance(call := threading.current_thread(), _Call):
-        call.response = response
-        if call.is_overdue:
-            call.hang_up()
+def _bound_new_connection(event: str, details: dict[str, Any]) -> None:
+    """Each of its reads may take only the time that is left to whichever call is using it."""
+    if not event.endswith(("connect_tcp.complete", "start_tls.complete")):
+        return
+    stream = details["return_value"]
+    read = stream.read
+
+    def read_in_time(max_bytes: int, timeout: float | None = None) -> bytes:
+        if (deadline := _deadline.get()) is not None:
+            timeout = deadline - time.monotonic()
+            if timeout <= 0:
+                raise TimedOut(OVERDUE, billable=True)
+        return read(max_bytes, timeout)
+
+    stream.read = read_in_time

@@ -36,10 +36,6 @@ class Blocked(Rejected):
     """A filter turned the request away. It may pass tomorrow, and says nothing about the model."""
 
 
-class Refused(Exception):
-    """A content filter answered in the model's place."""
-
-
 class Stopped(Exception):
     """The run is ending, so this trial is left for next time."""
 

@@ -59,10 +59,6 @@ def dropped(turns: Sequence[Turn]) -> list[Turn]:
     ]
 
 
-def refusal(message: str) -> Turn:
-    return Turn(text="", reasoning=message, calls=[], ending="refused", usage=[0, 0, 0], items=[])
-
-
 def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | None:
     """From the tokens that the service reports, or from the length of the text where it reports none."""
     if price is None:

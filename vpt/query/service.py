@@ -55,7 +55,7 @@ class Service:
             default_headers=self._headers(openai.omit),
             timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
             max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
-            http_client=openai.DefaultHttpxClient(event_hooks={"response": [deadline.watch]}),
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [deadline.watch]}),
         )
 
     def _headers(self, omit: Any) -> dict[str, Any]:
@@ -72,8 +72,8 @@ class Service:
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         client, content = self.client, json.dumps(body).encode()
-        with self.translating():
-            raw = deadline.within(self._timeout, lambda: client.post(path, content=content, cast_to=bytes))
+        with self.translating(), deadline.within(self._timeout):
+            raw = client.post(path, content=content, cast_to=bytes)
         text = raw.decode(errors="replace")
         try:
             return json.loads(self.redact(text))
@@ -99,8 +99,9 @@ class Service:
                     f"Cannot connect to {self.address or 'OpenAI'} ({cause}). Check that the server is "
                     "running, and check --base-url and the network."
                 ) from None
-            fault = TimedOut if isinstance(error, openai.APITimeoutError) and not connecting else Passing
-            raise fault(f"The connection failed ({cause})", billable=not connecting) from None
+            if isinstance(error, openai.APITimeoutError) and not connecting:
+                raise TimedOut(f"{deadline.OVERDUE} ({cause})", billable=True) from None
+            raise Passing(f"The connection failed ({cause})", billable=not connecting) from None
         self._reached = True
 
     def _key_advice(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from vpt.errors import VptError
 from vpt.query import catalogue, loop, wire
 from vpt.query.catalogue import Price
-from vpt.query.faults import Passing, Refused, Rejected, classify
+from vpt.query.faults import Passing, Rejected, classify
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Store
 from vpt.textfiles import line_error, open_text, read_lines
@@ -57,12 +57,10 @@ def absorb(
         if output.get("error") or status != 200:
             raise classify(status, output.get("error") or body)
         turn = wire.read_turn(run.settings["api"], body)
-    except Refused as refusal:
-        turn = loop.refusal(str(refusal))
     except (Passing, Rejected, VptError) as fault:
         store.add([Result(run, trial, Reply(None, ending="error", error=str(fault)), pending.screen)])
         if isinstance(fault, Rejected):  # perhaps for the model's own earlier turn, so start afresh
-            store.keep_pending(pending._replace(turns=[]))
+            store.keep_pending(pending._replace(turns=loop.dropped(pending.turns)))
         return "failed", fault
     listed = catalogue.price(run.model)
     turn["cost"] = loop.cost_of(turn, price or (listed and listed.halved()), len(trial.prompt) / 4)
