@@ -94,6 +94,7 @@ class Plan:
     def missing(self, store: Store) -> list[Item]:
         """The trials still to visit. Those already done are counted into the summary."""
         self._start_counting()
+        self.summary.results = str(store.file.parent)
         runs = {run.id: run for run in self._runs.values()}
         stored = {key: store.screen_flags(run) for key, run in runs.items()}
         started = {key: store.pending_costs(run) for key, run in runs.items()}
@@ -204,7 +205,7 @@ class Plan:
 
     def _count(self, trial: Trial, reply: Reply, stored: bool) -> None:
         with self._lock:
-            self.summary.count(trial, reply)
+            self.summary.count(trial, reply, self._is_screen(trial))
             self.summary.already_stored += stored
 
     def _run(self, kind: _Kind) -> Run:

@@ -84,7 +84,9 @@ def _task(name: str, trials: pd.DataFrame, arms: int) -> Iterator[str]:
     answered = []
     if len(tests):
         asked = set(tests["set"])
-        titles = [one.title for key, one in task.sets.items() if key in asked] + sorted(asked - set(task.sets))
+        titles = [one.title for key, one in task.sets.items() if key in asked] + sorted(
+            asked - set(task.sets)
+        )
         shown = pictures(tests).groupby(tests["model"]).nunique()
         answered.append(
             f"{_range(tests['model'].value_counts())} test trials of {_range(shown)} scenes "
@@ -143,9 +145,7 @@ def _asking(trials: pd.DataFrame) -> Iterator[str]:
     for model, version, settings in described.itertuples(index=False):
         if version and version != json.loads(settings).get("revision"):  # which has been given
             answered[model].add(version)
-    versions = [
-        f"{_listed(sorted(answered[one]))} for {display_name(one)}" for one in ordered(answered)
-    ]
+    versions = [f"{_listed(sorted(answered[one]))} for {display_name(one)}" for one in ordered(answered)]
     if versions:
         yield f"The versions that answered were {'; '.join(versions)}."
 
@@ -177,7 +177,7 @@ def _scoring(trials: pd.DataFrame, scoring: str) -> Iterator[str]:
     diagnostic = trials["screen"] & ~failed & fair.transform("any")
     excluded = [f"{_count(failed.sum(), 'trial')} that got no reply"] if failed.any() else []
     if diagnostic.any():
-        excluded.append(f"from accuracies, {_count(diagnostic.sum(), 'trial')} chosen to diagnose")
+        excluded.append(f"{_count(diagnostic.sum(), 'trial')} chosen to diagnose (kept for verdicts)")
     yield f"We excluded {_listed(excluded)}." if excluded else "No trial was excluded."
 
 

@@ -1,0 +1,202 @@
+import csv
+import json
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import vpt
+from vpt import VptError, tasks
+from vpt.analysis import comparison, diagnosis
+from vpt.analysis.differences import Difference
+from vpt.cli import main
+from vpt.query.reply import Reply
+from vpt.results.store import Result, Run, Store
+from vpt.results.table import results_table
+
+
+def made(task="rotating", **options):
+    return list(map(tasks.make_trial, tasks.select(task, **options)))
+
+
+def answers(name, trials, right=lambda trial: True, screen=False, **settings):
+    run = Run(name, "measured", settings)
+    return [Result(run, trial, Reply(trial.target if right(trial) else "Hm."), screen) for trial in trials]
+
+
+def difference(first, second, pictures):
+    return Difference.of(*map(pd.Series, (first, second, pictures)))
+
+
+ROTATING = made(limit=360)
+FACING_AWAY = lambda trial: trial.conditions["disparity"] < 90  # noqa: E731
+
+
+def test_p_is_that_of_every_way_to_swap_the_pictures():
+    random = np.random.default_rng(0)
+    pictures = np.repeat(np.arange(9), [1, 1, 2, 2, 2, 3, 3, 5, 8])
+    first, second = (random.random(9)[pictures] < 0.3), (random.random(9)[pictures] < 0.8)
+    nets = pd.Series(second * 1 - first).groupby(pictures).sum().to_numpy()
+    swapped = np.array(list(product([1, -1], repeat=9))) @ nets
+    assert difference(first, second, pictures).p == pytest.approx((abs(swapped) >= abs(nets.sum())).mean())
+
+
+def test_the_interval_is_bonett_and_prices_and_repeats_add_nothing():
+    first = np.repeat([0, 0, 1, 1], [12, 26, 4, 6])
+    second = np.repeat([0, 1, 0, 1], [12, 26, 4, 6])
+    once = difference(first, second, np.arange(48))
+    assert once.interval() == pytest.approx((0.2548067, 0.6251933))  # as R's statpsych::ci.prop.ps gives
+    repeated = difference(np.tile(first, 10), np.tile(second, 10), np.tile(np.arange(48), 10))
+    assert (*repeated.interval(), repeated.p) == pytest.approx((*once.interval(), once.p))
+    assert repeated.pairs_needed(0.1) == pytest.approx(10 * once.pairs_needed(0.1), abs=10)
+
+
+@pytest.mark.parametrize(("accuracy", "scattered"), [(0.7, False), (0.95, True)])
+def test_equal_models_seldom_differ_on_repeated_pictures(accuracy, scattered):
+    random, pictures = np.random.default_rng(0), np.repeat(np.arange(16), 10)
+    found = []
+    for _ in range(400):
+        first = random.random(16)[pictures] < accuracy
+        second = (random.random(160) if scattered else random.random(16)[pictures]) < accuracy
+        found.append(difference(first, second, pictures).p < 0.05)
+    assert np.mean(found) <= 0.06
+
+
+def test_the_pairs_needed_give_the_power_promised():
+    random = np.random.default_rng(0)
+
+    def study(pairs, gain):
+        return difference(random.random(pairs) < 0.5, random.random(pairs) < 0.5 + gain, np.arange(pairs))
+
+    pilot = study(1000, 0)
+    assert pilot.pairs_needed(pilot.detectable()) == pytest.approx(1000, abs=2)
+    assert 0.73 < np.mean([study(pilot.pairs_needed(0.15), 0.15).p < 0.05 for _ in range(400)]) < 0.9
+    assert study(5, 0).detectable() is None
+
+
+def test_it_is_b_less_a_on_test_trials_and_the_released_function_agrees():
+    table = results_table(answers("a", ROTATING) + answers("b", ROTATING, FACING_AWAY))
+    (row,) = vpt.compare("a", "b", table).itertuples()
+    assert (row.task, row.pairs, row.pictures, row.difference) == ("rotating", 200, 120, -0.5)
+    released = diagnosis.compare(table[~table.is_control], "b", "a")
+    assert (released.difference, released.lower, released.upper, released.p) == (
+        -0.5,
+        row.lower,
+        row.upper,
+        row.p,
+    )
+    assert list(vpt.compare("a", "b", table, by="set").set) == [f"control_{n}" for n in "12"] + [
+        f"test_{n}" for n in "123"
+    ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_variant_is_grouped_by_its_plain_twins_columns(order):
+    turned = made(limit=360, variant="turned=on")
+    table = results_table(answers("m", ROTATING, FACING_AWAY) + answers("m", turned, FACING_AWAY))
+    found = vpt.compare(*["m", "m (turned=on)"][::order], table, by="disparity")
+    assert list(found.disparity) == ["0–45°", "45–90°", "90–135°", "135–180°"]
+    assert list(found.difference) == [0, 0, order, order]
+
+
+def test_an_edited_folder_pairs_with_the_plain_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["stimuli", "--set", "test_2", "--limit", "12", "--out", "edited"]) == 0
+    for file in tmp_path.glob("edited/*.png"):
+        Image.open(file).rotate(180).save(file)
+    vpt.run("strategy:perspective", sets="test_2", limit=12, label="plain")
+    vpt.run("strategy:perspective", stimuli="edited", label="turned")
+    found = vpt.compare("plain", "turned")
+    assert (found.pairs[0], found.pictures[0]) == (12, 6) and "paired by trial_id" in found.attrs["notes"][0]
+    assert diagnosis.compare(vpt.load_results("results"), "plain", "turned").trials == 12
+
+
+def test_a_users_own_ids_pair_only_if_the_rows_are_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, file, prompt in [("cats", "a", "Cat?"), ("grey", "a", "Grey cat?"), ("dogs", "b", "Dog?")]:
+        (tmp_path / folder).mkdir()
+        Image.new("RGB", (8, 8)).save(f"{folder}/{file}.png")
+        with open(f"{folder}/metadata.csv", "w") as table:
+            rows = [
+                ["trial_id", "file_name", "prompt", "options", "target"],
+                [1, f"{file}.png", prompt, "x|y", "x"],
+            ]
+            csv.writer(table).writerows(rows)
+        vpt.run("strategy:perspective", stimuli=folder, label=folder)
+    assert vpt.compare("cats", "grey").pairs[0] == 1
+    with pytest.raises(VptError, match="no trial in common"):
+        vpt.compare("cats", "dogs")
+
+
+def test_trials_chosen_to_diagnose_count_only_when_no_others_pair():
+    first = answers("a", ROTATING)
+    table = results_table(first + answers("b", ROTATING[:90]) + answers("b", ROTATING[90:], screen=True))
+    found = vpt.compare("a", "b", table)
+    assert (found.pairs[0], found.screen[0]) == (50, False) and "150 pairs" in found.attrs["notes"][0]
+    found = vpt.compare("a", "b", results_table(first + answers("b", ROTATING, screen=True)))
+    assert (found.pairs[0], found.screen[0]) == (200, True)
+
+
+def test_a_gate_allows_for_its_number_of_rows():
+    trials = [trial for trial in ROTATING if trial.set == "test_3"]
+    table = results_table(answers("a", trials) + answers("b", trials, lambda trial: trial not in trials[:6]))
+    assert vpt.compare("a", "b", table, fail_if_worse=0).fails[0]
+    table = pd.concat([table.assign(task=name) for name in "wxyz"])
+    found = vpt.compare("a", "b", table, fail_if_worse=0)
+    assert (found.p < 0.05).all() and not found.fails.any()
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder, shelves = tmp_path_factory.mktemp("results"), made("director", limit=8)
+    with Store(folder, create=True) as store:
+        store.add(
+            answers("good", ROTATING + shelves)
+            + answers("bad", ROTATING + shelves, lambda t: t in shelves or FACING_AWAY(t))
+        )
+        store.add(answers("old", ROTATING + made("director", limit=8, version=1)))
+        store.add(answers("other", made(limit=9, seed=1)))
+        store.add(one._replace(run=replace(one.run, source="human")) for one in answers("human:x", shelves))
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        ("good bad --fail-if-worse 0.02", 1, "FAIL: bad is worse by more than 0.02: on rotating"),
+        ("good bad --fail-if-worse 0.45", 0, "does not rule it out"),
+        ("bad good --fail-if-worse 0", 0, "PASS"),
+        ("good bad", 0, "-0.500"),
+        ("good old", 0, "director is left out: they answered different versions"),
+        ("good old --fail-if-worse 0", 2, "cannot check director"),
+        ("good old --fail-if-worse 0 --task rotating", 0, "PASS"),
+        ("good other --fail-if-worse 0", 2, "one preset and seed"),
+        ("good nobody --fail-if-worse 0", 2, "Unknown model"),
+        ("good nobody", 1, "Unknown model"),
+        ("good good --fail-if-worse 0", 2, "two different"),
+        ("good People --fail-if-worse 0", 2, "People answer"),
+        ("good bad --fail-if-worse 2", 2, "Two points are 0.02"),
+        ("good bad --fail-if-worse nan", 2, "Two points are 0.02"),
+        ("good bad --fail-if-worse 0 --by correct", 2, "Unknown --by column"),
+        ("good bad --fail-if-worse 0 --results absent", 2, "not a results folder"),
+    ],
+)
+def test_exit_statuses(arguments, status, said, results, capsys):
+    assert main(["compare", "--results", results, *arguments.split()]) == status
+    assert said in "".join(capsys.readouterr())
+
+
+def test_even_a_fault_of_ours_is_not_taken_for_a_worse_model(monkeypatch):
+    monkeypatch.setattr(comparison, "load_results", lambda *_: 1 / 0)
+    assert main(["compare", "a", "b", "--fail-if-worse", "0"]) == 2
+
+
+def test_json_is_all_that_is_printed(results, capsys):
+    flags = ["--json", "--by", "disparity", "--fail-if-worse", "0.02"]
+    assert main(["compare", "good", "bad", "--results", results, *flags]) == 1
+    *rotating, director = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    assert [row["fails"] for row in rotating] == [False, False, True, True]
+    assert (director["disparity"], director["pairs"], director["p"]) == (None, 8, 1)

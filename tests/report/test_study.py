@@ -1,0 +1,130 @@
+"""`vpt report`, run once for real, and its parts."""
+
+import inspect
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from random import Random
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import vpt
+import vpt.report.looks
+from vpt import VptError, tasks
+from vpt.cli import main
+from vpt.query.reply import Reply
+from vpt.report import checkpoints, own_trials, references
+from vpt.report.methods import methods
+from vpt.results.store import Result, Run, Store
+
+ODD = r"<b>50% & $\input{x}_"
+TRIALS = list(map(tasks.make_trial, tasks.select("rotating", sets="test_3", limit=48, seed=7)))
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("results"), Random(0)
+    hosted = {"api": "chat", "protocol": "tools", "temperature": 0.5, "base_url": "http://localhost:8123/v1"}
+    runs = [Run(f"step-{n}", "measured", {"api": "python", "protocol": "direct"}) for n in (10000, 2000, 500)]
+    runs += [Run(ODD, "measured", hosted), Run("strategy:guess", "simulated", {})]
+    own = [replace(trial, trial_id=f"own-{n}", set="kitchen") for n, trial in enumerate(TRIALS[:8])]
+    with Store(folder, create=True) as store:
+        for run in runs:
+            version = "m-2026-01" if run.model == ODD else ""
+            for trial in TRIALS + own:
+                store.add([Result(run, trial, Reply(random.choice(trial.options), model_version=version))])
+        further = list(map(tasks.make_trial, tasks.select("rotating", sets="test_3", limit=3, seed=8)))
+        store.add([Result(runs[0], further[0], Reply(None))])
+        store.add(Result(runs[0], trial, Reply("6"), screen=True) for trial in further[1:])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def out(results, tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    assert vpt.report(results, out=out, width="column", reference="step-2000") == out / "report.html"
+    return out
+
+
+def test_it_shows_only_the_users_models_at_a_columns_width(out, results):
+    page = (out / "report.html").read_text("utf-8")
+    assert "kitchen" in page and "&lt;b&gt;50%" in page and ODD not in page
+    assert not re.search("guess \\(simulated|SmolVLM|GPT-4o|recovered", re.sub('base64,[^"]*', "", page))
+    figures = {file.stem: Image.open(file).width / 300 * 25.4 for file in out.glob("*.png")}
+    assert set(figures) == {"scorecard", "trend", "differences", "by_question_rotating", "by_angle_rotating"}
+    assert list(figures.values()) == pytest.approx([85] * 5, abs=0.2)
+    table, card = pd.read_csv(out / "tables/scorecard_rotating.csv"), vpt.score(results)[:4]
+    assert list(table.Model) == [ODD, "step-500", "step-2000", "step-10000"] == list(card.model)
+    assert [float(cell.split()[0]) for cell in table.Accuracy] == pytest.approx(
+        list(card.accuracy), abs=0.0051
+    )
+    for name in ("differences", "regression"):
+        first_column = set(pd.read_csv(out / f"tables/{name}_rotating.csv").iloc[:, 0])
+        assert "step-500" in first_column and "step-2000" not in first_column
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_it_compiles_in_two_columns_and_its_tables_need_no_package(out, tmp_path):
+    folder = shutil.copytree(out, tmp_path / "paper")
+    tables = "\n\n\\noindent".join(rf"\input{{tables/{file.name}}}" for file in folder.glob("tables/*.tex"))
+    (folder / "bare.tex").write_text(
+        rf"\documentclass[twocolumn]{{article}}\begin{{document}}\noindent{tables}\end{{document}}"
+    )
+    latex = ["pdflatex", "-interaction=nonstopmode", "-draftmode"]
+    for command in ([*latex, "bare"], [*latex, "report"], ["bibtex", "report"]):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0 and not re.search("Overfull|Warning--", done.stdout), done.stdout
+    assert (folder / "report.bbl").read_text().count(r"\bibitem") == 4
+
+
+def test_the_methods_come_from_the_stored_settings(results):
+    marked = methods(own_trials(results), "exact", paired=False)
+    text = references.as_text(marked)
+    for words in [
+        "We tested 4 models",
+        "Rotating Figure task (Prunty et al., 2026), each answered 56 test trials of 48 scenes (Test 3; kitchen)",
+        "version 1 of the task, with seed 7.",
+        "step-500, step-2000 and step-10000 through a Python function",
+        "Chat Completions API, in a loop with think and submit tools, with temperature 0.5.",
+        f"m-2026-01 for {ODD}",
+        "exactly the right option",
+        "1 trial that got no reply and 2 trials chosen to diagnose (kept for verdicts)",
+    ]:
+        assert words in text
+    assert "localhost" not in text
+    assert re.findall(r"@\w+\{(\w+)", references.bibtex(marked)) == ["vpt", "prunty2026", "wilson1927"]
+
+
+def test_strategies_and_recordings_are_shown_only_when_asked_for(results, tmp_path):
+    assert set(own_trials(results, only="*").source) == {"measured"}
+    assert set(own_trials(results, only=["strategy:*", "step-500"]).model) == {"strategy:guess", "step-500"}
+    vpt.run("strategy:guess", limit=1, results=tmp_path)
+    with pytest.raises(VptError, match="only simulated"):
+        own_trials(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [("--model stop-*", "matches no model"), ("--reference o3", "Unknown reference"), ("", "would be lost")],
+)
+def test_bad_input_is_refused_before_anything_is_written(flags, why, results, tmp_path, capsys):
+    (tmp_path / "methods.tex").write_text("Mine.")
+    assert main(["report", "--results", str(results), "--out", str(tmp_path), *flags.split()]) == 1
+    assert why in capsys.readouterr().err
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["Mine."]
+
+
+def test_the_package_is_callable_and_keeps_its_names():
+    assert callable(vpt.report) and vpt.report.looks.COLUMN == vpt.report.COLUMN
+    assert {"results", "model", "out", "width"} <= set(inspect.signature(vpt.report).parameters)
+
+
+def test_checkpoints_are_names_that_differ_in_one_number():
+    names = [f"qwen2.5-{size}b-step-{step}" for size in (3, 7) for step in (10000, 500, 2000)]
+    found = checkpoints([*names, "gpt-4", "gpt-5", "strategy:guess"])
+    assert found.groupby("series").step.agg(list).to_dict() == {
+        f"qwen2.5-{size}b-step-N": [500, 2000, 10000] for size in (3, 7)
+    }
