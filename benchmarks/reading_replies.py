@@ -19,8 +19,7 @@ from vpt.answers import parse_answer
 ROOT = Path(__file__).parents[1]
 SIDES = ("LEFT", "RIGHT")
 RUN_ONS = {  # each half is repeated to fill half of the reply
-    "one clause of options, then one without": ("it is left it is right ", ", from where they stand"),
-    "one clause of options, then a long one": ("it is on the left it is on the right ", "and more words "),
+    "a run-on clause, then a long one": ("it is on the left ", "to be exact "),
     "sentences of reasoning": ("The cube is on the left of the image, so it is on their right. ", "Wait. "),
     "one word": ("left ", "left "),
     "unclosed markup": ("<b>**[(", '"reason": "\\boxed{'),
@@ -61,7 +60,7 @@ def main(other: Reader) -> None:
     compare(f"{len(awkward):,} awkward replies, each new", other, awkward)
     for name, (first, second) in RUN_ONS.items():
         for size in (10_000, 100_000, 1_000_000):
-            reply = first * (size // 2 // len(first)) + second * (size // 2 // len(second))
+            reply = first * (size // 2 // len(first)) + ", " + second * (size // 2 // len(second))
             compare(f"{name}, {size // 1000:,} kB", other if size < 1_000_000 else None, [(reply, SIDES)])
 
 

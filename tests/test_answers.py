@@ -2,12 +2,15 @@
 # ruff: noqa: E501
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vpt.answers import exact_answer, parse_answer
+from vpt import tasks
+from vpt.answers import exact_answer, parse_answer, read_answer
+from vpt.answers.question import asked_in
 
 SIDES = ("LEFT", "RIGHT")
 SIGHT = ("CAN SEE", "CANNOT SEE")
@@ -683,6 +686,57 @@ def test_replies_read_as_a_person_would_read_them(options):
     assert misread == []
 
 
+def test_awkward_replies_are_never_misread():
+    """Those marked `invalid_will_do` choose an option in words that the rules need not follow."""
+    lines = (Path(__file__).parent / "awkward_replies.jsonl").read_text(encoding="utf-8").splitlines()
+    misread = []
+    for row in map(json.loads, lines):
+        allowed = {row["expected"], None} if row.get("invalid_will_do") else {row["expected"]}
+        if (answer := parse_answer(row["reply"], row["options"], row["prompt"])) not in allowed:
+            misread.append((row["reply"], row["expected"], answer))
+    assert len(lines) > 1300 and misread == []
+
+
+def test_options_may_be_a_cell_of_the_table():
+    assert parse_answer("It is on their left.", "LEFT|RIGHT") == "LEFT"
+    assert parse_answer("E", "LEFT|RIGHT") is None and exact_answer("E", "LEFT|RIGHT") is None
+    assert exact_answer("can see", "CAN SEE|CANNOT SEE") == "CAN SEE"
+
+
+@pytest.mark.parametrize("variant", ["", "steps=on"])
+def test_only_control_1_asks_for_the_viewers_own_view(variant):
+    of_the_viewer = set()
+    for name in tasks.TASKS:
+        for set_name in tasks.get(name).sets:
+            for trial in map(tasks.make_trial, tasks.select(name, sets=set_name, limit=2, variant=variant)):
+                asked = asked_in(trial.prompt)
+                assert bool(asked.side) == (trial.set == "test_3")
+                if asked.view == "viewer":
+                    of_the_viewer.add((trial.set, trial.question))
+    assert of_the_viewer == {("control_1", "visual"), ("control_1", "spatial")}
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "rule"),
+    [
+        ("**Left**.", "LEFT", "bare"),
+        ("<think>Right?</think>Left", "LEFT", "bare"),
+        ("Answer: left", "LEFT", "declared"),
+        ("They face us, so I pick left.", "LEFT", "declared"),
+        ("Left, because they face us.", "LEFT", "alone"),
+        ("It is on their left.", "LEFT", "firm"),
+        ("It is on the left.", "LEFT", "plain"),
+        ("It is on the left of the image.", "LEFT", "aside"),
+        ("It seems to be on the right. It is on the **left**.", "LEFT", "tie-break"),
+        ("Left. It is on their right.", None, "conflict"),
+        ("I cannot tell.", None, "no answer"),
+    ],
+)
+def test_each_reading_names_its_rule(reply, answer, rule):
+    assert read_answer(reply, SIDES) == (answer, rule)
+    assert f"| `{rule}` |" in (Path(__file__).parents[1] / "docs/scoring.md").read_text(encoding="utf-8")
+
+
 def test_real_chains_of_thought(shared):
     rows = map(json.loads, shared("outside/leonard/cot_replies.jsonl").read_text().splitlines())
     readings = [(parse_answer(row["reply"], SIDES), row["says"]) for row in rows]
@@ -725,3 +779,11 @@ def test_any_reply_gives_an_option_or_nothing(reply, options):
 )
 def test_a_repeated_instruction_or_the_persons_own_place_is_no_answer(reply):
     assert parse_answer(reply, ["LEFT", "RIGHT"]) is None
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(st.sampled_from(list(CASES)), st.data())
+def test_any_jumble_of_replies_gives_an_option_or_nothing(options, data):
+    words = " ".join(CASES[options].values()).replace("¶", "\n").split(" ")
+    reply = " ".join(data.draw(st.lists(st.sampled_from([word for word in words if word]), max_size=30)))
+    assert parse_answer(reply, options) in [*options, None]

@@ -32,7 +32,13 @@ def test_each_set_has_its_chance_and_level():
 @pytest.mark.parametrize("saved_by", ["vpt", "pandas"])
 def test_a_stimulus_column_of_one_of_our_names_is_kept(saved_by, tmp_path):
     ours = tasks.make_trial("rotating-v1-test_2-s0-00000-spatial")
-    columns = {"level": "hard", "chance": "slim", "is_control": "maybe", "participant": "Ann"}
+    columns = {
+        "level": "hard",
+        "chance": "slim",
+        "is_control": "maybe",
+        "participant": "Ann",
+        "read_by": "Bo",
+    }
     theirs = replace(ours, trial_id="mine", conditions=ours.conditions | columns)
     with Store(tmp_path, create=True) as store:
         store.add([Result(PERSON, ours, Reply("LEFT")), Result(MODEL, theirs, Reply("LEFT"))])
@@ -42,3 +48,20 @@ def test_a_stimulus_column_of_one_of_our_names_is_kept(saved_by, tmp_path):
     assert {name: table.at[1, f"stimulus_{name}"] for name in columns} == columns
     export(tmp_path, file) if saved_by == "vpt" else table.to_csv(file, index=False)
     pd.testing.assert_frame_equal(load_results(file), table)
+
+
+def test_the_table_says_how_each_reply_was_read_and_heeds_the_question(tmp_path):
+    control, test = (
+        tasks.make_trial(f"rotating-v1-{name}-s0-00000-spatial") for name in ("control_1", "test_2")
+    )
+    both_views = Reply("It is on the left of the image, which is the person's right.")
+    replies = [Reply("Left"), Reply("It is on the left", ending="truncated"), Reply(None, ending="error")]
+    results = [Result(MODEL, control, both_views), Result(MODEL, test, both_views)]
+    results += [Result(Run(f"m{n}", "measured", {}), test, reply) for n, reply in enumerate(replies)]
+    table = results_table(results)
+    assert table.answer.fillna("").tolist() == ["LEFT", "RIGHT", "LEFT", "", ""]
+    assert table.read_by.fillna("").tolist() == ["firm", "firm", "bare", "no answer", ""]
+    table.to_csv(tmp_path / "table.csv", index=False)
+    saved = load_results(tmp_path / "table.csv")
+    assert "stimulus_read_by" not in saved
+    assert sorted(saved.read_by.dropna()) == sorted(table.read_by.dropna())

@@ -14,7 +14,7 @@ from vpt.answers.question import Asked, asked_in
 from vpt.answers.statements import statements
 from vpt.answers.wrapping import own_words, plain
 
-_SHORT = 200  # characters; such replies repeat by the thousand
+_REMEMBERED = 8192  # readings; short replies repeat by the thousand
 
 
 def exact_answer(reply: str, options: Sequence[str] | str) -> str | None:
@@ -39,22 +39,24 @@ def parse_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> 
 def read_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> Reading:
     """`parse_answer`, with the rule that decided."""
     options = _listed(options)
-    if len(reply) >= _SHORT:
-        return _bare(reply, options) or _read(reply, options, asked_in(prompt))
-    return _bare_remembered(reply, options) or _read_remembered(reply, options, asked_in(prompt))
+    return _bare(reply, options) or _read(reply, options, asked_in(prompt))
 
 
 def _listed(options: Sequence[str] | str) -> tuple[str, ...]:
     return tuple(options.split("|") if isinstance(options, str) else options)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _bare(reply: str, options: tuple[str, ...]) -> Reading | None:
-    answer = exact_answer(reply, options)
-    if answer is None:
-        answer = exact_answer(reply.strip().strip("*_`\"'."), options)
-    return None if answer is None else Reading(answer, "bare")
+    """Most replies are an option and little else, and need none of the stages."""
+    trimmed = reply.strip().strip("*_`\"'.")
+    for text, rule in [(reply, "bare"), (trimmed, "bare"), (trimmed.removeprefix("Answer:"), "declared")]:
+        if (answer := exact_answer(text, options)) is not None:
+            return Reading(answer, rule)
+    return None
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
     reply = own_words(reply)
     if bare := _bare(reply, options):
@@ -62,7 +64,3 @@ def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
     words = vocabulary(tuple(sorted(set(options))))
     text = words.mark(plain(reply))
     return choose(statements(text, words, asked), words, asked, reply, text)
-
-
-_bare_remembered = lru_cache(maxsize=8192)(_bare)
-_read_remembered = lru_cache(maxsize=8192)(_read)

@@ -57,9 +57,6 @@ class _Standing:
                 self.marks.add(new.mark)
             elif new.weight >= Weight.FIRM:
                 self.marks, self.weight = {new.mark}, new.weight
-        elif self.weight == Weight.ALONE and self.marks and not (new.concludes or self.in_doubt):
-            self.marks.add(new.mark)  # "Left. ... Answer: right" may be two answers, or a run-on
-            self.weight = new.weight
         elif new.weight > self.weight or new.concludes or self.in_doubt:
             self.was_replaced = self.in_doubt and bool(self.marks - {new.mark})
             self.marks, self.weight, self.in_doubt = {new.mark}, new.weight, False
@@ -67,7 +64,9 @@ class _Standing:
             self.marks.add(new.mark)
 
 
-def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, reply: str, text: str) -> Reading:
+def choose(
+    statements: Iterable[Statement], words: Vocabulary, asked: Asked, reply: str, text: str
+) -> Reading:
     """`text` is the marked text that the statements came from, and `reply` the same as it was written."""
     standing, before_a_question = _Standing(), set[str]()
     for new in statements:

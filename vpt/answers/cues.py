@@ -23,7 +23,8 @@ _TURNED = (
 # How a sentence is built.
 SENTENCE = re.compile(r"[^\n.!?;]+[.!?;]*")
 CLAUSE = re.compile(
-    r"[,|)]|(?=\()| - |(?<!sorry)(?= (?:but|so(?! that)|because|since|while|whereas|although|though|which"
+    r"[,|)]|(?=\()| - |(?<!sorry)(?<!anything)(?= (?:but|so(?! that)|because|since|while|whereas|although"
+    r"|though|which"
     r"|and|therefore|thus|hence|meaning|making|then|when|if|unless|or rather|with (?:the|an?|their))\b)"
     rf"|(?<={MARK})(?= as (?:the|they|it)\b)"
 )
@@ -51,9 +52,30 @@ DECLARATION = re.compile(
     r"|\bchang\w+ my answer"
 )
 DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice|guess|pick)|(?: is|:) correct| it is$")
+# The words that may lead up to a conclusion's option.
+_LINK = (
+    r"so|therefore|thus|hence|then|but|and|is|are|be|was|being|\w+'s|it'd|it|that|them|lies?|sits?|lying"
+    r"|falls?"
+    r"|located|positioned|placed|found|rests?|appears?|seems?|looks?|ends up|remains|stays|moves|shows"
+    r"|displays"
+    r"|says?|sees?|reads?|perceives?|gets?|gives|giving|leaves|leaving|means?|meaning|want|becomes|as|into"
+    r"|like"
+    r"|resembles|contains|has|have|holds|pick|choose|select|submit|answer|guess|take|taking|think|believe"
+    r"|lean"
+    r"|(?:go|going) (?:with|for)|fac(?:es?|ing)|point(?:s|ing)|looking|hits|makes|making|mostly|likely|maybe"
+    r"|perhaps"
+    rf"|{_NOUN}|item|one|cell"
+)
+LEADS_TO_AN_ANSWER = re.compile(
+    rf"(?:^|[^a-z\d\s']|\b(?:{_LINK}))(?: ?\b(?:on|to|at|in|from|towards?|the|an?|their|his|her|its|my|our"
+    r"|your"
+    r"|\w+ly|just|still|now|also|over|off|far|well|upper|lower|lowercase|capital|dark|near|closer"
+    r"|nearer))* ?$"
+)
 FINAL = any_of("final|corrected|revised|updated")
 CONCLUSION = any_of(
-    r"therefore|thus|hence|so(?! that| far)|consequently|overall|finally|instead(?! of)|means|meaning"
+    r"therefore|thus|hence|so(?! that| far)|consequently|(?<!est )overall|finally|instead(?! of)|means"
+    r"|meaning"
     r"|as a result",
     r"in (?:conclusion|summary|short)|on balance|(?:next|second)[ -](?:\w+est|\w+most|one)|leaves|leaving",
     r"(?:puts|places|putting|placing|makes|making|turns) it|must be|has to be|you (?:want|mean)",
@@ -75,10 +97,12 @@ CONDITION = re.compile(
     r"|for an? person who"
     r"|(?:if|unless)(?! (?:i|we|you|one)\b(?! (?:mean|meant|can|could|upload|send|share|provide|want|tell))"
     r"|(?: the (?:picture|image|scene)| it)?(?: were| was| is)? (?:turned|rotated|viewed|seen|read|forced)"
-    r"| pressed| anything| that helps))\b"
+    r"| the arrow point(?:s|ed) up| pressed| anything| that helps))\b"
 )
 SUPPOSITION = any_of(
-    r"would have been|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)|un(?:sure|clear)"
+    r"would have been|anything(?! but)|can look|^ ?for .* to be|imagine an?"
+    r"|let me (?:start|check|look|consider|try)|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)"
+    r"|un(?:sure|clear)"
     r"|ask(?:s|ed|ing)?(?! for)",
     r"such as|(?:cell|something|coordinates?) like|example|format|(?:check|determine|see|know|tell) if"
     r"|(?:figure|work|find) out|which way|options?(?= are|:| were)",
@@ -94,17 +118,19 @@ DECLINES = any_of(
     r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image"
     r"|picture)s?",
     r"no (?:image|picture)|(?:will|rather) not (?:guess|answer|say|choose|pick|commit)|(?:it|that) depends",
-    r"undetermined|indeterminate|either way|or the reverse|decline|(?:could|might) be either",
+    r"(?:perhaps|maybe) not$|undetermined|indeterminate|either way|or the reverse|decline"
+    r"|(?:could|might) be either",
 )
 DOUBT = any_of(
     r"(?:i|i'm|we)(?: am| do| \w+ly)* (?:cannot|could not|not|unable)(?! be | sure| certain| \w+ly sure"
-    r"| think"
+    r"| think| believe"
     r"| see (?:their|his|her)| 100| say| tell (?:for|wh[aoy])| know wh[aoy]| rule)",
-    r"i(?:'d| would)? need|(?:please|could you|can you) (?:\w+-)?(?:upload|provide|share|send|attach"
+    r"i(?:'d| would)? need(?! to (?:decide|choose|determine))"
+    r"|(?:please|could you|can you) (?:\w+-)?(?:upload|provide|share|send|attach"
     r"|clarify)",
     r"no (?:access|ability|way to)|text[- ](?:only|based)|(?:did not|failed to) (?:load|come|attach)"
     r"|typically",
-    r"ambiguous|unclear|borderline|depends? on (?:which|how|whe\w+)|too (?:blurry|small|dark|low)"
+    r"ambiguous|unclear|borderline|depends? on (?:which|how|whe\w+)|too (?:close|blurry|small|dark|low)"
     r"|does not match",
 )
 NEITHER = any_of(
@@ -143,7 +169,8 @@ PASSING = any_of(
     r"|\w*n[cs][te])",
     r"i (?:\w+ly |first |almost )?(?:thought|said|wrote|answered)"
     r"|(?:might|may|could) (?:think|seem|say|expect)|tempt(?:ing|ed)"
-    r"|(?:was about|was going|want(?:ed)?) to (?:say|pick|choose|answer)|(?:i'd|i would) have|naively|alternative",
+    r"|(?:was about|was going|want(?:ed)?) to (?:say|pick|choose|answer)|(?:i'd|i would) have|naively"
+    r"|alternative",
     r"(?:some|most|many)(?:one| people| models)? (?:would|might)|(?:small|slight|%) chance|less likely"
     r"|a (?:little|bit)(?= to)",
     r"runner-up|second choice|mistaken? (?:it )?for|confused? (?:it )?with",
@@ -151,7 +178,8 @@ PASSING = any_of(
 
 # Denying.
 DISBELIEF = any_of(
-    r"not (?:think|believe|say|have|true|the case|possible|likely)|no (?:way|longer|chance|reason)|not a chance|never"
+    r"not (?:think|believe|say|have|true|the case|possible|likely)|no (?:way|longer|chance|reason)"
+    r"|not a chance|never|hardly"
     r"|unlikely|doubt(?<!no doubt)",
     r"(?:wrong|false|incorrect|mistake) (?:to|that)|impossible",
 )
@@ -161,8 +189,10 @@ JOINED = re.compile(r"(?: \w+)? (?:to|through|or|nor) (?:\w+ ){0,2}")
 NEGATES_NEXT = re.compile(r"\bnot (?:\w+ )?$")
 OBSTRUCTION = any_of(r"(?:prevent|block|stop|obstruct|keep)(?:s|ing)?(?= .*from)|outside|beyond|out of")
 CONTRAST = any_of(
-    r"than|over(?= $)|instead of|far from|(?:anything|anywhere) but|from(?= the $)|as opposed to|unlike|except"
-    r"|(?:inverse|reverse) of|opposite(?= (?:of |to |from )?(?:the |their |his |her |\w+'s )*$)|away from|back to",
+    r"than|over(?= $)|instead of|far from|(?:anything|anywhere) but|from(?= the $)|as opposed to|unlike"
+    r"|except"
+    r"|(?:inverse|reverse) of|opposite(?= (?:of |to |from )?(?:the |their |his |her |\w+'s )*$)|away from"
+    r"|back to",
     r"(?:next to|beside|above|below|under|left of|right of)(?= (?:the [\w ]{1,20} (?:in|at) )?$)"
     r"|ignor(?:e|ed|ing)|skip(?:ping)?",
 )
@@ -183,7 +213,10 @@ TO_BE_TURNED_BEFORE = re.compile(
 TO_BE_TURNED_AFTER = re.compile(
     rf" (?:(?:you|we|i) see )?(?:is |viewed |seen )?(?!rotated (?:slightly|to)){_TURNED}"
 )
-BECOMES = re.compile(r".{0,60}(?: as| becomes?| like| into| to be| is(?= an? $)| corresponds to| maps to|=) (?:\w+ |\w+'s ){0,2}")
+BECOMES = re.compile(
+    r".{0,60}(?: as| becomes?| like| into| to be| is(?= an? $)| corresponds to| maps to|=)"
+    r" (?:\w+ |\w+'s ){0,2}"
+)
 INVERSION = re.compile(
     rf"\b(?:opposite|revers|flip|mirror|swap|switch|invert|other (?:way|side|one)|{_TURNED})"
 )
@@ -196,7 +229,8 @@ GAZE = re.compile(
     r"(?:[ :-]+(?:to|towards?|the|\w+ly|straight|off|up|down|our|my|\w+'s|direction|image|is)){0,4}[ :-]+$"
 )
 SUBJECT = re.compile(
-    r"\(? ?(?:(?:and|but|so|with|while|because|since|as|though|although|there is|there's|also|whereas) )*"
+    r"\(? ?(?:(?:and|but|so|thus|therefore|hence|then|with|only|while|because|since|as|though|although"
+    r"|there is|there's|also|whereas) )*"
     r"(?P<subject>(?:the|an?(?! la | su )|their|his|her|its|another) (?:[\w'-]+ ){0,3}?[\w'-]+|they|he|she)"
     r"(?:'re|'s(?= [a-z])| (?:is|are|was|on|to|at|in|stand(?:s|ing)?|[a-z]+s|being|would be)\b|:"
     r"| [\ue000-\uf8ff])"
@@ -213,7 +247,8 @@ SUBJECT_FOLLOWS = re.compile(
     r"|nothing)"
 )
 OTHER_THING = any_of(
-    r"others?(?= \w)(?! side| hand| way| words| end| direction)|another|someone|anyone|similar|sphere|ball"
+    r"others?(?= \w)(?! side| hand| way| words| end| direction)|another|(?:some|any)one(?!.* it(?:'s| is))"
+    r"|similar|sphere|ball"
     r"|arrow is(?= $)"
 )
 _THE_THING = rf"(?:it|this|that|(?:the|an?|any|no|this|that) (?:\w+ ){{0,2}}{_THING}s?)"
@@ -221,8 +256,9 @@ SEES_NOTHING = re.compile(rf" (?:nothing|neither|none|no {_THING})\b")
 SEES_THE_THING = re.compile(
     rf"\W*$|[:?=]| (?:{_THE_THING}|to|by|for|from|of|as|is|was|would|seems|at all|here|there|\w+ly)(?![\w'])"
     r"| (?:in (?:this|that|their|front|my)|with|without|due|given|based|unless|right|now|either|then|i)\b"
-    r"| (?:[^\x00-\x7f]|(?:el|l[ae]|il|o|die|das|den) )"  # in another language, we cannot tell what is seen
+    r"| (?:[^\x00-\x7f]|(?:pour|para|el|l[ae]|il|o|die|das|den) )"  # in another language, we cannot tell what is seen
 )
+THE_VIEWER = re.compile(rf"\b{_VIEWER} $")
 BY_THE_VIEWER = re.compile(rf" (?:only )?(?:to|by|for|from) (?:me|us|you|my|our|the {_VIEWER})\b")
 BODY_PART = re.compile(r" (?:hand|arm|foot|leg|eye|ear|shoulder)\b")
 PLACES_SOMETHING = re.compile(
@@ -240,7 +276,9 @@ PREDICATE = re.compile(
     r"(?: side| half| part| wall)?(?: of the \w+)? (?:just |only )?(?:is|has|would|holds|contains|shows"
     r"|looks)\b"
 )
-HOLDS_THE_THING = any_of(r"where|symbol|number|letter|digit|cube|answer|correct|better|best|likel\w+|what (?:they|the person|i)")
+HOLDS_THE_THING = any_of(
+    r"where|symbol|number|letter|digit|cube|answer|correct|better|best|likel\w+|what (?:they|the person|i)"
+)
 PERSON_FOLLOWS = re.compile(rf" the {_WHO} (?:is )?(?:fac(?:es|ing)|look(?:s|ing)|stand(?:s|ing))\b")
 FROM_A_LANDMARK = re.compile(
     r"(?: side)?(?: of)? the (?:\w+ )?(?:sphere|ball|wall|cube|symbol|number|letter)\b"
@@ -269,21 +307,25 @@ REREADING = any_of(r"(?:read|reads|see|sees|perceives?|appears?)(?: it| this| th
 IN_ROLE = any_of(
     rf"(?:if i were|as|i am|i'm|being) (?:the|that|this) {_WHO}(?= ?$)|if i were them",
     r"(?:in|into) (?:their|his|her|the \w+'s) (?:place|shoes|position)|(?:stand|standing|stood) where",
-    r"(?:after|once|when|if)(?: [\w']+){0,4} (?:rotat|turn)(?:e|ed|ing|ion)?|(?<!before )(?:rotating|turning)|rotated? 180",
-    r"(?:with|so that) the arrow point(?:s|ing) up|in the (?:rotated|turned) \w+|(?:i|you)(?: would|'d)(?= see)",
+    r"(?:after|once|when|if)(?: [\w']+){0,4} (?:rotat|turn)(?:e|ed|ing|ion)?|(?<!before )(?:rotating|turning)"
+    r"|rotated? 180",
+    r"(?:with|so that|if|once) the arrow point(?:s|ed|ing) up|in the (?:rotated|turned) \w+"
+    r"|(?:i|you)(?: would|'d)(?= see)",
 )
 VIEW = re.compile(
-    rf"\b(?:(?P<person>theirs?|his|her|(?:{_WHO}|arrow)'s|{_WHO}(?=(?:[ -]\w+)?:| (?:view|perspective))"
+    rf"\b(?:(?P<person>theirs?|his|her|(?:{_WHO}|arrow)'s|{_WHO}(?=(?:[ -]\w+)? ?[:=]| (?:view|perspective))"
     rf"|(?:for|to) (?:them|him|the {_WHO})|(?:view|viewpoint|perspective) of the {_WHO}"
     rf"|(?:{_WHO}|they|he|she)(?:'d|'ll)? (?:\w+ )?(?:see|read|perceive|say|call|get)s?"
     rf"|where (?:they|he|she|the {_WHO}))"
     rf"|(?:my|our|your)(?= ?$| (?:own|perspective|point|side|position|frame|vantage|angle|(?:\S+ )?view))"
     r"|mine|ours|(?<=and )i would say"
-    rf"|{_VIEWER}(?:'s|(?=(?:[ -]\w+)?:|[ -]$| (?:view|perspective|frame|coordinates|terms)))"
+    rf"|{_VIEWER}(?:'s|(?=(?:[ -]\w+)? ?[:=]|[ -]$| (?:view|perspective|frame|coordinates|terms)))"
     r"|(?:to|for) (?:me|us|you)|(?:i|we|you)(?:'d|'m)? (?:\w+ )?(?:see|seeing|read|look|looking)"
     r"|where (?:i|we|you)|from here"
-    rf"|(?:of|in|to|on|from|for) (?:the |this )?{_VIEWER}|{_VIEWER} (?:shows|sees|gets)|from above"
-    r"|currently|originally|as (?:drawn|shown|printed|displayed|it stands)|(?:right )?now(?=,| the| it)"
+    rf"|(?:of|in|to|on|from|for|(?<=someone )looking at) (?:the |this )?{_VIEWER}"
+    rf"|{_VIEWER} (?:shows|sees|gets)|from above"
+    r"|currently|originally|(?:printed|drawn|written) as|as (?:drawn|shown|printed|displayed|it stands)"
+    r"|(?:right )?now(?=,| the| it)"
     r"|before (?:the )?(?:rotat|turn)\w+)(?![\w'])"
 )
 AS_IT_IS = any_of(r"image|picture|photo|currently|now")

@@ -35,7 +35,8 @@ _GLOSSES = {
     "not behind": "no_detrás",
     "not front": "no_delante",
     # These follow what they deny.
-    "is wrong,": "değil नहीं ではなく ではありません ではない じゃなく 가_아니라 이_아니라 아니라 아닙니다 아닌",
+    "is wrong,": "değil नहीं ではなく ではありません ではない じゃなく 가_아니라 이_아니라 아니라 아닙니다"
+    " 아닌",
     "or": "oder ou oppure или 或 还是 または それとも 또는",
     "neither": "ni weder né nem ни 既不",
     "if": "wenn falls_die если 如果 もし 만약",
@@ -51,7 +52,8 @@ _GLOSSES = {
     "sees": "ve voit sieht vede vê видит 看到",
     "in the image": "imagen l'image bild bildes l'immagine dell'immagine nell'immagine imagem изображении"
     " изображения 图片 图像 图中 画面 画像 이미지",
-    "for me": "nosotros para_mí mi_punto mi_perspectiva pour_moi on_le_voit von_uns mon_point meiner_sicht für_mich 我的 我们"
+    "for me": "nosotros para_mí mi_punto mi_perspectiva pour_moi on_le_voit von_uns mon_point meiner_sicht"
+    " für_mich 我的 我们"
     " 私から",
 }
 _ENGLISH = {

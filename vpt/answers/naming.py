@@ -60,7 +60,7 @@ _IDIOMS = any_of(
     r"|now|away|on|by|before|after|under|up|into|then)\b)",
     r"right[- ](?:answers?|response|choice|option|call|word|angles?|way|side[- ]up)",
     r"(?<![\w,:] )right(?=, (?:i|the|they|it|this|we|here|there|looking|well)\b(?! think\.| believe\.))",
-    r"right(?=, (?:so|let|okay|ok|now)\b|[.!] let(?:'s| me (?!know)))",
+    r"(?<![\w,:] )right(?=, (?:so|let|okay|ok|now)\b|[.!] let(?:'s| me (?!know)))",
     r"(?<!their )(?<!the )(?<!'s )left(?= (?:the|an?|it|me|us) )",
     r"left (?:out|with|over|blank|unanswered|to (?:guess|say|do|decide))"
     r"|(?:nothing|time|options?|doubt|i'm|i am) left",
@@ -90,6 +90,7 @@ _LIST = re.compile(
     r"|&(] ?|-| - (?=or )| )(?:(?:or|nor|and|and/or|vs\.?|versus|through)[ -])?"
     rf"(?:(?<=or ){_FILLER}{{1,5}}|the |an? )?{MARK})+"
 )
+_DENIAL = re.compile(r"\bnot (?:the |an? )?$")
 
 
 class Vocabulary(NamedTuple):
@@ -115,14 +116,13 @@ def _mark(group: int) -> str:
 
 
 def _one_mark(found: re.Match[str]) -> str:
-    marks = set(MARKS.findall(found[0]))
-    if re.search(
-        r"\bnot (?:the |an? )?$", found.string[max(found.start() - 9, 0) : found.start()]
-    ) and re.fullmatch(rf"{MARK}, (?:the |an? )?{MARK}", found[0]):
-        return found[0]
-    if "(" in found[0] and not re.search(r"\bor\b", found[0]):
-        return found[0]  # "6 (a 9 to us)" is no list
-    return marks.pop() if len(marks) == 1 else UNDECIDED
+    """A list of options is one mark. "6 (a 9 to us)", "not left, right" and two joined clauses are none."""
+    marks, phrase = MARKS.findall(found[0]), found[0]
+    is_denied = _DENIAL.search(found.string[max(found.start() - 9, 0) : found.start()])
+    is_two_clauses = len(marks) == 2 and (", and " in phrase or (is_denied and "," in phrase))
+    if ("(" in phrase or is_two_clauses) and "or " not in phrase:
+        return phrase
+    return marks[0] if len(set(marks)) == 1 else UNDECIDED
 
 
 @lru_cache(maxsize=256)

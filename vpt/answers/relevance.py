@@ -14,7 +14,7 @@ def is_relevant(mention: Mention, context: Context) -> bool:
             return _places_the_thing(mention, context)
         case "heading":
             return _is_ahead(mention)
-        case "sight" if cues.BY_THE_VIEWER.match(mention.after):
+        case "sight" if cues.BY_THE_VIEWER.match(mention.after) or cues.THE_VIEWER.search(mention.before):
             return False
         case "sight":
             return bool(cues.SEES_THE_THING.match(mention.after) or cues.SEES_NOTHING.match(mention.after))

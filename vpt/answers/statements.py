@@ -166,10 +166,14 @@ def _mentions(clause: str, following: str, context: Context) -> Iterator[Stateme
         if cues.SUPPOSITION.search(mention.near):
             yield Statement("wavers", Weight.ASIDE)
             return
+        if cues.DOUBT.search(mention.near):
+            yield Statement("doubts")
         context.declared |= bool(cues.DECLARATION.search(before) or cues.DECLARED_AFTER.match(after))
         is_transformed = not is_last and cues.BECOMES.fullmatch(mention.after)  # "the 9 becomes a 6"
         if not is_transformed and is_relevant(mention, context):
             yield _said_of(mention, context)
+        elif context.concluded and place == 1 and is_last:  # a conclusion that we could not follow
+            yield Statement("wavers", Weight.PLAIN)
 
 
 def _said_of(mention: Mention, context: Context) -> Statement:

@@ -34,7 +34,13 @@ def weigh(mention: Mention, context: Context) -> Weight:
 def settles(mention: Mention, context: Context) -> bool:
     """It is offered as the outcome of what came before."""
     overturns = context.objected and cues.IT_IS.search(mention.before) and not mention.after.strip()
-    return bool(context.concluded or overturns or cues.PREFERENCE.search(mention.before))
+    if not (context.concluded or overturns or cues.PREFERENCE.search(mention.before)):
+        return False
+    # "So you can forget about A1" concludes something, but not A1.
+    is_placed = context.kind == "cell" and mention.before.endswith((" in ", " at "))
+    if context.kind in ("sight", "other") or is_placed or owner(mention.before):
+        return True
+    return bool(cues.LEADS_TO_AN_ANSWER.search(mention.before[-80:]))
 
 
 def _is_aside(mention: Mention, context: Context) -> bool:

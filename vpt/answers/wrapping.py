@@ -103,6 +103,7 @@ _GRAMMAR = [
     (r"\be\.g\.,?|\bfor (?:example|instance),", "such as"),
     (r"[^\S\n]+", " "),
     (r" (?=[:,])", ""),
+    (r"\((\w{1,12})\):", r"\1:"),
     # "The person in the image" does not take the image's point of view.
     (r"\b(person|figure|avatar|man|woman) in (?:the|this) (?:image|picture|photo|scene)\b", r"\1"),
     (r"(?m)(\b(?:answer|conclusion)(?: is)?:?|^[# ]{0,6}(?:result|response):?) ?\n\s*+", r"\1: "),
