@@ -256,7 +256,8 @@ SEES_NOTHING = re.compile(rf" (?:nothing|neither|none|no {_THING})\b")
 SEES_THE_THING = re.compile(
     rf"\W*$|[:?=]| (?:{_THE_THING}|to|by|for|from|of|as|is|was|would|seems|at all|here|there|\w+ly)(?![\w'])"
     r"| (?:in (?:this|that|their|front|my)|with|without|due|given|based|unless|right|now|either|then|i)\b"
-    r"| (?:[^\x00-\x7f]|(?:pour|para|el|l[ae]|il|o|die|das|den) )"  # in another language, we cannot tell what is seen
+    # In another language, we cannot tell what is seen.
+    r"| (?:[^\x00-\x7f]|(?:pour|para|el|l[ae]|il|o|die|das|den) )"
 )
 THE_VIEWER = re.compile(rf"\b{_VIEWER} $")
 BY_THE_VIEWER = re.compile(rf" (?:only )?(?:to|by|for|from) (?:me|us|you|my|our|the {_VIEWER})\b")
