@@ -721,6 +721,7 @@ def test_only_control_1_asks_for_the_viewers_own_view(variant):
     [
         ("**Left**.", "LEFT", "bare"),
         ("<think>Right?</think>Left", "LEFT", "bare"),
+        ("### Left-hand!", "LEFT", "bare"),
         ("Answer: left", "LEFT", "declared"),
         ("They face us, so I pick left.", "LEFT", "declared"),
         ("Left, because they face us.", "LEFT", "alone"),

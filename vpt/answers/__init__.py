@@ -63,4 +63,6 @@ def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
         return bare
     words = vocabulary(tuple(sorted(set(options))))
     text = words.mark(plain(reply))
+    if (answer := words.options.get(text.strip(" .!#"))) is not None:  # "In front."
+        return Reading(answer, "bare")
     return choose(statements(text, words, asked), words, asked, reply, text)
