@@ -118,8 +118,9 @@ def test_a_bad_sitting_refuses_the_whole_file(text, cause, tmp_path):
 
 def test_two_sittings_under_one_code_are_one_person_in_every_table(tmp_path):
     rows = [[name, "LEFT", 500, 1] for name in NAMES]
-    table = results_table(read(tmp_path, "\n".join([sitting(rows), sitting(rows, name="ffff0000")])))
-    assert list(people_trials(table).number) == [1] * 8
+    files = [sitting(rows), sitting(rows, name="ffff0000"), sitting(rows, name="ffff0001", code="P1")]
+    table = results_table(read(tmp_path, "\n".join(files)))
+    assert list(table.participant) == ["p1"] * 12 and set(people_trials(table).number) == {1}
     # The release's notebooks take their units from these.
     turning = table.assign(set="test_2", question="spatial")
     assert set(released_rotating.prepare(turning).unit) == {"p1"}

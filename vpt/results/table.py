@@ -8,6 +8,7 @@ import pandas as pd
 from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.reply import Reply
+from vpt.results.codes import participants_of
 from vpt.results.labels import labels_of
 from vpt.results.scoring import SCORINGS, score_with_rule
 from vpt.results.store import Result
@@ -52,7 +53,7 @@ def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.Dat
     asked = trial_rows.loc[[id(result.trial) for result in results]].reset_index(drop=True)
     table = pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1)
     people = table.loc[table["source"] == "human", "model_name"].astype("str")
-    return table.assign(participant=people.str.removeprefix("human:")).astype(_TYPES)
+    return table.assign(participant=people.map(participants_of(people.unique()))).astype(_TYPES)
 
 
 def _design(trials: pd.DataFrame) -> pd.DataFrame:
