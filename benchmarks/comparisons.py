@@ -115,6 +115,4 @@ if __name__ == "__main__":
     print(measures.agg(["min", "mean", "max"]).round(3).to_string(), end="\n\n")
     for design in designs[:6:2]:
         found = [power(design, responder, runs) for responder in (design.by_trial, design.by_picture)]
-        print(
-            f"{design.name}: power at the detectable difference {found[0]:.2f} by trial, {found[1]:.2f} by picture"
-        )
+        print(f"{design.name}: power {found[0]:.2f} by trial and {found[1]:.2f} by picture")

@@ -44,6 +44,5 @@ elif __name__ == "__main__":
         ]
     ours, peer = (min(measured) for measured in zip(*rounds, strict=True))
     print(f"vpt score, 43,000 results: {ours[0]:.2f} CPU seconds and {ours[1]:.0f} MB (best of 3)")
-    print(
-        f"load_results and accuracy: {peer[0]:.2f} CPU seconds and {peer[1]:.0f} MB; ratio {ours[0] / peer[0]:.2f}"
-    )
+    print(f"load_results and accuracy: {peer[0]:.2f} CPU seconds and {peer[1]:.0f} MB")
+    print(f"Ratio of the times: {ours[0] / peer[0]:.2f}")

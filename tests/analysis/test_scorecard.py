@@ -110,7 +110,7 @@ def test_what_is_missing_is_null_and_said(tmp_path, capsys):
 
 def test_globs_choose_and_bad_input_says_why(results, tmp_path):
     assert set(vpt.score(results, model=["step-2*", "People"]).model) == {"step-2000", "People"}
-    with pytest.raises(VptError, match="matches no model.*step-2000, step-10000, People"):
+    with pytest.raises(VptError, match=r"matches no model.*step-2000, step-10000, People"):
         vpt.score(results, model="stop-*")
     with pytest.raises(VptError, match="lacks the columns trial_id"):
         vpt.score(pd.DataFrame({"model": ["m"]}))

@@ -85,7 +85,8 @@ def test_the_methods_come_from_the_stored_settings(results):
     text = references.as_text(marked)
     for words in [
         "We tested 4 models",
-        "Rotating Figure task (Prunty et al., 2026), each answered 56 test trials of 48 scenes (Test 3; kitchen)",
+        "Rotating Figure task (Prunty et al., 2026)",
+        "each answered 56 test trials of 48 scenes (Test 3; kitchen)",
         "version 1 of the task, with seed 7.",
         "step-500, step-2000 and step-10000 through a Python function",
         "Chat Completions API, in a loop with think and submit tools, with temperature 0.5.",

@@ -27,8 +27,8 @@ class Difference:
     lost: int
     net: np.ndarray  # of each picture: gained less lost
     sizes: np.ndarray  # of each picture: pairs
-    # Two models may be equally good though one fails whole pictures and the other scattered trials. The first
-    # may then, by luck, fail too few. So the test and the interval allow for UNSEEN pictures of this net size.
+    # Two models may be equally good though one fails whole pictures and the other scattered trials. By luck,
+    # the first may fail too few. So the test and the interval allow for UNSEEN pictures of this net size.
     unseen: int
 
     @classmethod

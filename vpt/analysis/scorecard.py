@@ -1,40 +1,29 @@
-"""`score`: each model's accuracy on each task's test trials."""
+"""`score`: each model's accuracy on each task's test trials.
 
-from collections.abc import Iterator, Sequence
+Loading pandas would be a sixth of the command's time, so only the steps that need it do.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from vpt.analysis.gathering import chosen, require_columns
-from vpt.analysis.names import ordered, pooled_names
+from vpt.analysis.names import ordered
 from vpt.errors import require_choice
-from vpt.formats.loading import stored_results
-from vpt.results.card import Score, Tally, cautions, facts_of, task_order
-from vpt.results.marking import Mark, Marked, MarkingStore, marked
+from vpt.results.card import Score, Tally, cautions, task_order
+from vpt.results.marking import Marked, MarkingStore
 from vpt.results.scoring import SCORINGS
-from vpt.tasks.trial import DECLARATION, Trial
 
-_TRIAL = [
-    "trial_id",
-    "task",
-    "set",
-    "question",
-    "system",
-    "prompt",
-    "options",
-    "target",
-    "file_name",
-    "scene",
-]
-_ARM = ["model", "model_name", "source", "task"]
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def score(
-    results: str | Path | pd.DataFrame = "results",
+    results: "str | Path | pd.DataFrame" = "results",
     *,
     model: str | Sequence[str] | None = None,
     scoring: str = "careful",
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """A row for each model and task: `accuracy` on its `n` test trials, with a 95% interval that allows for
     repeated pictures, beside `chance`, the egocentric baseline, the `controls` and the share `invalid`.
 
@@ -42,52 +31,46 @@ def score(
     or several. Trials that were chosen to diagnose count only if there are no others, and `screen` is then
     true. `attrs["notes"]` has any cautions. docs/study.md lists the columns.
     """
+    import pandas as pd
+
     rows = scores(results, model, scoring)
     table = pd.DataFrame(rows, columns=list(Score._fields))
-    table = table.astype(
-        {name: float for name in table if table[name].dtype == object}
-    )  # shares, all missing
+    all_missing = [name for name in table if table[name].isna().all()]
+    table = table.astype(dict.fromkeys(all_missing, float))
     table.attrs["notes"] = list(cautions(rows))
     return table
 
 
 def scores(
-    results: str | Path | pd.DataFrame, model: str | Sequence[str] | None, scoring: str
+    results: "str | Path | pd.DataFrame", model: str | Sequence[str] | None, scoring: str
 ) -> list[Score]:
     require_choice("scoring", scoring, SCORINGS)
-    arms = pd.DataFrame(_marked(results, scoring), columns=list(Marked._fields))
-    arms = chosen(arms.assign(model=pooled_names(arms)), model)
+    groups = defaultdict(list)
+    for arm in _arms(results, model, scoring):
+        groups[arm.model, arm.task, arm.source].append(arm)
     found = []
-    for (name, task, source), group in arms.groupby(["model", "task", "source"]):
-        tally, several_people = Tally(), source == "human" and group["model_name"].nunique() > 1
-        for person, marks in zip(group["model_name"], group["marks"], strict=True):
-            for mark in marks:
-                tally.add(*mark, person if several_people else "")
-        found.append(tally.score(str(name), str(task), str(source)))
+    for (name, task, source), arms in groups.items():
+        tally, several_people = Tally(), source == "human" and len({arm.model_name for arm in arms}) > 1
+        for arm in arms:
+            for mark in arm.marks:
+                tally.add(*mark, arm.model_name if several_people else "")
+        found.append(tally.score(name, task, source))
     models = ordered(row.model for row in found)
     return sorted(found, key=lambda row: (models.index(row.model), task_order(row.task)))
 
 
-def _marked(results: str | Path | pd.DataFrame, scoring: str) -> list[Marked]:
-    if isinstance(results, pd.DataFrame):
-        return list(_in_table(results))
-    if not Path(results).is_dir():
-        return marked(stored_results(results), scoring)
-    with MarkingStore(results) as store:
-        return store.marked(scoring)
+def _arms(
+    results: "str | Path | pd.DataFrame", model: str | Sequence[str] | None, scoring: str
+) -> list[Marked]:
+    if isinstance(results, str | Path) and Path(results).is_dir():
+        with MarkingStore(results) as store:
+            arms = store.marked(scoring)
+    else:
+        from vpt.analysis.marked_tables import marked_in
 
+        arms = marked_in(results, scoring)
+    if model or not arms or any(arm.source == "human" for arm in arms):
+        from vpt.analysis.marked_tables import pooled_and_chosen
 
-def _in_table(table: pd.DataFrame) -> Iterator[Marked]:
-    require_columns(table, [*_TRIAL, *_ARM, "status", "correct", "screen", "is_control"])
-    described = table.filter([*_TRIAL, DECLARATION, "is_control"]).astype(object).fillna("")
-    numbers = described.groupby(list(described), sort=False).ngroup().to_numpy()  # models share trials
-    facts = [
-        facts_of(Trial.from_row(row))._replace(is_control=row["is_control"])
-        for row in described[~pd.Series(numbers).duplicated().to_numpy()].to_dict("records")
-    ]
-    table = table.assign(
-        facts=[facts[number] for number in numbers], correct=table["correct"].eq(True).fillna(False)
-    )
-    for _, rows in table.groupby(_ARM, observed=True):
-        marks = map(Mark, *(rows[name].tolist() for name in Mark._fields))
-        yield Marked._make([*rows[[*_ARM, "trial_id"]].iloc[0], list(marks)])
+        return pooled_and_chosen(arms, model)
+    return arms

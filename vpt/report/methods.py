@@ -45,15 +45,15 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
     sentences += _scoring(trials, scoring)
     people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
     sentences.append(
-        f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, with the "
-        f"sample size divided by the design effect of clustering by picture{people}."
+        f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, "
+        f"with the sample size divided by the design effect of clustering by picture{people}."
     )
     if paired:
         sentences.append(
             "Models were compared on the scenes that both answered, by a two-sided permutation test that "
-            f"swaps them on whole pictures, with adjusted Wald intervals{cite('bonett2012')} corrected in the "
-            "same way. Where one model's errors went by picture more than the other's, both were widened for unseen pictures. "
-            "No correction was made for the number of comparisons."
+            f"swaps them on whole pictures, with adjusted Wald intervals{cite('bonett2012')} corrected for "
+            "the design effect. Where one model's errors went by picture more than the other's, both "
+            "allowed for three unseen pictures. No correction was made for the number of comparisons."
         )
     return " ".join(sentences)
 

@@ -1,17 +1,21 @@
 """Replies marked right or wrong, with no more of their trials than a scorecard needs."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from vpt.query.reply import Reply
 from vpt.results.card import Facts, facts_of
 from vpt.results.labels import Arm, names_of
 from vpt.results.scoring import score
-from vpt.results.store import Result, Run, Store
-from vpt.tasks.trial import Trial
+from vpt.results.store import Result, Run, Store, _hash
+from vpt.tasks.trial import Scene, Trial
 
 _AT_ONCE = 500  # trials read from a store
+_BEFORE_OPTIONS = itemgetter("trial_id", "task", "set", "question", "system", "prompt")
 
 
 class Mark(NamedTuple):
@@ -73,7 +77,30 @@ class MarkingStore(Store):
         while rows := self.execute(query, last):
             last = rows[-1][0]
             for _, key, packed in rows:
-                yield key, _Key.of(self._trial(key, packed))
+                if not isinstance(packed, str) or _hash(packed) != key:
+                    raise self._damaged("trials", id=key)
+                yield key, _Key.of(_trial_in(packed))
+
+
+def _trial_in(packed: str) -> Trial:
+    """In a third of the time that the store takes, since `conditions` may hold the other fields too."""
+    head, scene = packed.split(
+        ',"scene":', 1
+    )  # the store writes it last; within a string, a quote is escaped
+    row = json.loads(f"{head}}}")
+    return Trial(
+        *_BEFORE_OPTIONS(row),
+        tuple(row["options"].split("|")),
+        row["target"],
+        row["file_name"],
+        _scene(scene),
+        row,
+    )
+
+
+@lru_cache(maxsize=64)  # a scene's questions are asked one after the other
+def _scene(text: str) -> Scene:
+    return json.loads(text.removesuffix("}"))
 
 
 def marked(results: Iterable[Result], scoring: str) -> list[Marked]:
