@@ -47,5 +47,5 @@ def check_arguments(arguments: dict[str, Any]) -> None:
 
 
 def _require(name: str, value: Any, parts: Collection[Any], kind: Any, wanted: str) -> None:
-    if not all(isinstance(part, kind) for part in parts):
+    if not all(isinstance(part, kind) and "\0" not in str(part) for part in parts):
         raise VptError(f"{name} must be {wanted}, not {value!r:.80}.")

@@ -218,9 +218,11 @@ class Store(Database):
         return dict(self.execute("SELECT trial_id, screen FROM results WHERE run = ?", run.id))
 
     def pending_costs(self, run: Run) -> dict[str, float]:
-        query = """SELECT trial_id, total(json_extract(turn.value, '$.cost'))
-            FROM pending, json_each(turns) AS turn WHERE run = ? GROUP BY trial_id"""
-        return dict(self.execute(query, run.id))
+        costs = {}
+        for trial_id, packed in self.execute("SELECT trial_id, turns FROM pending WHERE run = ?", run.id):
+            if turns := self._turns(packed, run.id, trial_id):
+                costs[trial_id] = sum(turn.get("cost") or 0 for turn in turns)
+        return costs
 
     def set_aside_costs(self, run: Run) -> dict[str, float]:
         query = "SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY trial_id"
@@ -245,12 +247,8 @@ class Store(Database):
             JOIN runs ON runs.id = run JOIN trials ON trials.id = trial WHERE run = ? AND trial_id = ?"""
         if not (found := self.execute(query, run_id, trial_id)):
             return None
-        model, source, settings, key, row, packed_turns, limit, screen, batch = found[0]
-        turns = _parsed(packed_turns)
-        are_turns = isinstance(turns, list) and all(isinstance(turn, dict) and turn for turn in turns)
-        if not are_turns or not isinstance(limit, int | None):
-            raise self._damaged("pending", run=run_id, trial_id=trial_id)
-        run = self._run(run_id, model, source, settings)
+        model, source, settings, key, row, packed, limit, screen, batch = found[0]
+        run, turns = self._run(run_id, model, source, settings), self._turns(packed, run_id, trial_id)
         return Pending(run, self._trial(key, row), turns, limit, bool(screen), batch)
 
     def _after_transaction(self) -> None:
@@ -288,6 +286,15 @@ class Store(Database):
         if not all(map(isinstance, values, _REPLY_TYPES)):  # type: ignore[arg-type]
             raise self._damaged("results", run=run_id, trial_id=trial_id)
         return Reply(*values)
+
+    def _turns(self, packed: Any, run_id: str, trial_id: str) -> list[Any]:
+        def is_turn(turn: Any) -> bool:
+            return isinstance(turn, dict) and isinstance(turn.get("cost"), int | float | None)
+
+        turns = _parsed(packed)
+        if not isinstance(turns, list) or not all(map(is_turn, turns)):
+            raise self._damaged("pending", run=run_id, trial_id=trial_id)
+        return turns
 
     def _damaged(self, table: str, **key: Any) -> VptError:
         where = " AND ".join(f"{column} = {_quoted(value)}" for column, value in key.items())
