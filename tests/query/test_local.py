@@ -16,6 +16,7 @@ import vpt
 from vpt.cli import main
 from vpt.paths import DATA
 from vpt.query.models import DEFAULT_LOCAL
+from vpt.query.reply import Reply
 
 pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs `make setup EXTRAS=local`")
 
@@ -50,6 +51,119 @@ def test_a_folder_that_holds_no_vision_model(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     with pytest.raises(vpt.VptError, match="as a vision model"):
         vpt.run(f"local:{tmp_path}", limit=1, results=tmp_path / "results")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A real model's folder, without its weights."""
+    from huggingface_hub import snapshot_download
+
+    source = Path(snapshot_download(DEFAULT_LOCAL, allow_patterns=["*.json", "*.txt"]))
+    (tmp_path / "model").mkdir()
+    for file in source.iterdir():
+        if file.suffix in (".json", ".txt"):
+            shutil.copy(file, tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_a_model_that_needs_torchvision(tmp_path):
+    chosen = {"task": "rotating", "sets": "control_1", "limit": 1, "max_tokens": 16, "results": tmp_path}
+    assert vpt.run("local:HuggingFaceTB/SmolVLM2-256M-Video-Instruct", **chosen).complete
+    assert vpt.load_results(tmp_path).correct[0]
+
+
+def test_the_example_function_gives_the_recorded_reply(tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    flags = ["--task", "rotating", "--limit", "1", "--results", str(tmp_path)]
+    assert main(["run", "--model", "python:own_model:answer", *flags]) == 0
+    sys.modules.pop("own_model").load.cache_clear()
+    (row,) = vpt.load_results(tmp_path).itertuples()
+    recorded = vpt.load_results(next(DATA.glob("recorded/rotating.*"))).set_index(["model_name", "trial_id"])
+    assert row.reply == recorded.reply[f"local:{DEFAULT_LOCAL}", row.trial_id]
+
+
+def test_a_model_too_large_for_the_machine_is_refused_before_its_weights_are_read(folder, tmp_path):
+    config = json.loads((folder / "config.json").read_text())
+    config["text_config"]["intermediate_size"] = 10**9
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(vpt.VptError, match=r"Out of memory: .* needs [\d,]+ GB"):
+        vpt.run(f"local:{folder}", limit=1, results=tmp_path)
+
+
+@pytest.mark.parametrize("stage", ["loading", "answering"])
+def test_a_failed_allocation_is_called_that(stage, folder, tmp_path, monkeypatch):
+    import torch
+    import transformers
+
+    def allocate(*_, **__):
+        return torch.empty(2**58, dtype=torch.uint8)
+
+    def stand_in(*_, **__):
+        model = torch.nn.Identity()
+        model.generate = allocate
+        return model
+
+    loader = allocate if stage == "loading" else stand_in
+    monkeypatch.setattr(transformers.AutoModelForImageTextToText, "from_pretrained", loader)
+    with pytest.raises(vpt.VptError, match=r"Out of memory.*smaller model"):
+        vpt.run(f"local:{folder}", limit=1, results=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (ImportError("\nSmolVLMVideoProcessor requires the Torchvision library but"), "needs torchvision"),
+        (RuntimeError("operator torchvision::nms does not exist"), "does not match torch"),
+        (
+            ImportError("Package `num2words` is required to run SmolVLM processor."),
+            "not installed.*num2words",
+        ),
+    ],
+)
+def test_a_missing_package_is_not_blamed_on_the_model(error, message, folder, tmp_path, monkeypatch):
+    import transformers
+
+    def fail(*_, **__):
+        raise ModuleNotFoundError("Could not import module 'Processor'.") from error
+
+    monkeypatch.setattr(transformers.AutoProcessor, "from_pretrained", fail)
+    with pytest.raises(vpt.VptError, match=message) as stop:
+        vpt.run(f"local:{folder}", limit=1, results=tmp_path)
+    assert "Choose" not in str(stop.value)
+
+
+@pytest.fixture
+def replies_asked(tmp_path, monkeypatch):
+    """Runs a folder that holds no weights, and counts the trials that had to be asked."""
+    from vpt.query.local import LocalModel
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(LocalModel, "ask", lambda self, trial: Reply("6", model_version=self.revision))
+    Path("m/additional_chat_templates").mkdir(parents=True)
+    Path("m/config.json").write_text("{}")
+    Path("m/chat_template.jinja").write_text("first")
+    return lambda **more: 2 - vpt.run("local:m", task="rotating", limit=2, **more).already_stored
+
+
+@pytest.mark.parametrize("name", ["chat_template.jinja", "additional_chat_templates/a.jinja", "merges.txt"])
+def test_an_edited_template_or_vocabulary_is_another_revision(name, replies_asked):
+    assert replies_asked() == 2
+    Path("m/README.md").write_text("no part of the model")
+    assert replies_asked() == 0
+    Path("m", name).write_text("second")
+    assert replies_asked() == 2
+    assert vpt.load_results("results").model_version.nunique() == 2
+
+
+@pytest.mark.parametrize("label", [None, "mine"])
+def test_a_run_stored_with_no_hash_of_its_template_is_not_asked_again(label, replies_asked, monkeypatch):
+    with monkeypatch.context() as patch:  # what release a7c8c4d made of this folder
+        patch.setattr("vpt.query.local.revision_of", lambda folder: "sha256:c74f3008fdd2f7c5")
+        assert replies_asked() == 2
+    assert [replies_asked(label=label), replies_asked(label=label)] == [0, 0]
+    Path("m/chat_template.jinja").write_text("second")
+    assert replies_asked() == 2
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from vpt.collect.estimate import estimate
 from vpt.collect.in_process import ask_in_process
 from vpt.collect.labelling import Labelling, label_of
 from vpt.collect.plan import Item, Plan, shard_of
+from vpt.collect.revisions import go_on_with_revision
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.formats.folder import read_folder
@@ -104,12 +105,15 @@ def run(
 
     def resumed(plan: Plan, store: Store) -> tuple[Plan, str | None]:
         """The plan under the label and the task versions that the store already has for it, and its name."""
+        if note := go_on_with_revision(plan.model, store, remember=not dry_run):
+            notes.append(note)
+            plan = plan_for(plan.model)
         if stimuli is None and task_version is None:
             plan.go_on(store, select)
         labelling = Labelling(plan, store)
         if label := labelling.label_in_use():
             notes.append(f"These settings are labelled {label}, so the run goes on under that label.")
-            return resumed(plan_for(labelled(asked, label)), store)
+            return resumed(plan_for(labelled(plan.model, label)), store)
         notes.extend(labelling.settle())
         return plan, labelling.name
 

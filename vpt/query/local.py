@@ -1,6 +1,5 @@
 """A Hugging Face vision model, run in this process."""
 
-import hashlib
 import io
 import sys
 import time
@@ -14,7 +13,9 @@ from PIL import Image
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.query.catalogue import FREE, Price
+from vpt.query.local_faults import explained, require_room
 from vpt.query.reply import Reply
+from vpt.query.revisions import revision_of
 from vpt.tasks.trial import Trial
 
 try:
@@ -43,7 +44,7 @@ class LocalModel:
         self.name = f"local:{location if Path(location).is_dir() else location.partition('@')[0]}"
         self.max_tokens = max_tokens or MAX_TOKENS
         self._temperature = temperature
-        self._location, self._revision = _resolve(location)
+        self._location, self.revision = _resolve(location)
         self._device, self._dtype = _hardware()
         self._last: tuple[list[int], bytes | None, Any] = ([], None, None)
 
@@ -55,7 +56,7 @@ class LocalModel:
             temperature = 1.0 if sampling else 0.0
         return {
             "protocol": "direct",
-            "revision": self._revision,
+            "revision": self.revision,
             "dtype": str(self._dtype).removeprefix("torch."),
             "temperature": temperature,
             **(sampling if temperature else {}),
@@ -82,11 +83,9 @@ class LocalModel:
                     max_new_tokens=self.max_tokens,
                     return_dict_in_generate=True,
                 )
-        except (RuntimeError, ValueError, TypeError) as error:
-            raise VptError(
-                f"{self._location} could not answer {trial.trial_id}: {_first_line(error)} "
-                "Use an instruction-tuned vision model that fits in memory."
-            ) from None
+        except Exception as error:  # a model's own code and template may raise anything
+            advice = "Use an instruction-tuned vision model."
+            raise explained(error, f"{self._location} could not answer {trial.trial_id}", advice) from error
         if model.config.model_type in _REUSES_PREFIX:
             self._last = (prompt, picture, output.cache)
         new = output.sequences[0, len(prompt) :].tolist()
@@ -95,7 +94,7 @@ class LocalModel:
         return Reply(
             text=processor.decode(new, skip_special_tokens=True),
             ending="" if stopped or len(new) < self.max_tokens else "truncated",
-            model_version=self._revision,
+            model_version=self.revision,
             input_tokens=len(prompt),
             output_tokens=len(new),
             max_tokens=self.max_tokens,
@@ -136,20 +135,35 @@ class LocalModel:
         transformers.logging.set_verbosity_error()
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()
-        revision = {} if Path(self._location).is_dir() else {"revision": self._revision}
+        revision = {} if Path(self._location).is_dir() else {"revision": self.revision}
         try:
+            if self._device == "cpu":
+                require_room(self._location, self._weight_bytes(revision))
             processor = transformers.AutoProcessor.from_pretrained(self._location, **revision)
+            # torchvision resizes a little differently, and a reply must not depend on what is installed.
+            processor.image_processor = transformers.AutoImageProcessor.from_pretrained(
+                self._location, backend="pil", **revision
+            )
             model = transformers.AutoModelForImageTextToText.from_pretrained(
                 self._location, dtype=self._dtype, **revision
-            )
-        except (OSError, ValueError, ImportError) as error:
-            raise VptError(
-                f"Cannot load {self._location} as a vision model: {_first_line(error)} "
-                "Choose an image-text-to-text model that transformers supports."
-            ) from None
-        if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
+            ).to(self._device)
+        except VptError:
+            raise
+        except Exception as error:  # these libraries' errors share no base class
+            advice = "Choose an image-text-to-text model that transformers supports, with all of its files."
+            raise explained(error, f"Cannot load {self._location} as a vision model", advice) from error
+        if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False  # 17 enlarged tiles add time, not detail
-        return processor, model.to(self._device)
+        return processor, model
+
+    def _weight_bytes(self, revision: dict[str, str]) -> int:
+        """From the model's shape alone, before any weights are downloaded."""
+        config = transformers.AutoConfig.from_pretrained(self._location, **revision)
+        if getattr(config, "quantization_config", None):
+            return 0  # its shape does not tell
+        with torch.device("meta"):
+            empty = transformers.AutoModelForImageTextToText.from_config(config)
+        return empty.num_parameters() * self._dtype.itemsize
 
 
 def _messages(trial: Trial, picture: bytes | None) -> list[dict[str, Any]]:
@@ -164,12 +178,7 @@ def _messages(trial: Trial, picture: bytes | None) -> list[dict[str, Any]]:
 def _resolve(location: str) -> tuple[str, str]:
     """Where the model is, and exactly which one: a hub commit, or a hash of a folder's files."""
     if (Path(location) / "config.json").is_file():
-        digest = hashlib.sha256()
-        for file in sorted(Path(location).iterdir()):
-            if file.suffix in {".json", ".safetensors", ".bin"}:
-                with file.open("rb") as stream:
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())
-        return location, f"sha256:{digest.hexdigest()[:16]}"
+        return location, revision_of(Path(location))
     name, _, revision = location.partition("@")
     try:
         return name, Path(hf_hub_download(name, "config.json", revision=revision or None)).parent.name
@@ -188,7 +197,3 @@ def _hardware() -> tuple[str, Any]:
     # bfloat16 is twice as fast on a processor that has it, and four times slower on one that does not.
     native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
     return "cpu", torch.bfloat16 if native else torch.float32
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:300].rstrip(".") + "."

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import fields
+from functools import partial
 from typing import Any, Protocol
 
 from vpt.errors import VptError
@@ -66,8 +67,12 @@ def labelled(model: Model, label: str | None) -> Model:
         return model
     require_name("--label", label, model.source)
     twin = copy(model)
-    twin.settings = lambda task: model.settings(task) | {"label": label}  # type: ignore[method-assign]
+    twin.settings = partial(_with_label, twin, label)  # type: ignore[method-assign]
     return twin
+
+
+def _with_label(model: Model, label: str, task: str) -> dict[str, Any]:
+    return type(model).settings(model, task) | {"label": label}
 
 
 def require_name(argument: str, name: str, source: str = "measured") -> None:
