@@ -42,7 +42,7 @@ def names_of(arms: Iterable[Arm], runs: Mapping[str, Run]) -> dict[Arm, str]:
             labelled[label, arm.task].append(arm)
         else:
             unlabelled[runs[arm.run].model, arm.task].append(arm)
-    names = {}
+    names: dict[Arm, str] = {}
     for (label, _), group in labelled.items():
         names |= _under_label(label, group, runs)
     taken = {(name, arm.task) for arm, name in names.items()}
