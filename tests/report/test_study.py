@@ -99,6 +99,14 @@ def test_the_methods_come_from_the_stored_settings(results):
     assert re.findall(r"@\w+\{(\w+)", references.bibtex(marked)) == ["vpt", "prunty2026", "wilson1927"]
 
 
+def test_the_methods_say_which_model_a_label_stands_for(tmp_path):
+    vpt.run(
+        lambda _: "6", name="m", limit=1, sets="test_3", variant="turned=on", label="easy", results=tmp_path
+    )
+    text = methods(own_trials(tmp_path), "careful", paired=False)
+    assert "“easy” is an arm of m." in text and "facing up (turned=on)" in text
+
+
 def test_strategies_and_recordings_are_shown_only_when_asked_for(results, tmp_path):
     assert set(own_trials(results, only="*").source) == {"measured"}
     assert set(own_trials(results, only=["strategy:*", "step-500"]).model) == {"strategy:guess", "step-500"}

@@ -38,7 +38,7 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
     """
     trials = trials.astype({"model": str, "task": str})
     replied = trials[trials["status"] != "failed"]
-    sentences = [_who(trials)]
+    sentences = [_who(trials), *_labels(trials)]
     for task in sorted(set(replied["task"]), key=task_order):
         sentences += _task(task, replied[replied["task"] == task], trials["model"].nunique())
     sentences += _asking(replied[replied["source"] != "human"])
@@ -68,6 +68,14 @@ def _who(trials: pd.DataFrame) -> str:
     if people := trials["participant"].nunique():
         groups.append(_count(people, "participant"))
     return f"We tested {_listed(groups)} with vpt {__version__}{cite('vpt')}."
+
+
+def _labels(trials: pd.DataFrame) -> Iterator[str]:
+    named = trials.loc[trials["source"] != "human", ["model_name", "model"]].drop_duplicates()
+    for name, arms in named.groupby("model_name")["model"]:
+        if labels := [arm for arm in arms if arm != name and not arm.startswith(f"{name} (")]:
+            verb = "is an arm of" if len(labels) == 1 else "are arms of"
+            yield f"{_listed([f'“{arm}”' for arm in ordered(labels)])} {verb} {display_name(str(name))}."
 
 
 def _task(name: str, trials: pd.DataFrame, arms: int) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -47,8 +48,13 @@ def report(
             store, built = as_folder(Path(results), Path(scratch)), Path(scratch, "built")
             _check_models(store, globs, scoring, recorded, reference)
             _check_folder(out)
-            parameters = {"results": store, "only": globs or None, "out": str(built), "scoring": scoring}
-            parameters |= {"width": width, "reference": reference, "recorded": recorded}  # type: ignore[dict-item]
+            parameters: dict[str, Any] = {
+                "results": store,
+                "only": globs or None,
+                "out": str(built),
+                "scoring": scoring,
+            }
+            parameters |= {"width": width, "reference": reference, "recorded": recorded}
             run_notebooks({NOTEBOOK: parameters}, Path(scratch))
             _write_pages(built)
             publish(files_in([built]) | {name: built / name for name in _TEXTS}, out, BUILT)

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from operator import itemgetter
 from typing import NamedTuple
 
 from vpt.query.reply import Reply
@@ -15,7 +14,6 @@ from vpt.results.store import Result, Run, Store, _hash
 from vpt.tasks.trial import Scene, Trial
 
 _AT_ONCE = 500  # trials read from a store
-_BEFORE_OPTIONS = itemgetter("trial_id", "task", "set", "question", "system", "prompt")
 
 
 class Mark(NamedTuple):
@@ -83,18 +81,21 @@ class MarkingStore(Store):
 
 
 def _trial_in(packed: str) -> Trial:
-    """In a third of the time that the store takes, since `conditions` may hold the other fields too."""
-    head, scene = packed.split(
-        ',"scene":', 1
-    )  # the store writes it last; within a string, a quote is escaped
+    """Quicker than the store's own way: a scene is read once, and `conditions` keeps the other fields too."""
+    head, scene = packed.split(',"scene":', 1)  # it is written last, and a quote within a string is escaped
     row = json.loads(f"{head}}}")
     return Trial(
-        *_BEFORE_OPTIONS(row),
-        tuple(row["options"].split("|")),
-        row["target"],
-        row["file_name"],
-        _scene(scene),
-        row,
+        trial_id=row["trial_id"],
+        task=row["task"],
+        set=row["set"],
+        question=row["question"],
+        system=row["system"],
+        prompt=row["prompt"],
+        options=tuple(row["options"].split("|")),
+        target=row["target"],
+        file_name=row["file_name"],
+        scene=_scene(scene),
+        conditions=row,
     )
 
 
