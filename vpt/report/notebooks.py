@@ -13,7 +13,7 @@ from vpt.report.publishing import as_folder, files_in, publish
 from vpt.results.scoring import SCORINGS
 from vpt.tasks import as_list
 
-SLOWEST_FIRST = ["07", "05", "03", "10", "06", "04", "02", "08"]  # so that both kernels finish together
+SLOWEST_FIRST = ["07", "05", "04", "03", "06", "10", "02", "08"]  # so that both kernels finish together
 BUILT = ".vpt-files"
 
 
