@@ -12,7 +12,8 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--model",
         required=True,
-        help="an OpenAI name, any with --base-url, local[:NAME], python:MODULE:FUNCTION or strategy:NAME",
+        help="an OpenAI name; anthropic:NAME, gemini:NAME, openrouter:NAME or ollama:NAME; any name with "
+        "--base-url; local[:NAME]; python:MODULE:FUNCTION; or strategy:NAME",
     )
     sub.add_argument(
         "--label", metavar="NAME", help="what results call this model with these settings, for good"
@@ -30,7 +31,7 @@ def _add_asking_flags(parser: Any) -> None:
     flag = parser.add_argument_group("asking").add_argument
     flag("--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://localhost:8000/v1")
     flag("--server-name", metavar="NAME", help="store this in place of the address, so that shards pool")
-    flag("--api", choices=["responses", "chat"], help="default: responses for OpenAI, chat for --base-url")
+    flag("--api", choices=["responses", "chat"], help="default: responses for OpenAI, chat for any other")
     flag("--protocol", choices=["tools", "direct"], help="default: as in the task's paper")
     flag("--concurrency", type=int, default=8, metavar="N", help="calls in flight (default: 8)")
     flag("--max-tokens", type=int, metavar="N", help="the most that one call may generate")

@@ -8,8 +8,9 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from vpt import tasks
-from vpt.collect import live
+from vpt.collect import live, mistaken
 from vpt.collect.arguments import check_arguments
+from vpt.collect.as_given import keep_stored_settings
 from vpt.collect.batch import write_request_files
 from vpt.collect.batch_api import run_batches
 from vpt.collect.estimate import estimate
@@ -108,6 +109,8 @@ def run(
         if note := go_on_with_revision(plan.model, store, remember=not dry_run):
             notes.append(note)
             plan = plan_for(plan.model)
+        if keep_stored_settings(plan, store):
+            plan = plan_for(plan.model)
         if stimuli is None and task_version is None:
             plan.go_on(store, select)
         labelling = Labelling(plan, store)
@@ -115,6 +118,7 @@ def run(
             notes.append(f"These settings are labelled {label}, so the run goes on under that label.")
             return resumed(plan_for(labelled(plan.model, label)), store)
         notes.extend(labelling.settle())
+        notes.extend(mistaken.reopen(plan, store, dry_run))
         return plan, labelling.name
 
     folder = Path(results)

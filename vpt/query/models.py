@@ -89,8 +89,8 @@ def require_name(argument: str, name: str, source: str = "measured") -> None:
 def _open(name: str, options: Options, prompts: Prompts) -> Model:
     if not name.strip() or not name.isprintable():
         raise VptError(
-            "Give a model: an OpenAI name, any name with --base-url, local:NAME, python:MODULE:FUNCTION "
-            "or strategy:NAME."
+            "Give a model: an OpenAI name, anthropic:NAME or the like, any name with --base-url, local:NAME, "
+            "python:MODULE:FUNCTION or strategy:NAME."
         )
     kind, _, rest = name.partition(":")
     if kind == "strategy":
