@@ -697,6 +697,16 @@ def test_awkward_replies_are_never_misread():
     assert len(lines) > 1300 and misread == []
 
 
+def test_replies_written_without_sight_of_the_rules_are_not_misread():
+    lines = (Path(__file__).parent / "unseen_replies.jsonl").read_text(encoding="utf-8").splitlines()
+    invalid = 0
+    for row in map(json.loads, lines):
+        answer = parse_answer(row["reply"], row["options"], tasks.make_trial(row["trial_id"]).prompt)
+        assert answer in (row["expected"], None), row["reply"]
+        invalid += answer != row["expected"]
+    assert len(lines) == 200 and invalid <= 6
+
+
 def test_options_may_be_a_cell_of_the_table():
     assert parse_answer("It is on their left.", "LEFT|RIGHT") == "LEFT"
     assert parse_answer("E", "LEFT|RIGHT") is None and exact_answer("E", "LEFT|RIGHT") is None

@@ -16,13 +16,18 @@ from vpt.results.store import Result, Run, Store
 NOTEBOOK = NOTEBOOKS / "11_what_helps.ipynb"
 
 
-def add(folder, model, strategy, name, variant=None, **settings):
+def add(folder, model, strategy, name, variant=None, preset="quick", **settings):
     """Where the strategy is None, it always gives the first option in the alphabet."""
     run = Run(model, "measured", settings | ({"variant": variant} if variant else {}))
-    trials = map(tasks.make_trial, tasks.select("rotating", sets=name, variant=variant))
+    trials = map(tasks.make_trial, tasks.select("rotating", preset, sets=name, variant=variant))
     with Store(folder, create=True) as store:
         store.add(
-            Result(run, one, Reply(tasks.predict(one, strategy)[0] if strategy else min(one.options)))
+            Result(
+                run,
+                one,
+                Reply(tasks.predict(one, strategy)[0] if strategy else min(one.options)),
+                preset == "screen",
+            )
             for one in trials
         )
 
@@ -60,7 +65,7 @@ def test_it_finds_known_gains_and_rotations(run_notebook, tmp_path):
     assert list(gains.lower > 0) == [False, True, True] and set(gains.pairs) == {96}
     assert any("4 of the 6 intervals" in text for text in ran.shown)
     assert any(text.endswith("in these arms: Asked for steps.") for text in ran.shown)
-    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1, 1]
+    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1]
     assert list(ran.names["no_person_gains"].varied) == [1, 1]
     assert set(ran.names["four_way"].applied) == {0}
     assert len(ran.figures) == 6
@@ -74,7 +79,7 @@ def test_it_leaves_out_missing_arms_and_draws_the_authors_follow_up(run_notebook
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     assert main(["import", file.name, "--results", str(tmp_path)]) == 0
     ran = run_notebook(NOTEBOOK, results=tmp_path)
-    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1, 0]
+    assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [0]
     assert {"what_helps_mirrored", "four_way_rotation"} <= set(ran.figures)
     assert not {"what_helps_gains", "what_helps_mental_rotation"} & set(ran.figures)
     counts = ran.names["counts"]
@@ -85,6 +90,17 @@ def test_it_leaves_out_missing_arms_and_draws_the_authors_follow_up(run_notebook
 def test_it_runs_on_results_with_no_arm_at_all(run_notebook, tmp_path):
     add(tmp_path, "m", "perspective", "test_3")
     assert set(run_notebook(NOTEBOOK, results=tmp_path).figures) == {"what_helps_arms", "four_way_stimuli"}
+
+
+def test_hard_trials_pair_against_a_baseline_in_the_authors_layout(run_notebook, tmp_path):
+    for variant in ("layout=authors", "layout=authors, turned=on", "steps=on"):
+        add(tmp_path, "m", "egocentric", "test_2", variant, preset="screen")
+    ran = run_notebook(NOTEBOOK, results=tmp_path, baseline="layout=authors")
+    assert set(ran.names["gains"].arm) == {"Scene turned"} and set(ran.names["gains"].varied) == {1}
+    assert ran.names["gains"].pairs.sum() == len(tasks.select("rotating", "screen", sets="test_2"))
+    assert any("chosen to be hard" in text for text in ran.shown)
+    with pytest.raises(VptError, match="No model here has Rotating Figure replies"):
+        run_notebook(NOTEBOOK, results=tmp_path, only="another")
 
 
 def test_a_model_is_chosen_by_name_and_models_are_never_mixed(tmp_path):

@@ -9,6 +9,8 @@ from vpt.analysis.gathering import RECORDED, gather
 from vpt.errors import VptError, require_choice
 from vpt.paths import DATA
 from vpt.tasks.rotating.scene import FOUR_WAYS
+from vpt.tasks.trial import variant_name
+from vpt.tasks.variants import read
 
 
 def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
@@ -21,19 +23,33 @@ def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
     return table.assign(model=table["model_name"].map(RECORDED), recorded=True)
 
 
-def one_model(trials: pd.DataFrame, model: str | None = None) -> pd.DataFrame:
+def one_model(trials: pd.DataFrame, model: str | None = None, baseline: str = "plain") -> pd.DataFrame:
     """One model's replies to our own stimuli, plain and under every variant, all under one name.
 
     Runs that differ in another setting are other models. By default it is the one with the most variants.
+    With a `baseline` such as "layout=authors", only its runs are kept, and `variant` says what they add.
     """
     rows = trials[(trials["stimuli"] == "vpt") & (trials["source"] != "human")]
     rows = rows.sort_values("variant", key=lambda variant: variant != "plain", kind="stable")
     shared = rows["settings"].map({text: _without_variant(text) for text in rows["settings"].unique()})
     rows["model"] = rows["model"].astype(str).groupby([rows["model_name"], shared]).transform("first")
+    rows["variant"] = rows["variant"].map(lambda variant: _beyond(variant, baseline))
+    rows = rows.dropna(subset="variant")
+    if rows.empty:
+        raise VptError(
+            f"No model here has Rotating Figure replies with the baseline {baseline!r}. Check `results`, "
+            "`only` and `baseline`, or collect some with `vpt run --set test_2`."
+        )
     variants = rows.groupby("model")["variant"].nunique()
     if model is not None:
         require_choice("model", model, list(variants.index))
-    return rows[rows["model"] == (model or variants.idxmax())] if len(rows) else rows
+    return rows[rows["model"] == (model or variants.idxmax())]
+
+
+def _beyond(variant: str, baseline: str) -> str | None:
+    """What a variant adds to the baseline, or None if it lacks part of it."""
+    own, shared = (set(read(None if name == "plain" else name)) for name in (variant, baseline))
+    return (variant_name(tuple(sorted(own - shared))) or "plain") if shared <= own else None
 
 
 def _without_variant(settings: str) -> str:
@@ -51,9 +67,9 @@ def with_twins(varied: pd.DataFrame, plain: pd.DataFrame) -> pd.DataFrame:
 
     `picture`, `angle` and `disparity` become the twin's, since a variant may turn the scene.
     """
-    if plain["trial_id"].duplicated().any():
+    if plain["twin"].duplicated().any():
         raise VptError("Some plain trials have several replies. Choose one model's, with one_model().")
-    twins = plain.set_index("trial_id")
+    twins = plain.set_index("twin")
     of_scene = twins.filter(["picture", "angle", "disparity"])
     replies = twins[["correct", "answer"]].add_prefix("plain_")
     pairs = varied.drop(columns=of_scene.columns).join(of_scene.join(replies), on="twin", how="inner")
