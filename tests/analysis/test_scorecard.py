@@ -92,7 +92,7 @@ def test_trials_chosen_to_diagnose_are_marked_and_count_only_when_there_are_no_o
 
 def test_what_is_missing_is_null_and_said(tmp_path, capsys):
     controls = [trial for trial in TRIALS if trial.set == "control_1"]
-    own = [replace(trial, set="mine", scene={"unlike": "ours"}) for trial in TRIALS[:9]]
+    own = [replace(trial, set="mine", scene={"unlike": "ours\udcff"}) for trial in TRIALS[:9]]
     store(tmp_path, "controls", lambda trial: trial.target, controls)
     store(tmp_path, "failing", lambda trial: None, TRIALS[:9])
     store(tmp_path, "own", lambda trial: trial.target, own)
@@ -131,6 +131,9 @@ def test_the_releases_store_is_scored():
     pd.testing.assert_frame_equal(vpt.score(folder), vpt.score(vpt.load_results(folder)))
 
 
-def test_scoring_loads_no_statistics_library(results):
-    code = "import sys, vpt; vpt.score(sys.argv[1]); assert not {'scipy', 'statsmodels'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code, results], check=True)
+def test_the_command_loads_no_slow_library(tmp_path):
+    store(tmp_path, "m", lambda trial: trial.target, TRIALS[::50])
+    code = (
+        "import sys, vpt.cli; vpt.cli.main(sys.argv[1:]); assert not {'pandas', 'scipy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, "score", "--results", tmp_path], check=True)

@@ -92,14 +92,13 @@ def test_calls_are_concurrent(tmp_path):
 
 
 def test_the_summary_gives_accuracy_its_interval_counts_and_cost(tmp_path):
-    from statsmodels.stats.proportion import proportion_confint
-
     with Server() as server:
         said = str(run(server, tmp_path, "gpt-4o", limit=72))
     table = vpt.load_results(tmp_path)
-    lower, upper = proportion_confint(table.correct.sum(), 72, method="wilson")
-    assert f"accuracy {table.correct.mean():.3f} (95% interval {lower:.3f} to {upper:.3f}, n = 72)" in said
-    assert "48 invalid, 0 failed" in said
+    tests = vpt.accuracy(table[~table.is_control]).iloc[0]
+    row = said.splitlines()[3].split()
+    assert row[:6] == f"rotating {tests.accuracy:.3f} {tests.lower:.3f} to {tests.upper:.3f} 40".split()
+    assert row[-2:] == [f"{table[table.is_control].correct.mean():.3f}", f"{tests.invalid:.3f}"]
     assert f"Cost: ${72 * (400 * 2.5 + 10 * 10) / 1e6:.4f}" in said
 
 

@@ -3,15 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
+
+import jiter
 
 from vpt.query.reply import Reply
 from vpt.results.card import Facts, facts_of
 from vpt.results.labels import Arm, names_of
 from vpt.results.scoring import score
 from vpt.results.store import Result, Run, Store, _hash
-from vpt.tasks.trial import Scene, Trial
+from vpt.tasks.trial import Trial
 
 _AT_ONCE = 500  # trials read from a store
 
@@ -81,9 +82,11 @@ class MarkingStore(Store):
 
 
 def _trial_in(packed: str) -> Trial:
-    """Quicker than the store's own way: a scene is read once, and `conditions` keeps the other fields too."""
-    head, scene = packed.split(',"scene":', 1)  # it is written last, and a quote within a string is escaped
-    row = json.loads(f"{head}}}")
+    """In a third of the time of the store's own way. `conditions` keeps the other fields too."""
+    try:
+        row = jiter.from_json(packed.encode())
+    except ValueError:  # it refuses half a surrogate pair, which a file's name can leave
+        row = json.loads(packed)
     return Trial(
         trial_id=row["trial_id"],
         task=row["task"],
@@ -94,14 +97,9 @@ def _trial_in(packed: str) -> Trial:
         options=tuple(row["options"].split("|")),
         target=row["target"],
         file_name=row["file_name"],
-        scene=_scene(scene),
+        scene=row["scene"],
         conditions=row,
     )
-
-
-@lru_cache(maxsize=64)  # a scene's questions are asked one after the other
-def _scene(text: str) -> Scene:
-    return json.loads(text.removesuffix("}"))
 
 
 def marked(results: Iterable[Result], scoring: str) -> list[Marked]:
