@@ -168,7 +168,8 @@ def careful() -> Scorer:
     async def judge(state: TaskState, target: Target) -> Score | None:
         if (kept := state.store.get("vpt")) is None:
             return None
-        answer, status = score(Reply(**kept), trial_in(state.metadata["vpt"]).options)
+        trial = trial_in(state.metadata["vpt"])
+        answer, status = score(Reply(**kept), trial.options, prompt=trial.prompt)
         return Score(value=CORRECT if answer == target.text else INCORRECT, answer=answer, explanation=status)
 
     return judge

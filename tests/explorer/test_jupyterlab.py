@@ -63,7 +63,9 @@ def menu(page, label):
 
 def turn(page, degrees):
     readout = page.locator(".vpt-change .widget-readout")
-    readout.fill(str(degrees))
+    readout.click()
+    readout.press("ControlOrMeta+a")
+    readout.press_sequentially(str(degrees))
     readout.press("Enter")
     expect(page.locator(".vpt-probe").first).to_contain_text("not asked yet")
 

@@ -65,14 +65,14 @@ def test_a_bad_key_is_named_by_its_own_variable_and_not_shown(servers, tmp_path)
         run("anthropic:c", tmp_path)
 
 
-def test_a_base_url_moves_a_service_but_not_to_anothers_address(servers, tmp_path):
-    run("ollama:q", tmp_path, base_url=servers.own.url)
-    assert servers.own.headers[0]["authorization"] == "Bearer ollama-key-0123456789"
-    with pytest.raises(vpt.VptError, match="ANTHROPIC_API_KEY is not sent there"):
-        run("anthropic:c", tmp_path, base_url=servers.openrouter.url)
+def test_a_base_url_gets_the_whole_name_and_never_the_prefixs_key(servers, tmp_path):
+    run("anthropic:c", tmp_path, base_url=servers.own.url)
+    assert servers.own.calls[0]["model"] == "anthropic:c"
+    assert servers.own.headers[0]["authorization"] == "Bearer openai-key-0123456789"
+    run("anthropic:c", tmp_path, base_url=servers.openrouter.url)
+    assert servers.openrouter.headers[0]["authorization"] == "Bearer openrouter-key-0123456789"
     run("c", tmp_path, base_url=servers.anthropic.url)
     assert servers.anthropic.headers[0]["authorization"] == "Bearer anthropic-key-0123456789"
-    assert not servers.openrouter.calls
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 import vpt
 from tests.server import Server
+from vpt.explorer.pictures import views
 from vpt.formats.folder import read_folder, rows_of
 from vpt.formats.pictures import as_seen
 from vpt.query.reply import Reply
@@ -120,3 +121,9 @@ def test_replies_to_a_picture_that_was_sent_unchanged_are_kept_with_a_warning(tm
     summary = vpt.run("strategy:guess", stimuli=folder, results=tmp_path / "old")
     assert summary.already_stored == 1
     assert "an earlier release sent as they were saved" in str(summary)
+
+
+def test_the_explorer_shows_what_was_sent(tmp_path):
+    (tmp_path / "a.png").write_bytes(CASES["transparent"][0])
+    shown = views({"stimuli": "theirs", "file_name": "a.png"}, tmp_path)[0]
+    assert_shows(Image.open(io.BytesIO(shown.file)), RED, WHITE)

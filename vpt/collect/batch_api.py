@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 def run_batches(plan: Plan, store: Store, max_cost: float | None) -> None:
     assert isinstance(plan.model, Hosted)
-    if providers.split(plan.model.name)[0]:
+    if providers.split(plan.model.name, plan.model.service.address)[0]:
         raise VptError(f"--batch works only with OpenAI's Batch API. Run {plan.model.name} without it.")
     with store.claims.hold(f"batches of {plan.model.name}"):
         before = len(plan.items) - len(plan.missing(store))

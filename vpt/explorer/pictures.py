@@ -11,6 +11,7 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
+from vpt.formats.pictures import UNREADABLE, as_seen
 from vpt.tasks import png
 from vpt.tasks.trial import Trial
 
@@ -66,8 +67,8 @@ def _outside(row: Row, folder: str | Path | None) -> View:
         return View(None, f"{absent}: its name leads out of the stimuli folder.")
     try:
         file = (Path(folder) / name).read_bytes()
-        picture = Image.open(io.BytesIO(file)).convert("RGB")
-    except (OSError, ValueError, Image.DecompressionBombError):
+        picture = Image.open(io.BytesIO(as_seen(file).file)).convert("RGB")
+    except UNREADABLE:
         return View(None, f"{absent}: the stimuli folder has no such picture.")
     known = row.get("picture_hash")
     if known and not hashlib.sha256(file).hexdigest().startswith(known):

@@ -39,7 +39,7 @@ class Hosted:
     def __init__(self, name: str, options: Options, prompts: Prompts) -> None:
         self.name, self._options, self._prompts = name, options, prompts
         self.service = Service(options.base_url, options.timeout, name)
-        self._named_provider, self._served_name = providers.split(name)
+        self._named_provider, self._served_name = providers.split(name, options.base_url)
         elsewhere = options.base_url or self._named_provider
         self.api = options.api or ("chat" if elsewhere else "responses")
         self.price = catalogue.price(name, options.price)

@@ -81,7 +81,7 @@ def _is_call(turn: Turn) -> bool:
 
 def _is_answer(text: str, trial: Trial) -> bool:
     """Plain text that answers is kept, even if it is no option, like "E". Prompting on would talk over it."""
-    return len(text.split()) == 1 or parse_answer(text, trial.options) is not None
+    return len(text.split()) == 1 or parse_answer(text, trial.options, trial.prompt) is not None
 
 
 def _thoughts(turn: Turn, reply: str) -> list[str]:

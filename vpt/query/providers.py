@@ -42,10 +42,15 @@ def providers() -> dict[str, Provider]:
     return {prefix: Provider(**row) for prefix, row in catalogue.provider_rows().items()}
 
 
-def split(model: str) -> tuple[Provider | None, str]:
-    """The provider that a name begins with, if any, and what the service calls the model."""
+def split(model: str, base_url: str | None) -> tuple[Provider | None, str]:
+    """The provider that a name begins with, if any, and what the service calls the model.
+
+    Any other address gets the name whole, since gateways have names of this form too.
+    """
     prefix, colon, name = model.partition(":")
     if not colon or prefix not in providers():
+        return None, model
+    if base_url and _origin(base_url) != _origin(providers()[prefix].base_url):
         return None, model
     if not name.strip():
         raise VptError(f"Give the model's name after the colon, as in {prefix}:NAME.")
@@ -53,9 +58,9 @@ def split(model: str) -> tuple[Provider | None, str]:
 
 
 def route(model: str, base_url: str | None) -> Route:
-    named, _ = split(model)
+    named, _ = split(model, base_url)
     if named:
-        return _route_to(named, base_url)
+        return Route(base_url or named.base_url, named.key, named)
     usual = os.environ.get("OPENAI_BASE_URL") or None
     url = base_url or usual
     owner = url and _owner(url)
@@ -66,17 +71,6 @@ def route(model: str, base_url: str | None) -> Route:
             return Route(url, None, owner or None)
         url = usual  # with any password or query, which are never stored
     return Route(url, OPENAI_KEY, owner or None)
-
-
-def _route_to(provider: Provider, base_url: str | None) -> Route:
-    if not base_url or _origin(base_url) == _origin(provider.base_url):
-        return Route(base_url or provider.base_url, provider.key, provider)
-    if _owner(base_url) or _origin(base_url) == _origin(OPENAI_ADDRESS):
-        raise VptError(
-            f"{address(base_url)} is not {provider.title}'s address but another service's, so {provider.key} "
-            "is not sent there. Leave out --base-url, or change the start of the model's name."
-        )
-    return Route(base_url, None if isinstance(base_url, StoredAddress) else provider.key, provider)
 
 
 def is_openais(model: str) -> bool:
