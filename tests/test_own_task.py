@@ -110,7 +110,8 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     assert wrong.error_kind.tolist() == ["egocentric"] * 36
     assert "is not loaded" in Explorer(table, model="m", error="egocentric").card.value
 
-    assert "accuracy 0.500" in command("run --stimuli stimuli --model strategy:egocentric --results later")
+    said = command("run --stimuli stimuli --model strategy:egocentric --results later")
+    assert said.splitlines()[3].split()[:2] == ["table", "0.250"]  # its controls are not counted
     assert vpt.load_results("later").is_control.sum() == 8
     assert "Cannot read own.py" in command("run --task own.py --model strategy:guess", status=1)
 

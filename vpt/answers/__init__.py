@@ -14,6 +14,8 @@ from vpt.answers.question import Asked, asked_in
 from vpt.answers.statements import statements
 from vpt.answers.wrapping import own_words, plain
 
+__all__ = ["exact_answer", "parse_answer"]
+
 _REMEMBERED = 8192  # readings; short replies repeat by the thousand
 
 
