@@ -148,11 +148,11 @@ def test_the_peoples_exclusions_bins_and_formula(run_notebook, study):
     assert set(ran.names["trials"].number) == {1, 2} and "PROLIFIC" not in "".join(ran.shown)
 
 
-def test_the_diagnosis_of_a_selection_in_wider_bins(run_notebook, study):
-    edits = [("width = 45", "width = 90"), ('"not is_control"', '"not is_control and angle < 180"')]
+def test_the_diagnosis_of_a_selection_with_more_curves(run_notebook, study):
+    edits = [("most = 2", "most = 3"), ('"not is_control"', '"not is_control and angle < 180"')]
     notebook = NOTEBOOKS / "07_diagnosis.ipynb"
     ran = run_notebook(notebook, edits, results=str(study))
-    assert table_shown(ran, "Diagnosis published weights") in committed(notebook)
+    assert table_shown(ran, "GPT-4o, Avatar task (published") in committed(notebook)
     compared = [text for text in ran.shown if text.startswith("Finding. Paired")]
     assert compared and all("step-2000" in text and "step-10000" in text for text in compared)
 

@@ -17,7 +17,8 @@ def test_it_is_at_most_a_thousand_of_the_papers_trials(seed):
     keys = tasks.select(None, "screen", seed)
     assert 900 < len(keys) == len(set(keys)) <= 1000
     assert {key.task for key in keys} == {"rotating", "director"}
-    assert set(keys) <= set(tasks.select(None, "paper", seed))
+    sets = sorted({key.set for key in keys})
+    assert set(keys) <= set(tasks.select(None, "paper", seed, sets=sets))
     assert len(set(keys) & set(tasks.select(None, "quick", seed))) > 0.7 * len(keys)
 
 
@@ -25,8 +26,18 @@ def test_further_sets_share_the_budget():
     keys = tasks.select("director", "screen", sets=director.SETS)
     counts = Counter(key.set for key in keys)
     assert len(keys) == len(tasks.select("director", "screen"))
-    assert set(counts) == set(director.SETS) and max(counts.values()) - min(counts.values()) <= 2
+    assert counts == {"explained": 188, "inferred": 188, "no_director": 40}
     assert {key.set for key in tasks.select("rotating", "screen", sets="test_2")} == {"test_2"}
+
+
+def test_the_controls_with_no_director_would_catch_one_who_shuns_dark_cells():
+    controls = [trial for trial in screen("director") if trial.set == "no_director"]
+    assert len(controls) == 40 and sum(t.target in t.scene["occluded"] for t in controls) == 36
+    assert {key.set for key in tasks.select("director", "screen", sets="explained")} == {"explained"}
+
+
+def test_version_1_keeps_the_screen_that_was_released():
+    assert Counter(key.set for key in tasks.select("director", "screen", version=1)) == {"explained": 416}
 
 
 def test_the_avatar_task_has_none():
@@ -60,7 +71,7 @@ def test_any_start_is_balanced_in_facing_and_answers(limit):
 
 
 def test_the_directors_answers_cover_the_grid_evenly_and_every_condition_comes_early():
-    trials = screen("director")
+    trials = [trial for trial in screen("director") if trial.set == "explained"]
     answers = Counter(t.target for t in trials)
     assert len(answers) == 16 and max(answers.values()) <= 1.4 * min(answers.values())
     cells = {tuple(t.conditions[k] for k in ("format", "adjective", "visual", "view")) for t in trials[:64]}

@@ -18,9 +18,7 @@ _HOMES = {
     "error_kinds": "vpt.analysis.diagnosis.predicted",
     "error_offsets": "vpt.analysis.prunty_director",
     "expected": "vpt.analysis.gathering",
-    "fit_mixtures": "vpt.analysis.diagnosis.fit",
     "fit_published": "vpt.analysis.diagnosis.published",
-    "fitted_trials": "vpt.analysis.diagnosis.frames",
     "gather": "vpt.analysis.gathering",
     "one_model": "vpt.analysis.remedies",
     "paired_gains": "vpt.analysis.remedies",
@@ -33,9 +31,6 @@ _HOMES = {
     "rotating_counts": "vpt.analysis.prunty_rotating",
     "simulate": "vpt.analysis.diagnosis.simulated",
     "time_slopes": "vpt.analysis.participants",
-    "verdict": "vpt.analysis.diagnosis.wording",
-    "verdicts_table": "vpt.analysis.diagnosis.frames",
-    "weights_table": "vpt.analysis.diagnosis.frames",
     "with_twins": "vpt.analysis.remedies",
 }
 __all__ = list(_HOMES)

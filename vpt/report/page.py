@@ -20,7 +20,7 @@ MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
 PICTURE_SIZE = (1500, 16_000)  # sharp on a laptop and small enough to email; WebP allows no taller
 PAPERS = ("Prunty et al.", "Leonard et al.")  # as the titles of their figures and tables begin
 
-Item = dict[str, Any]  # a figure, table, finding, note or claim
+Item = dict[str, Any]  # a figure, table, finding, note, claim or list of verdicts
 
 
 def render(folders: Iterable[Path], scoring: str = "careful") -> str:
@@ -43,6 +43,7 @@ def render(folders: Iterable[Path], scoring: str = "careful") -> str:
         figures=_by_paper(figures),
         tables=_by_paper(tables),
         claims=claims,
+        models=[verdict for item in items if item["kind"] == "verdicts" for verdict in item["verdicts"]],
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
         as_html=as_html,
         scoring=scoring,

@@ -190,7 +190,18 @@ def picture(trial: Trial) -> bytes | None:
 
 def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
     """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
-    return maker_of(trial).predict(trial, strategy)
+    try:
+        return maker_of(trial).predict(trial, strategy)
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ) as error:  # a folder's scenes can hold anything
+        raise VptError(
+            f"The {strategy} strategy cannot read the scene of {trial.trial_id} ({error!r:.80}). Write it as "
+            "`vpt stimuli` does, or use the strategy perspective or guess."
+        ) from None
 
 
 def take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:

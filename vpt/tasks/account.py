@@ -1,6 +1,6 @@
 """A task's account of how an answer comes about: in stages, each of which can go wrong in some ways.
 
-The diagnosis fits how often each way is taken, and adds guessing and favourite answers. See docs/diagnosis.md.
+The diagnosis fits how often each way is taken, and adds guessing and favourite answers: docs/diagnosis.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence

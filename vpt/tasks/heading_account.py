@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vpt.errors import VptError
 from vpt.tasks.account import Departure, Stage
 from vpt.tasks.trial import Trial
 
@@ -211,7 +212,7 @@ def chances(
         try:
             arcs[place, : len(trial.options)] = np.array(arcs_of(trial), float)
             heading[place] = trial.scene["heading"]
-        except (LookupError, TypeError, ValueError):  # other people's scenes can hold anything
+        except (VptError, LookupError, TypeError, ValueError):  # other people's scenes can hold anything
             arcs[place], known[place] = (0, 180, np.nan), False
     views = Views(arcs, heading)
     answers = np.empty((len(trials), LOST + 1, 1 + len(CHOOSING), arcs.shape[1]), np.float32)

@@ -1,6 +1,10 @@
 """Why a model fails. docs/diagnosis.md has the method.
 
->>> print(verdicts(diagnose(vpt.load_results("results"))))
+`vpt.diagnose` is in verdicts.py. It rests on staged.py (with grid, evidence and sharing), then findings and
+regions, then judging, and is put into words by telling, cells and printing. adaptive.py chooses its trials.
+
+The names below are an older and simpler analysis, one mixture of strategies, which `--csv` also gives. It is
+in fit.py, with design, mixture, check, wording and frames.
 """
 
 from importlib import import_module

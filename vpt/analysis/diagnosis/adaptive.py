@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vpt.analysis.diagnosis import controls
-from vpt.analysis.diagnosis.doubts import Candidates, doubts_of, most_telling
+from vpt.analysis.diagnosis.doubts import Candidates, Doubt, doubts_of, most_telling, unsettled_in
 from vpt.analysis.diagnosis.evidence import is_covered
 from vpt.analysis.diagnosis.judging import DECLINES, Judgement
 from vpt.analysis.diagnosis.staged import Question, Staged
@@ -22,9 +23,11 @@ Ask = Callable[[list[TrialId]], Sequence[str | None]]
 
 OPENING = controls.FEWEST  # trials of each question in the first round, in the preset's own balanced order
 ROUND = 12  # trials of each task in a later round, or a sixth of those so far if that is more
-AHEAD = 64  # further scenes of a question that each round may choose from
+AT_FIRST, AHEAD = 96, 16  # scenes of a question to choose from, and how many each round adds
 WITHOUT_SCREEN = 400  # the most trials of a task that has no `screen` preset
 PATIENCE = 240  # trials of a task, after which none is asked for the sake of a close call
+# The least that one trial must do for a doubt, before and after that. Otherwise these trials can't settle it.
+LEAST_GAIN, LEAST_LATE_GAIN = 0.015, 0.05
 UNANSWERED = 8  # invalid replies to the trials chosen for a doubt, after which it is given up
 
 
@@ -65,39 +68,51 @@ def follow(bound: Sequence[TrialId], ask: Ask) -> None:
             inquiries[key.task].take(key, text)
 
 
+class Remembering:
+    """`Account.chances`, worked out once for each trial."""
+
+    def __init__(self, chances: Callable[[Sequence[Trial]], np.ndarray]) -> None:
+        self._chances = chances
+        self._known: dict[str, np.ndarray] = {}
+
+    def __call__(self, trials: Sequence[Trial]) -> np.ndarray:
+        if new := [trial for trial in trials if trial.trial_id not in self._known]:
+            for trial, chances in zip(new, self._chances(new), strict=True):
+                self._known[trial.trial_id] = chances[..., : len(trial.options)]
+        known = [self._known[trial.trial_id] for trial in trials]
+        widest = max(len(trial.options) for trial in trials)
+        stacked = np.zeros((len(trials), *known[0].shape[:-1], widest), np.float32)
+        for row, chances in zip(stacked, known, strict=True):
+            row[..., : chances.shape[-1]] = chances
+        return stacked
+
+
 class Pool:
     """The `paper` preset's trials of one question that have not been asked. They are made as needed."""
 
     def __init__(self, model: Staged, example: TrialId) -> None:
         self._model = model
         self._coming = self._distinct(example)
-        self._waiting: list[tuple[Trial, np.ndarray | None]] = []
+        self._waiting = list(islice(self._coming, AT_FIRST))
+        if self._waiting:
+            model.account.chances(self._waiting)  # many at once are much cheaper
 
     def in_order(self, count: int) -> list[Trial]:
-        self._look_ahead(count - len(self._waiting))
-        return self.remove([trial for trial, _ in self._waiting[:count]])
+        self._waiting += islice(self._coming, max(0, count - len(self._waiting)))
+        return self.remove(self._waiting[:count])
 
     def candidates(self) -> Candidates | None:
-        self._look_ahead(AHEAD if len(self._waiting) < 4 * AHEAD else ROUND)
-        covered = [(trial, chances) for trial, chances in self._waiting if chances is not None]
-        if not covered:
+        self._waiting += islice(self._coming, AHEAD)
+        if not self._waiting:
             return None
-        widest = max(chances.shape[-1] for _, chances in covered)
-        stacked = np.zeros((len(covered), *covered[0][1].shape[:-1], widest), np.float32)
-        for row, (_, chances) in zip(stacked, covered, strict=True):
-            row[..., : chances.shape[-1]] = chances
-        return Candidates([trial for trial, _ in covered], stacked)
+        chances = self._model.account.chances(self._waiting)
+        covered = is_covered(self._waiting, chances)
+        return Candidates(list(compress(self._waiting, covered)), chances[covered]) if covered.any() else None
 
     def remove(self, trials: list[Trial]) -> list[Trial]:
         gone = {trial.trial_id for trial in trials}
-        self._waiting = [one for one in self._waiting if one[0].trial_id not in gone]
+        self._waiting = [trial for trial in self._waiting if trial.trial_id not in gone]
         return trials
-
-    def _look_ahead(self, count: int) -> None:
-        if trials := list(islice(self._coming, max(0, count))):
-            chances = self._model.account.chances(trials)
-            for trial, own, covered in zip(trials, chances, is_covered(trials, chances), strict=True):
-                self._waiting.append((trial, own if covered else None))
 
     def _distinct(self, example: TrialId) -> Iterator[Trial]:
         """A repeated picture would tell little."""
@@ -114,6 +129,7 @@ class Inquiry:
 
     def __init__(self, bound: Sequence[TrialId]) -> None:
         self._model = Staged(get(bound[0].task, bound[0].version))
+        self._model.account = replace(self._model.account, chances=Remembering(self._model.account.chances))
         self._most, self._asked, self._settled = len(bound), 0, False
         examples = {(key.set, key.question): key for key in bound}
         self._pools = {name: Pool(self._model, examples[name]) for name in sorted(examples)}
@@ -134,7 +150,7 @@ class Inquiry:
     def take(self, key: TrialId, text: str | None) -> None:
         if text is not None:
             trial = self._out[str(key)]
-            answer, _ = score(Reply(text), trial.options)
+            answer, _ = score(Reply(text), trial.options, prompt=trial.prompt)
             self._trials.append(trial)
             self._answers.append(-1 if answer is None else trial.options.index(answer))
             if answer is None and trial.trial_id in self._chosen_for:
@@ -162,11 +178,10 @@ class Inquiry:
         fits = list(so_far.fits.values())
         candidates, doubts = {}, {}
         for place, fit in enumerate(fits):
-            if found := self._pool(fit.question).candidates():
-                own = doubts_of(self._model, fits, fit, found)
-                if live := [
-                    one for one in own if self._unanswered[fit.question.name, one.finding] < UNANSWERED
-                ]:
+            unsettled = list(unsettled_in(self._model, fits, fit))
+            if unsettled and (found := self._pool(fit.question).candidates()):
+                own = doubts_of(self._model, fit, unsettled, found)
+                if live := [one for one in own if self._is_worth_asking(fit.question, one)]:
                     candidates[place], doubts[place] = found, live
         chosen = []
         for place, number, finding in most_telling(doubts, size):
@@ -174,6 +189,10 @@ class Inquiry:
             chosen += self._pool(question).remove([trial])
             self._chosen_for[trial.trial_id] = question.name, finding
         return chosen
+
+    def _is_worth_asking(self, question: Question, doubt: Doubt) -> bool:
+        least = LEAST_GAIN if self._asked < PATIENCE else LEAST_LATE_GAIN
+        return doubt.gain >= least and self._unanswered[question.name, doubt.finding] < UNANSWERED
 
     def _pool(self, question: Question) -> Pool:
         return self._pools[question.set, question.question]

@@ -1,6 +1,7 @@
 """What a fit leaves in doubt, and which trials would do most to settle it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,12 @@ class Candidates(NamedTuple):
     chances: np.ndarray
 
 
+class Unsettled(NamedTuple):
+    finding: str
+    place: int  # of its axis
+    sides: tuple[np.ndarray, np.ndarray]  # that axis's likeliest settings in which it is large, and absent
+
+
 class Doubt(NamedTuple):
     """Pairs of settings that disagree about a finding."""
 
@@ -35,25 +42,42 @@ class Doubt(NamedTuple):
     weights: np.ndarray  # by pair: the root of the product of their chances, which bounds the risk of error
     overlap: np.ndarray  # by candidate and pair: what asking it would multiply that by (Bhattacharyya)
 
+    @property
+    def gain(self) -> float:
+        """The share of the risk that the best candidate would remove."""
+        return float(((1 - self.overlap) @ self.weights).max() / self.weights.sum())
 
-def doubts_of(model: Staged, fits: Sequence[Fitted], fit: Fitted, candidates: Candidates) -> Iterator[Doubt]:
+
+def unsettled_in(model: Staged, fits: Sequence[Fitted], fit: Fitted) -> Iterator[Unsettled]:
     for place, axis in enumerate(model.axes):
         belief = fit.marginals[place]
+        anywhere = np.max([chance_of(other, axis, place) for other in fits], axis=0) > SURELY_THERE
         for which, name in enumerate(axis.findings):
-            large = axis.sizes[:, which] >= (LARGE_GUESS if name == GUESS.finding else LARGE)
-            absent = ~axis.present[:, which]
-            there, not_large = SURELY_THERE, SURELY_NOT_LARGE
-            if any(chance_of(other, axis, place)[which] > SURELY_THERE for other in fits):
-                there, not_large = THERE_TOO, NOT_LARGE_TOO
-            if belief[absent].sum() < 1 - there or belief[large].sum() < not_large:
-                continue
-            sides = [_contenders(belief * side) for side in (large, absent)]
-            # It is passed over if this stage alone makes no difference here.
-            alone = [[(*fit.best[:place], int(ways[0]), *fit.best[place + 1 :])] for ways in sides]
-            if _overlap(model, fit, candidates, *alone).min() < ALIKE:
-                settings = [[_best_with(fit, place, way) for way in ways] for ways in sides]
-                weights = np.sqrt(np.outer(*(belief[ways] for ways in sides))).ravel()
-                yield Doubt(name, weights, _overlap(model, fit, candidates, *settings))
+            large = belief * (axis.sizes[:, which] >= (LARGE_GUESS if name == GUESS.finding else LARGE))
+            absent = belief * ~axis.present[:, which]
+            there, not_large = (
+                (THERE_TOO, NOT_LARGE_TOO) if anywhere[which] else (SURELY_THERE, SURELY_NOT_LARGE)
+            )
+            if absent.sum() > 1 - there and large.sum() > not_large:
+                yield Unsettled(name, place, (_contenders(large), _contenders(absent)))
+
+
+def doubts_of(
+    model: Staged, fit: Fitted, unsettled: Sequence[Unsettled], candidates: Candidates
+) -> Iterator[Doubt]:
+    """Leaving out those whose stage makes no difference to any candidate."""
+
+    @cache
+    def roots(setting: Setting) -> np.ndarray:
+        return np.sqrt(_answers(model, fit, candidates, setting))
+
+    for name, place, sides in unsettled:
+        first, second = (roots((*fit.best[:place], int(ways[0]), *fit.best[place + 1 :])) for ways in sides)
+        if (first * second).sum(axis=1).min() < ALIKE:
+            both = [[roots(_best_with(fit, place, way)) for way in ways] for ways in sides]
+            overlap = np.einsum("ato,bto->tab", *both).reshape(len(candidates.trials), -1)
+            weights = np.sqrt(np.outer(*(fit.marginals[place][ways] for ways in sides))).ravel()
+            yield Doubt(name, weights, overlap)
 
 
 def most_telling(doubts: Mapping[int, Sequence[Doubt]], count: int) -> list[tuple[int, int, str]]:
@@ -90,20 +114,12 @@ def _best_with(fit: Fitted, place: int, way: int) -> Setting:
     return (*others[:place], int(way), *others[place:])
 
 
-def _overlap(
-    model: Staged, fit: Fitted, candidates: Candidates, first: Sequence[Setting], second: Sequence[Setting]
-) -> np.ndarray:
-    roots = [np.sqrt([_answers(model, fit, candidates, one) for one in side]) for side in (first, second)]
-    return np.einsum("ato,bto->tab", *roots).reshape(len(candidates.trials), -1)
-
-
 def _answers(model: Staged, fit: Fitted, candidates: Candidates, setting: Setting) -> np.ndarray:
     """By candidate, each option's chance."""
     *stages, (kept, guess, favourite, wrong) = model.shares(setting)
-    chances = candidates.chances
-    for shares in stages:
-        ways = np.flatnonzero(shares)
-        chances = np.tensordot(chances[:, ways], shares[ways], axes=(1, 0))
+    shares = reduce(np.multiply.outer, stages)
+    ways = np.nonzero(shares)
+    chances = shares[ways] @ candidates.chances[:, *ways]
     options = np.arange(chances.shape[1])
     counts = np.array([[len(trial.options)] for trial in candidates.trials])
     answers = kept * chances.clip(0) + guess * (options < counts) / counts

@@ -78,7 +78,7 @@ class Evidence:
 
 
 def mixed(chances: np.ndarray, shares: Sequence[np.ndarray]) -> np.ndarray:
-    """From chances by trial and by the way that each stage goes, those by trial and by each axis's setting."""
+    """From chances by trial and by the way that each stage goes, those for each axis's settings."""
     for one in shares:
         chances = np.tensordot(chances, one.astype(np.float32), axes=(1, 1))
     return chances

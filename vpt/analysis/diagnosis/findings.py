@@ -67,6 +67,8 @@ def _shows(fit: Fitted, axis: Axis, place: int, which: int) -> bool:
     present, after = axis.present[:, which], fit.marginals[place]
     if after[present].sum() < 0.5:
         return False
+    if axis.steady[present].all() and not fit.question.is_control:
+        return True
     before = marginal(fit.borrowed, place)
     gain = after[present].sum() / before[present].sum()
     return gain > OWN_EVIDENCE * after[axis.sound].sum() / before[axis.sound].sum()

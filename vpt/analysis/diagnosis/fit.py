@@ -110,9 +110,6 @@ def diagnose(table: pd.DataFrame) -> list[Diagnosis]:
     return sorted(found, key=lambda one: models.index(one.model))
 
 
-fit_mixtures = diagnose  # its name in `vpt.analysis`
-
-
 def _diagnose_task(task: Task, rows: pd.DataFrame) -> Iterator[Diagnosis]:
     valid = (rows["status"] == "answered").to_numpy()
     control_sets = [name for name, one in task.sets.items() if one.is_control]

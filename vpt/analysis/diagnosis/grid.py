@@ -87,7 +87,7 @@ def lapses() -> Axis:
     settings = [(rate, 0.0, 0.0, prior) for rate, prior in (slips | guessing).items()]
     settings += [(0.07, rate, 0, 0.014) for rate in (0.25, 0.42, 0.6, 0.78)]
     settings += [(0.02, 0.98, 0, 0.02), (0.6, 0.4, 0, 0.007), (0.3, 0.7, 0, 0.007)]
-    settings += [(0.7, 0, 0.3, 0.008), (0.2, 0, 0.8, 0.003)]
+    settings += [(0.03, 0, 0.1, 0.03), (0.04, 0, 0.25, 0.002), (0.7, 0, 0.3, 0.008), (0.2, 0, 0.8, 0.003)]
     *lapsed, prior = np.transpose(settings)
     shares = np.column_stack([np.maximum(0, 1 - sum(lapsed)), *lapsed])
     return Axis(Stage((GUESS, FAVOURITE, WRONG)), shares, prior / prior.sum())

@@ -185,7 +185,7 @@ class Judgement:
 
     @cached_property
     def untested(self) -> list[str]:
-        """The steps of perspective taking that it could have skipped without a wrong answer to show for it."""
+        """The steps of perspective taking that it could have skipped without giving a wrong answer."""
         fits = [self.fits[one] for one in self.tests if one in self.fits]
         return [
             axis.stage.skill
@@ -228,7 +228,7 @@ class Judgement:
 
     @cached_property
     def may_be_blind(self) -> bool:
-        """Nothing shows that it makes out the scene: no control, and no error that depends on what is there."""
+        """Nothing shows that it makes out the scene: no control, and no error that depends on it."""
         sees = any(control.state == "passed" for control in self.controls)
         return (
             not sees

@@ -32,21 +32,42 @@ def _overview(verdicts: Sequence[Row]) -> str:
     return "\n".join(_aligned(rows, left=4))
 
 
-def _block(one: Row) -> str:
+def for_page(one: Row) -> dict[str, Any]:
+    """The same words, for the report to lay out."""
+    return {
+        "heading": _heading(one),
+        **{name: one[name] for name in ("takes_perspective", "headline", "notes")},
+        "table": _accuracy_table(one["cells"]),
+        "findings": [{"text": found["text"], "filters": _filters(found)} for found in one["findings"]],
+    }
+
+
+def _heading(one: Row) -> str:
     name = display_name(one["model"]).removesuffix(f" ({one['source']})")
-    lines = [_printable(f"{name}, {one['title']} task ({one['source']}, {one['replies']:,} replies)")]
+    replies = f"{one['replies']:,} {'reply' if one['replies'] == 1 else 'replies'}"
+    return f"{name}, {one['title']} task ({one['source']}, {replies})"
+
+
+def _filters(finding: Row) -> str:
+    return ", ".join(f"{key}={value}" for key, value in finding["explorer"].items() if key != "model")
+
+
+def _block(one: Row) -> str:
+    lines = [_printable(_heading(one))]
     lines += [_filled(f"Takes the other's view: {one['takes_perspective'].upper()}. {one['headline']}")]
     if one["cells"]:
-        lines += ["", *(f"  {line}" for line in _aligned(accuracy_table(one["cells"]), left=1))]
+        lines += ["", *(f"  {line}" for line in _aligned(_accuracy_table(one["cells"]), left=1))]
     if one["findings"] or one["notes"]:
         lines.append("")
     for finding in one["findings"]:
-        filters = ", ".join(f"{key}={value}" for key, value in finding["explorer"].items() if key != "model")
-        lines += [_filled(finding["text"], "  - ", "    "), _filled(f"Explorer: {filters}", "    ", "      ")]
+        lines += [
+            _filled(finding["text"], "  - ", "    "),
+            _filled(f"Explorer: {_filters(finding)}", "    ", "      "),
+        ]
     return "\n".join([*lines, *(_filled(note, hanging="    ") for note in one["notes"])])
 
 
-def accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
+def _accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
     """Its first row is the header."""
     columns = list(dict.fromkeys(cell["condition"] for cell in sorted(cells, key=lambda cell: cell["order"])))
     by_angle = any(cell["angle"] is not None for cell in cells)

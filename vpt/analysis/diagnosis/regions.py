@@ -1,4 +1,4 @@
-"""Where something happens more than elsewhere: declining to answer, or erring in a way that no finding fits."""
+"""Where something happens more than elsewhere: giving no answer, or erring as no finding explains."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple

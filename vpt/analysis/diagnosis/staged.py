@@ -16,7 +16,6 @@ from vpt.tasks.account import Account, Departure, Stage
 from vpt.tasks.declaration import Task
 from vpt.tasks.trial import Trial
 
-
 # No account is exact, and given enough trials the fit would name its own small misfits as findings. So in
 # choosing findings, a question's replies together count for no more than this many.
 MOST_WEIGHT = 300

@@ -117,7 +117,8 @@ def where(one: Judgement, questions: Sequence[Question]) -> str:
 
 def finding_in_words(one: Judgement, finding: Finding) -> str:
     interval = f"{100 * finding.lower:.0f} to {100 * finding.upper:.0f}"
-    return f"It {finding.does}: {finding.size:.0%} {finding.of} ({interval}), on {where(one, finding.questions)}."
+    place = where(one, finding.questions)
+    return f"It {finding.does}: {finding.size:.0%} {finding.of} ({interval}), on {place}."
 
 
 def notes(one: Judgement) -> list[str]:
@@ -180,6 +181,8 @@ def _open_matters(one: Judgement) -> Iterator[str]:
         if finding.rivals:
             place, rivals = where(one, finding.questions), listed(finding.rivals, "or")
             yield f"On {place}, more pictures are needed to rule out that it just {rivals}."
+    if one.findings and not any(axis.findings for axis in one.model.axes[:-1]):
+        yield "This task declares no strategies, so a shortcut may pass for guessing."
     if one.untested and one.takes_perspective != "unknown":
         yield f"These trials can't show whether it {listed(one.untested, 'or')}."
     if one.takes_perspective == "unknown":

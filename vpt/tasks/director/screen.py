@@ -15,15 +15,17 @@ CONTROL_SHELVES = {"different": 18, "shared": 2}  # with no director: the answer
 SHELVES_SEARCHED = 1024
 SHELVES_PER_CELL = 8
 # Only "my leftmost" and "my rightmost" show a failure to reverse. With a hidden rival, all four differ.
-DECISIVE_SHELVES = {("horizontal", "different", "director"): 64, ("horizontal", "shared", "director"): 32}
+DECISIVE = (("horizontal", "different", "director"), ("horizontal", "shared", "director"))
+DECISIVE_SHELVES, BESIDE_CONTROLS = (64, 32), (48, 28)  # of each, and of each when the controls need room
 
 
 def screen_ids(version: int, seed: int, sets: Sequence[str]) -> list[TrialId]:
     tests = [name for name in sets if name != "no_director"]
     if version == 1 or not tests or tests == list(sets):
-        return _asked(_shelves(version, seed), sets)[:TRIALS]
+        return _asked(_shelves(version, seed, DECISIVE_SHELVES), sets)[:TRIALS]
     controls = _asked(_control_shelves(version, seed), ["no_director"])
-    return spread([_asked(_shelves(version, seed), tests)[: TRIALS - len(controls)], controls], together=2)
+    tested = _asked(_shelves(version, seed, BESIDE_CONTROLS), tests)[: TRIALS - len(controls)]
+    return spread([tested, controls], together=2)
 
 
 def _asked(shelves: Sequence[TrialId], sets: Sequence[str]) -> list[TrialId]:
@@ -43,16 +45,17 @@ def _control_shelves(version: int, seed: int) -> list[TrialId]:
 
 
 @cache
-def _shelves(version: int, seed: int) -> list[TrialId]:
+def _shelves(version: int, seed: int, decisive: tuple[int, int]) -> list[TrialId]:
     """Shelves from every cell of the design, chosen to spread the answers over the grid."""
     pools: dict[tuple[str, ...], Pool] = {}
     for number in range(SHELVES_SEARCHED):
         key = TrialId("director", version, "explained", seed, number, "image")
         trial = make(key, default_prompts())
         cell = tuple(trial.conditions[name] for name in ("adjective", "visual", "view"))
-        if cell in DECISIVE_SHELVES or number < SHELVES["quick"]:
+        if cell in DECISIVE or number < SHELVES["quick"]:
             word = trial.scene["request"]["superlative"]
             pools.setdefault(cell, {})[key] = [("word", word, *cell), ("answer", trial.target)]
     used: Counter[tuple] = Counter()
-    sizes = DECISIVE_SHELVES | {cell: SHELVES_PER_CELL for cell in pools if cell not in DECISIVE_SHELVES}
+    sizes: dict[tuple[str, ...], int] = dict(zip(DECISIVE, decisive, strict=True))
+    sizes |= {cell: SHELVES_PER_CELL for cell in pools if cell not in DECISIVE}
     return spread([[take(pools[cell], used) for _ in range(size)] for cell, size in sizes.items()])

@@ -1,7 +1,7 @@
 """The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6)."""
 
-from vpt.tasks.account import Account
 from vpt.lazy import on_first_use
+from vpt.tasks.account import Account
 from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format

@@ -18,12 +18,9 @@ _TURNING = {"egocentric", "falls_with_angle", "flips_when_faced", "mirror"}
 
 def arcs(trial: Trial) -> list[Arcs]:
     """For each option, the headings for which it would be right."""
-    try:
-        rule, scene = rule_of(trial), trial.scene
-    except VptError as error:
-        raise ValueError from error
+    rule, scene = rule_of(trial), trial.scene
     if rule == "control_1":
-        raise ValueError("Its answer does not depend on the heading.")
+        raise VptError("Its answer does not depend on the heading.")
     if rule == "control_2":
         names = [scene["walls"][wall] if trial.question == "visual" else wall for wall in WALLS]
         found = {str(name).upper(): Arcs(90 * place, 45) for place, name in enumerate(names)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
+from vpt.errors import VptError
 from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
@@ -211,6 +212,9 @@ def readings_of(glyph: str) -> tuple[str, ...]:
     if glyph in FOUR_WAYS:
         first = FOUR_WAYS.index(glyph)
         return FOUR_WAYS[first:] + FOUR_WAYS[:first]
+    if glyph not in TURNED:
+        known = ", ".join([*TURNED, *FOUR_WAYS])
+        raise VptError(f"It is not known how the glyph {glyph!r:.20} reads when turned. Use one of: {known}.")
     return glyph, TURNED[glyph]
 
 

@@ -1,9 +1,5 @@
-"""Does the `screen` preset recover known strategies? Every responder here is simulated.
+"""Simulated responders that mix the declared strategies, and some that follow no such mixture."""
 
-python benchmarks/diagnosis_recovery.py [RUNS]
-"""
-
-import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -104,23 +100,3 @@ def recovery(found: Sequence[Diagnosis], name: str, share: float) -> dict[str, f
         "unexplained": float(np.mean([one.unexplained for one in found])),
         "perception_fault": float(np.mean([one.perception_fault for one in found])),
     }
-
-
-def main(runs: int = 200) -> None:
-    inside: list[dict[str, object]] = []
-    outside: list[dict[str, object]] = []
-    for task, outsiders in OUTSIDERS.items():
-        for name in (*tasks.strategies(task), "fixed_answer"):
-            for share in {"guess": [1.0], "fixed_answer": [0.7]}.get(name, [0.7, 0.9]):
-                found = study(task, strategy(name), share, runs, seed=len(inside))
-                inside.append({"task": task, "strategy": name, "share": share} | recovery(found, name, share))
-        for name, rule in outsiders.items():
-            flagged = np.mean([one.unexplained for one in study(task, rule, 1, runs, seed=len(outside))])
-            outside.append({"task": task, "outsider": name, "unexplained": flagged})
-    print(f"Simulated responders on the screen preset, {runs} runs each.")
-    for rows in (inside, outside):
-        print("", pd.DataFrame(rows).round(3).to_string(index=False), sep="\n")
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

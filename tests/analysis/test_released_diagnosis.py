@@ -1,3 +1,5 @@
+"""The mixture of strategies behind `--csv` and the released names of `vpt.analysis.diagnosis`."""
+
 import io
 import re
 from pathlib import Path
@@ -7,7 +9,7 @@ import pandas as pd
 import pytest
 
 import vpt
-from benchmarks.diagnosis_recovery import (
+from tests.analysis.mixed_responders import (
     OUTSIDERS,
     faces_left,
     recovery,
@@ -17,10 +19,9 @@ from benchmarks.diagnosis_recovery import (
     trials_of,
 )
 from vpt import tasks
-from vpt.analysis import diagnosis_figures, fitted_trials, verdicts_table
+from vpt.analysis import diagnosis_figures
 from vpt.analysis.diagnosis import diagnose, error_kinds, verdict, verdicts, weights_table
 from vpt.analysis.diagnosis.published import dip, fit_published, strategy_accuracies
-from vpt.cli import main
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -38,7 +39,6 @@ def replies(trials, reply, model="m", source="measured"):
 
 
 def test_the_screen_preset_recovers_every_strategy():
-    """A small version of benchmarks/diagnosis_recovery.py."""
     cases = [(task, name) for task in OUTSIDERS for name in tasks.strategies(task)]
     found = pd.DataFrame(
         recovery(study(task, strategy(name), 0.7, runs=16, seed=seed, seeds=1), name, 0.7)
@@ -165,7 +165,7 @@ def test_people_are_one_model_and_no_code_is_shown():
     assert "5f3a" not in verdicts(found) + weights_table(found).to_csv() + repr(found)
 
 
-def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monkeypatch, capsys):
+def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "_loaded", {})
     file = Path(__file__).parents[2] / "examples" / "own_task.py"
     vpt.run("strategy:egocentric", task=file, limit=45, results=tmp_path)
@@ -173,9 +173,7 @@ def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monk
     assert "it can find the nearest disc (15 of 15)" in said and "30 answers to test trials" in said
     assert re.search(r"Strategy: egocentric, 100% .* it answers from its own point of view", said)
     tasks._loaded.clear()
-    capsys.readouterr()
-    assert main(["diagnose", "--results", str(tmp_path)]) == 0
-    assert capsys.readouterr().out.strip() == said
+    assert verdicts(diagnose(vpt.load_results(tmp_path))) == said
 
 
 def test_a_task_without_angles_is_split_by_question_and_answer():
@@ -207,17 +205,6 @@ def test_a_pure_strategys_fitted_curve_is_its_observed_one_and_figures_draw(thre
     assert np.allclose(cells["expected"], cells["accuracy"], atol=0.01) and cells["accuracy"].min() == 0
     for figure in (diagnosis_figures.plot_weights(diagnoses), diagnosis_figures.plot_fitted(diagnoses[1:2])):
         figure.savefig(io.BytesIO(), dpi=30)
-
-
-def test_the_tidy_frames_give_each_verdict_and_what_each_trial_demands(three_tasks):
-    found = diagnose(pd.concat([three_tasks, three_tasks[:40].assign(model="outside", scene="{}")]))
-    table = verdicts_table(found).set_index(["model", "task"])
-    assert table.loc[("$x^$ <b>", "rotating"), "verdict"] == "egocentric"
-    assert list(table.loc[("outside", "rotating"), ["verdict", "answers"]]) == ["no scenes", 0]
-    rotating, director = map(fitted_trials, found[:2])
-    assert set(rotating["condition"]) == {"test_1", "test_2", "test_3"}
-    by_demand = director.groupby("condition")["expected"].mean()
-    assert by_demand["Neither"] > 0.99 and by_demand["Occlusion"] < 0.5
 
 
 def test_a_simulated_responder_follows_its_rule_and_has_its_own_pictures():
