@@ -13,7 +13,7 @@ def add_results_flag(parser: Any) -> None:
     parser.add_argument("--results", type=Path, default=RESULTS, metavar="DIR", help="default: results")
 
 
-def add_trial_flags(parser: Any) -> Any:
+def add_trial_flags(parser: Any, presets: tuple[str, ...] = tasks.PRESETS) -> Any:
     group = parser.add_argument_group("trials")
     flag = group.add_argument
     flag(
@@ -23,7 +23,7 @@ def add_trial_flags(parser: Any) -> Any:
     )
     flag("--set", action="append", dest="sets", metavar="SET", help="such as test_2; may be repeated")
     add_variant_flags(group)
-    flag("--preset", default="quick", help=f"{', '.join(tasks.PRESETS)} (default: quick)")
+    flag("--preset", default="quick", help=f"{', '.join(presets)} (default: quick)")
     flag("--seed", type=int, default=0, help="another seed gives fresh stimuli (default: 0)")
     flag("--limit", type=int, metavar="N", help="take N trials, spread evenly over the conditions")
     flag("--prompts", type=Path, metavar="FILE", help="replacements for entries of data/prompts.toml")

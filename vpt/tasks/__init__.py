@@ -113,6 +113,11 @@ def select(
     `variant` is such as "turned=on", a list of such, or {"size": 256}. `version` is one for all the tasks, or
     one for each by name; the newest by default. With no `task`, it takes those that have all that is named.
     """
+    if preset == "adaptive":
+        raise VptError(
+            "The adaptive preset chooses its trials from a model's replies, so only `vpt run` and `vpt.run` "
+            "can ask it. For a fixed set of telling trials, use the preset screen."
+        )
     require_choice("preset", preset, PRESETS)
     if not isinstance(seed, int) or not 0 <= seed < 2**64:
         raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r}.")

@@ -99,7 +99,8 @@ class Views:
         self._arcs = arcs[:, None]
         true = heading[:, None]
         self.seen = np.hstack([true + ERRORS, (true + 45) // 90 * 90, 0 * true])
-        self.turn = apart(self.seen)[..., None]
+        # The true turn. By the seen one, two departures together could pass for a simpler third.
+        self.turn = apart(true)[..., None]
         self.figure = self.as_if(self.seen)
         around = self.as_if(0 * true + ERRORS)
         self.own, self.faced = around[:, :1], around[:, len(ERRORS) // 2, None]
@@ -120,12 +121,16 @@ def _blend(share: np.ndarray, then: np.ndarray, otherwise: np.ndarray) -> np.nda
     return otherwise + share * (then - otherwise)
 
 
-def _beyond(views: Views, degrees: float) -> np.ndarray:
-    return (1 + np.sign(views.turn - degrees)) / 2  # on the line it is torn
+def _mirroring(blurred: bool, views: Views) -> np.ndarray:
+    down = (1 + np.sign(apart(views.seen)[..., None] - 90)) / 2  # exactly side-on, it is torn
+    if blurred:
+        return _blend(down, views.faced_blurred, views.own_blurred)
+    return _blend(down, views.faced, views.own)
 
 
-def _flipping(beyond: float, views: Views) -> np.ndarray:
-    return _blend(_beyond(views, beyond), views.faced, views.own)
+def _flipping(reach: float, views: Views) -> np.ndarray:
+    """The edge is soft, since the true one may lie between those that are tried."""
+    return _blend(np.clip(0.5 + (views.turn - 180 + reach) / 12, 0, 1), views.faced, views.own)
 
 
 def _falling(halfway: float | None, to_guess: bool, views: Views) -> np.ndarray:
@@ -147,11 +152,8 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
         # With two symbols, it may keep its own view for just one step: the reading, or the side.
         (own((1,), 0.05), lambda views: views.as_if(0 * views.seen, views.seen)),
         (own((1,), 0.05), lambda views: views.as_if(views.seen, 0 * views.seen)),
-        (mirror((0.15, 0.3, 0.45, 0.6, 0.8, 1), 0.8, beside="egocentric"), partial(_flipping, 90)),
-        (
-            mirror((1,), 0.2),
-            lambda views: _blend(_beyond(views, 90), views.faced_blurred, views.own_blurred),
-        ),
+        (mirror((0.15, 0.3, 0.45, 0.6, 0.8, 1), 0.8, beside="egocentric"), partial(_mirroring, False)),
+        (mirror((1,), 0.2), partial(_mirroring, True)),
         (
             Departure(
                 "guess",
@@ -171,7 +173,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
             lambda views: views.as_if(-views.seen),
         ),
     ]
-    for reach in (15, 25, 35, 45, 60):
+    for reach in (15, 25, 35, 45, 57):
         flips = Departure(
             "flips_when_faced",
             "keeps its own view, but turns it over when the figure faces it",
@@ -180,7 +182,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
             beside="egocentric" if reach in (25, 45) else "",
             shown_by={"angle": f"90-{180 - reach}"},
         )
-        ways.append((flips, partial(_flipping, 180 - reach)))
+        ways.append((flips, partial(_flipping, reach)))
     for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:
         falls = Departure(
             "falls_with_angle",

@@ -17,7 +17,9 @@ from vpt.results.intervals import wilson
 from vpt.tasks.trial import Trial
 
 PASS = 0.9  # the share of right replies that `yes` asks for
+SURELY_ABOVE = 0.83  # where the interval of that share must start
 USUAL = 0.95  # a kind of question is below PASS by chance if a responder this good could well have scored so
+BY_CHANCE = 0.025  # how often such a responder may be refused `yes` for that
 FEWEST = 10  # valid replies to test trials, below which nothing is said
 TELLING = 4  # trials on which skipping a step gives a wrong answer, below which that step is untested
 LARGE = 0.2
@@ -163,17 +165,20 @@ class Judgement:
 
     @cached_property
     def weak(self) -> list[Question]:
-        """The test questions on which, or on one of whose demands, it is below PASS by more than chance."""
+        """The test questions that are below PASS by more than chance: alone, as a level, or on one demand."""
         demands = self.model.task.breakdown.demands
         codes = demands(self.facts).cat.codes.to_numpy() if demands else np.zeros(len(self.trials))
-        groups = [(one, one.rows) for one in self.tests]
+        groups = [([one], one.rows) for one in self.tests]
         for one in self.tests if demands else ():
-            groups += [(one, one.rows[codes[one.rows] == code]) for code in np.unique(codes[one.rows])]
+            groups += [([one], one.rows[codes[one.rows] == code]) for code in np.unique(codes[one.rows])]
+        for level in dict.fromkeys(one.level for one in self.tests if one.level):
+            together = [one for one in self.tests if one.level == level]
+            groups.append((together, rows_of(together)))
         found = []
-        for question, rows in groups:
+        for questions, rows in groups:
             right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
-            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < 0.03 / len(groups):
-                found.append(question)
+            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < BY_CHANCE / len(groups):
+                found += questions
         return list(dict.fromkeys(found))
 
     @cached_property
@@ -214,7 +219,8 @@ class Judgement:
         overall = self.accuracy(self.tested)
         faulted = self.weak or any(finding.size >= LARGE for finding in self.findings)
         if not faulted and overall.size >= PASS:
-            return "yes" if overall.lower >= 0.83 and not self.untested else "unknown"
+            is_clear = overall.lower >= SURELY_ABOVE and not self.untested and not self._likely_has_shortcut
+            return "yes" if is_clear else "unknown"
         if not faulted and overall.upper >= USUAL:
             return "unknown"
         if any(self._shows_skill(question) for question in self.tests):
@@ -235,6 +241,16 @@ class Judgement:
             and not self.failures
             and all(finding.is_lapse for finding in self.findings)
             and bool(self.findings)
+        )
+
+    @cached_property
+    def _likely_has_shortcut(self) -> bool:
+        """Though not surely enough to name it."""
+        return any(
+            fit.marginals[place] @ (axis.sizes > 2 * LARGE).any(axis=1) > 0.5
+            for question, fit in self.fits.items()
+            for place, axis in enumerate(self.model.axes[:-1])
+            if not question.is_control
         )
 
     @cached_property

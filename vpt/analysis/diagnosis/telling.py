@@ -91,9 +91,10 @@ def _clauses(one: Judgement) -> Iterator[Clause]:
         yield Clause(f"fails most {words}", questions)
     if one.below_chance:
         yield Clause(WRONG.does, one.below_chance)
-    if one.shapeless:
-        score = one.accuracy(rows_of(one.shapeless)).size
-        yield Clause(f"is right on only {score:.0%} of trials", one.shapeless, is_vague=True)
+    for level in dict.fromkeys(question.level for question in one.shapeless):
+        questions = [question for question in one.shapeless if question.level == level]
+        score = one.accuracy(rows_of(questions)).size
+        yield Clause(f"is right on only {score:.0%} of trials", questions, is_vague=True)
 
 
 def where(one: Judgement, questions: Sequence[Question]) -> str:
@@ -180,7 +181,7 @@ def _open_matters(one: Judgement) -> Iterator[str]:
     for finding in one.findings:
         if finding.rivals:
             place, rivals = where(one, finding.questions), listed(finding.rivals, "or")
-            yield f"On {place}, more pictures are needed to rule out that it just {rivals}."
+            yield f"On {place}, these trials can't rule out that it just {rivals}."
     if one.findings and not any(axis.findings for axis in one.model.axes[:-1]):
         yield "This task declares no strategies, so a shortcut may pass for guessing."
     if one.untested and one.takes_perspective != "unknown":
