@@ -18,6 +18,7 @@ LAYERS = [
     {"results"},
     {"formats"},
     {"collect", "analysis"},
+    {"running"},
     {"report"},
     {"explorer", "experiment"},
     {"cli", "inspect_tasks"},

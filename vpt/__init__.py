@@ -16,7 +16,7 @@ _HOMES = {
     "fit_glmm": "vpt.analysis.glmm",
     "load_results": "vpt.formats.loading",
     "parse_answer": "vpt.answers",
-    "run": "vpt.collect.running",
+    "run": "vpt.running",
     "score": "vpt.analysis.scorecard",
 }
 __all__ = [*_HOMES, "report"]  # a package, which can be called

@@ -1,5 +1,6 @@
 """`--preset adaptive`: the rounds alone, and then through `vpt.run` with its store."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from benchmarks.responders import RESPONDERS, draw
 from benchmarks.verdicts import judge, made, table_of
 from tests.server import Server
 from vpt import tasks
-from vpt.analysis.diagnosis.adaptive import rounds
+from vpt.analysis.diagnosis.adaptive import at_most, rounds
 from vpt.cli import main
 
 
@@ -30,7 +31,7 @@ def asked_of(reply, task, **chosen):
 def test_a_few_of_the_papers_trials_settle_the_verdict(name):
     responder = draw(name, RESPONDERS[name], 0)
     asked = asked_of(responder, responder.task)
-    assert len(set(asked)) == len(asked) < 200
+    assert len(set(asked)) == len(asked) < 250
     assert all(key.seed == 0 and key.number < tasks.get(key.task).scenes["paper"] for key in asked)
     (verdict,) = vpt.diagnose(table_of(list(map(made, asked)), {responder.task: responder})).to_dict(
         "records"
@@ -42,6 +43,14 @@ def test_a_few_of_the_papers_trials_settle_the_verdict(name):
 def test_it_stops_at_its_limit_and_when_nothing_is_answered():
     assert len(asked_of(lambda trial: trial.target, "director", limit=25)) == 25
     assert len(asked_of(lambda trial: None, "director")) == len(asked_of(lambda trial: "?", "director")) == 20
+
+
+def test_a_task_with_no_screen_is_asked_only_when_named():
+    assert {key.task for key in at_most(None, 0)} == {"rotating", "director"}
+    both = at_most(["director", "avatar"], 0)
+    assert Counter(key.task for key in both) == {"director": 416, "avatar": 400}
+    assert "no_director" in {key.set for key in both}
+    assert {key.task for key in at_most(None, 0, sets="m_w")} == {"avatar"}
 
 
 def test_it_asks_no_picture_twice():
@@ -100,7 +109,14 @@ def test_replies_of_a_balanced_preset_are_reused_and_stay_balanced(tmp_path):
 
 
 def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cost(tmp_path):
-    with Server(lambda body: "A1") as server:
+    keys = tasks.select("director", limit=600, sets=["explained", "no_director"], questions="ascii")
+    answers = {trial.prompt: trial.target for trial in map(made, keys)}
+
+    def rightly(body):
+        sent = json.dumps(body)
+        return next(answer for prompt, answer in answers.items() if json.dumps(prompt) in sent)
+
+    with Server(rightly) as server:
         chosen = {"task": "director", "base_url": server.url, "price": "100,100", "max_tokens": 50}
         chosen |= {"results": tmp_path, "protocol": "direct"}
         dry = [str(vpt.run("m", preset=name, dry_run=True, **chosen)) for name in ("adaptive", "screen")]
@@ -108,8 +124,8 @@ def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cos
         assert most > screen and "416 to ask" in dry[0] and "the most" in dry[0] and not server.calls
         for _ in range(2):
             with pytest.raises(vpt.VptError, match="max-cost"):
-                vpt.run("m", preset="adaptive", questions="ascii", max_cost=1, **chosen)
-            assert 10 < len(server.calls) <= 1 / 0.041  # past the first round, at 410 tokens a call
+                vpt.run("m", preset="adaptive", questions="ascii", max_cost=0.8, **chosen)
+            assert 10 < len(server.calls) <= 0.8 / 0.041  # past the first round, at 410 tokens a call
 
 
 @pytest.mark.parametrize(

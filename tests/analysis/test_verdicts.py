@@ -209,6 +209,16 @@ def test_invalid_replies_count_against_yes():
     assert verdict["takes_perspective"] == "partly" and "gives no answer on" in verdict["headline"]
 
 
+def test_a_short_run_with_a_few_slips_is_not_called_no():
+    asked = trials("rotating", "smoke")
+    verdict = verdict_on(
+        replies(
+            asked, lambda t: wrongly(t) if "-00005-" in t.trial_id or "-00002-" in t.trial_id else t.target
+        )
+    )
+    assert verdict["takes_perspective"] in ("partly", "unknown")
+
+
 def test_only_four_way_names_the_wrong_way():
     responder = draw("wrong_way", RESPONDERS["wrong_way"], 0)
     verdict = verdict_on(replies(screen("rotating"), responder))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.cli.flags import add_results_flag, add_trial_flags
+from vpt.tasks import PRESETS
 
 
 def add_arguments(sub: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
         "--label", metavar="NAME", help="what results call this model with these settings, for good"
     )
     add_results_flag(sub)
-    trials = add_trial_flags(sub)
+    trials = add_trial_flags(sub, (*PRESETS, "adaptive"))
     trials.add_argument(
         "--stimuli", type=Path, metavar="DIR", help="ask this folder's trials, not a preset's"
     )
@@ -59,7 +60,7 @@ def _json(text: str) -> Any:
 
 
 def main(args: argparse.Namespace) -> int:
-    from vpt.collect.running import run
+    from vpt.running import run
 
     summary = run(**{name: value for name, value in vars(args).items() if name != "command"})
     print(summary)

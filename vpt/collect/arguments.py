@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from os import PathLike
 from typing import Any
 
+from vpt.collect.rounds import Rounds
 from vpt.errors import VptError
 from vpt.query.options import Options
 
@@ -15,7 +16,8 @@ _SWITCH = (int, "True or False")
 _KINDS: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(["results", "stimuli", "prompts", "write_requests"], (_PATH, "a path")),
     **dict.fromkeys(["dry_run", "batch", "progress"], _SWITCH),
-    **dict.fromkeys(["name", "preset"], (str, "text")),
+    "name": (str, "text"),
+    "preset": (str | Rounds, "text"),
     "shard": (str, "text, such as '2/8'"),
     "task_version": (int, "a whole number"),
 }

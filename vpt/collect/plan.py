@@ -20,7 +20,7 @@ from vpt.tasks.trial import Choices, Trial, TrialId, variant_in, variant_name, v
 from vpt.tasks.variants import offers
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
-_HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
+HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
 _SHARED = (
     "Trials that this folder leaves unedited take the replies of the plain run, and are not paid for again."
 )
@@ -51,7 +51,7 @@ class Plan:
         self.model, self._all_screen = model, screen
         self._screen_ids = screen_only(map(id_of, items)) if stimuli else set()
         self._prompts, self._stimuli, self._lock = prompts, stimuli, threading.Lock()
-        self._notes = [_HARD] if screen or self._screen_ids else []
+        self._notes = [HARD] if screen or self._screen_ids else []
         self._take(items)
 
     def _take(self, items: Sequence[Item]) -> None:

@@ -16,8 +16,9 @@ from vpt.collect.batch_api import run_batches
 from vpt.collect.estimate import estimate
 from vpt.collect.in_process import ask_in_process
 from vpt.collect.labelling import Labelling, label_of
-from vpt.collect.plan import Item, Plan, shard_of
+from vpt.collect.plan import HARD, Item, Plan, shard_of
 from vpt.collect.revisions import go_on_with_revision
+from vpt.collect.rounds import AT_MOST, Rounds, ask_in_rounds, price_as_dearest, refuse
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.formats.folder import read_folder
@@ -35,7 +36,7 @@ def run(
     *,
     name: str | None = None,
     task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
-    preset: str = "quick",
+    preset: str | Rounds = "quick",
     seed: int = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
@@ -62,7 +63,7 @@ def run(
     The other arguments are the flags of `vpt run`; `options` are label, base_url, api, protocol, max_tokens,
     temperature, reasoning_effort, extra_body, price, timeout and server_name. `progress` None shows a bar on
     a terminal or in a notebook. Print the summary; its `complete` says whether every trial has a reply. What
-    stops a run raises VptError.
+    stops a run raises VptError. The preset "adaptive" asks until the verdict is settled, and prints that.
     """
     check_arguments(dict(locals()))
     require_count("--concurrency", concurrency)
@@ -72,25 +73,36 @@ def run(
     names = tasks.load_named(task)
     chosen: dict[str, Any] = {"sets": sets, "limit": limit, "questions": questions, "variant": variant}
 
+    rounds = preset if isinstance(preset, Rounds) else None
+    if rounds:
+        refuse(batch=batch, write_requests=write_requests, shard=shard, stimuli=stimuli)
+
+    def whole(version: int | dict[str, int] | None) -> Sequence[Item]:
+        if isinstance(preset, Rounds):
+            return preset.at_most(names, seed, version=version, **chosen)
+        return tasks.select(names, preset, seed, version=version, **chosen)
+
     def select(version: int | dict[str, int] | None) -> Sequence[Item]:
-        return shard_of(tasks.select(names, preset, seed, version=version, **chosen), shard)
+        return shard_of(whole(version), shard)
 
     found: Sequence[Item]
     if stimuli is None:
         if not names and isinstance(model, str) and model.startswith("strategy:"):
             names = _tasks_with(model.removeprefix("strategy:"), sets, questions, variant, task_version)
-        found = tasks.select(names, preset, seed, version=task_version, **chosen)
+            if rounds:  # as for any other model
+                names = [name for name in names if tasks.get(name).screen] or names
+        found = whole(task_version)
     else:
         stimuli_name, found = read_folder(Path(stimuli), wording, names, version=task_version, **chosen)
     notes = []
-    if limit and limit > len(found):
+    if limit and limit > len(found) and isinstance(preset, str):
         notes.append(_beyond_limit(limit, len(found), preset if stimuli is None else None))
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
     asked = open_given(model, name, Options(**options), wording)
 
     def plan_for(model: Model) -> Plan:
-        return Plan(model, shard_of(found, shard), wording, stimuli_name, preset == "screen")
+        return Plan(model, shard_of(found, shard), wording, stimuli_name, bool(rounds) or preset == "screen")
 
     plan = plan_for(asked)
     _check_money(plan, max_cost, batch or bool(write_requests), options.get("extra_body") or {})
@@ -101,6 +113,8 @@ def run(
 
     def summary() -> Summary:
         plan.summary.model = called or plan.summary.model
+        if rounds and (dry_run or plan.summary.verdict):  # no accuracy is shown
+            plan.summary.notes.remove(HARD)
         plan.summary.notes += notes
         return plan.summary
 
@@ -129,7 +143,11 @@ def run(
                 if any(run.label for run in kept.all_runs().values()) or label_of(plan):
                     kept.rehearse()  # labelling stored replies is a write
                 plan, called = resumed(plan, kept)
-            plan.summary.estimate = estimate(plan, plan.missing(kept) if kept else plan.items, kept)
+            if rounds:
+                price_as_dearest(plan)
+                plan.summary.estimate = f"{estimate(plan, plan.items, None)}\n{AT_MOST}"
+            else:
+                plan.summary.estimate = estimate(plan, plan.missing(kept) if kept else plan.items, kept)
         return summary()
     if isinstance(asked, Hosted) and not has_store and not write_requests:
         asked.service.require_key()  # before a folder is made
@@ -143,7 +161,7 @@ def run(
             else:
                 # Two runs at once would each spend the whole cap, so capped runs of one model take turns.
                 with nullcontext() if max_cost is None else store.claims.hold(f"cap on {asked.name} {shard}"):
-                    ask_now(plan, store, progress, int(concurrency), max_cost, notes)
+                    ask_now(plan, store, progress, int(concurrency), max_cost, notes, rounds)
         except (VptError, KeyboardInterrupt) as stop:
             if plan.summary.replies:
                 stop.add_note(str(summary()))
@@ -158,17 +176,26 @@ def ask_now(
     concurrency: int,
     max_cost: float | None,
     notes: Sequence[str] = (),
+    rounds: Rounds | None = None,
 ) -> None:
-    missing = plan.missing(store)
+    missing = plan.items if rounds else plan.missing(store)
     hidden = None if progress is None else not progress
-    total = len(plan.items)
-    with tqdm(total=total, initial=total - len(missing), unit="trial", leave=False, disable=hidden) as bar:
+    total = None if rounds else len(plan.items)
+    done = len(plan.items) - len(missing)
+    with tqdm(total=total, initial=done, unit="trial", leave=False, disable=hidden) as bar:
         for note in [*plan.summary.notes, *notes] if not bar.disable else []:
             bar.write(note)  # while there is still time to stop
-        if isinstance(plan.model, Hosted):
-            live.ask_hosted(plan, missing, store, bar, concurrency, max_cost)
+
+        def ask(items: Sequence[Item]) -> None:
+            if isinstance(plan.model, Hosted):
+                live.ask_hosted(plan, items, store, bar, concurrency, max_cost)
+            else:
+                ask_in_process(plan, items, store, bar)
+
+        if rounds:
+            ask_in_rounds(rounds, plan, store, lambda: ask(plan.missing(store)))
         else:
-            ask_in_process(plan, missing, store, bar)
+            ask(missing)
 
 
 def _tasks_with(

@@ -22,6 +22,7 @@ class Summary:
     cost: float | None = None  # US dollars; None where no price is known
     notes: list[str] = field(default_factory=list)
     estimate: str = ""  # a dry run's
+    verdict: str = ""  # an adaptive run's, which is shown in place of its accuracy
     results: str = "results"  # the folder, for the command to try next
     _counts: Counter[str] = field(default_factory=Counter)  # of statuses and endings
     _tasks: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
@@ -57,13 +58,15 @@ class Summary:
             f"{self.model} ({self.source}): {self.replies:,} of {self.trials:,} trials have a reply; "
             f"{self.already_stored:,} were already stored."
         ]
-        if self.replies:
+        if self.replies and not self.verdict:
             names = sorted(self._tasks, key=task_order)
             scores = [self._tasks[task].score(self.model, task, self.source) for task in names]
             lines.append(card(scores, named=False))
         cost = "not known (no price; see --price)" if self.cost is None else f"${self.cost:,.4f}"
         lines += [f"Cost: {cost}.", *self._warnings(), *self.notes]
-        if self.replies and self.complete:  # otherwise the next thing to do is to run again
+        if self.verdict:
+            lines += ["", self.verdict]
+        elif self.replies and self.complete:  # otherwise the next thing to do is to run again
             lines.append(f"Next, to see why it errs: {self._next_command()}")
         return "\n".join(lines)
 

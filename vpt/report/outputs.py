@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
+from vpt.analysis.diagnosis.printing import as_text, for_page
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
 from vpt.report import looks, references, rendering, tables
@@ -84,6 +85,12 @@ class Outputs:
         """A result in a sentence or two, which the report also puts on its first page."""
         _show("Finding.", text)
         self._record(text, kind="finding", text=text)
+
+    def verdicts(self, verdicts: pd.DataFrame) -> None:
+        """Rows of `vpt.diagnose`, which the report puts first."""
+        rows = verdicts.to_dict("records")
+        display({"text/plain": as_text(rows)}, raw=True)
+        self._record("", kind="verdicts", verdicts=[for_page(row) for row in rows])
 
     def note(self, text: str) -> None:
         """What could not be shown and why, or a caution."""

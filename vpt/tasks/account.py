@@ -27,7 +27,7 @@ class Departure:
     size: float | None = None  # for a matter of degree, which acts on every trial
     replaces: bool = True  # it stands in for the stage's skill, which otherwise fails only on some trials
     steady: bool = False  # a trait of the responder's sight: it is the same on every test question
-    needs: str = ""  # the only set that can show it, since elsewhere other faults look the same
+    needs: tuple[str, ...] = ()  # the only sets that can show it, since elsewhere other faults look the same
     beside: str = ""  # a finding of this stage that may take the other trials
     shown_by: Mapping[str, str] = field(default_factory=dict)  # the explorer's filters for its trials
 

@@ -22,6 +22,7 @@ class Arcs(NamedTuple):
 
 ERRORS = np.arange(0, 360, 10)  # by which a heading can be misjudged
 SNAPPED, UPWARD, LOST = range(len(ERRORS), len(ERRORS) + 3)  # further things to take the heading for
+FOUR_READINGS = ("four_way", "follow_up")  # our set, and the authors' as it is imported
 BLUR = 25  # degrees. What is nearly sideways, or nearly straight up the picture, is hard to call.
 ROUGH = 22.5  # a heading misjudged by more than this is nearer to another of the eight compass points
 
@@ -168,7 +169,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
         ),
         (
             Departure(
-                "wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.3, needs="four_way"
+                "wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.3, needs=FOUR_READINGS
             ),
             lambda views: views.as_if(-views.seen),
         ),

@@ -11,7 +11,7 @@ import pandas as pd
 
 from vpt.analysis.diagnosis import controls
 from vpt.analysis.diagnosis.doubts import Candidates, Doubt, doubts_of, most_telling, unsettled_in
-from vpt.analysis.diagnosis.evidence import is_covered
+from vpt.analysis.diagnosis.evidence import is_covered, is_telling
 from vpt.analysis.diagnosis.judging import DECLINES, Judgement
 from vpt.analysis.diagnosis.staged import Question, Staged
 from vpt.query.reply import Reply
@@ -28,6 +28,7 @@ WITHOUT_SCREEN = 400  # the most trials of a task that has no `screen` preset
 PATIENCE = 240  # trials of a task, after which none is asked for the sake of a close call
 # The least that one trial must do for a doubt, before and after that. Otherwise these trials can't settle it.
 LEAST_GAIN, LEAST_LATE_GAIN = 0.015, 0.05
+EACH_STEP, EACH_STEP_FOR_YES = 3, 8  # trials of each question on which skipping a step would show
 UNANSWERED = 8  # invalid replies to the trials chosen for a doubt, after which it is given up
 
 
@@ -42,18 +43,19 @@ def rounds(tasks: str | Sequence[str] | None, seed: int, ask: Ask, **chosen: Any
 
 def at_most(tasks: str | Sequence[str] | None, seed: int, **chosen: Any) -> list[TrialId]:
     """As many trials, of the same questions, as the rounds can ask."""
-    names = as_list(tasks)
-    if not names or all(get(name).screen for name in names):
-        return select(names or None, "screen", seed, **chosen)
-    limit = chosen.pop("limit", None)
-    keys = select(names, "paper", seed, **chosen)
-    counts: Counter[str] = Counter()
-    kept = []
-    for key in keys:
-        counts[key.task] += 1
-        if counts[key.task] <= WITHOUT_SCREEN:
-            kept.append(key)
-    return kept[:limit]
+    names, limit = as_list(tasks), chosen.pop("limit", None)
+    keys = select(names, "smoke", seed, **chosen)
+    screened = any(get(key.task).screen for key in keys)
+    streams = [select(names, "screen", seed, **chosen)] if screened else []
+    # A task with no `screen` is asked only if it is named, or there is no other.
+    for name in dict.fromkeys(
+        key.task for key in keys if not get(key.task).screen and (names or not screened)
+    ):
+        examples = list({(key.set, key.question): key for key in keys if key.task == name}.values())
+        numbers = range(get(name, examples[0].version).scenes.get("paper", 0))
+        every = (key._replace(number=number) for number in numbers for key in examples)
+        streams.append(list(islice(every, WITHOUT_SCREEN)))
+    return list(islice(take_turns(streams), limit))
 
 
 def follow(bound: Sequence[TrialId], ask: Ask) -> None:
@@ -169,16 +171,35 @@ class Inquiry:
         )
         so_far = Judgement(self._model, self._trials, facts, np.array(self._answers))
         size = max(ROUND, self._asked // 6)
-        if telling := self._telling(so_far, size):
+        if telling := self._for_each_step(so_far) + self._telling(so_far, size):
             return telling
         questions = _close_calls(so_far) if self._asked < PATIENCE else []
         return list(take_turns(self._pool(one).in_order(-(-size // len(questions))) for one in questions))
+
+    def _for_each_step(self, so_far: Judgement) -> list[Trial]:
+        """Trials on which skipping a step would show, for each test question that has had too few."""
+        least = EACH_STEP if so_far.findings else EACH_STEP_FOR_YES
+        steps = [place for place, axis in enumerate(self._model.axes) if axis.stage.skill and axis.findings]
+        chosen: list[Trial] = []
+        for question in (one for one in so_far.tests if one in so_far.fits):
+            asked = [so_far.trials[row] for row in question.rows]
+            for place in steps:
+                lacking = least - self._shows_step(asked, place).sum()
+                if lacking > 0 and (found := self._pool(question).candidates()):
+                    showing = compress(found.trials, self._shows_step(found.trials, place))
+                    asked += self._pool(question).remove(list(islice(showing, lacking)))
+            chosen += asked[len(question.rows) :]
+        return chosen
+
+    def _shows_step(self, trials: list[Trial], place: int) -> np.ndarray:
+        targets = [trial.options.index(trial.target) for trial in trials]
+        return is_telling(self._model.account.chances(trials)[np.arange(len(trials)), ..., targets], place)
 
     def _telling(self, so_far: Judgement, size: int) -> list[Trial]:
         fits = list(so_far.fits.values())
         candidates, doubts = {}, {}
         for place, fit in enumerate(fits):
-            unsettled = list(unsettled_in(self._model, fits, fit))
+            unsettled = list(unsettled_in(self._model, fits, fit, is_faultless=not so_far.findings))
             if unsettled and (found := self._pool(fit.question).candidates()):
                 own = doubts_of(self._model, fit, unsettled, found)
                 if live := [one for one in own if self._is_worth_asking(fit.question, one)]:

@@ -14,6 +14,7 @@ from vpt.tasks.trial import Trial
 # A finding is settled once it is surely there, or surely not large. Between the two, either call will do.
 LARGE, LARGE_GUESS = 0.33, 0.45
 SURELY_THERE, SURELY_NOT_LARGE = 0.985, 0.012
+NOT_LARGE_FOR_YES = 0.0015  # while there is no finding at all, since `yes` is the strongest claim
 # Once it is surely there on one question, the others matter less.
 THERE_TOO, NOT_LARGE_TOO = 0.7, 0.3
 CONTENDERS = 3  # settings on each side of a doubt
@@ -48,16 +49,17 @@ class Doubt(NamedTuple):
         return float(((1 - self.overlap) @ self.weights).max() / self.weights.sum())
 
 
-def unsettled_in(model: Staged, fits: Sequence[Fitted], fit: Fitted) -> Iterator[Unsettled]:
+def unsettled_in(
+    model: Staged, fits: Sequence[Fitted], fit: Fitted, is_faultless: bool
+) -> Iterator[Unsettled]:
+    strict = (SURELY_THERE, NOT_LARGE_FOR_YES if is_faultless else SURELY_NOT_LARGE)
     for place, axis in enumerate(model.axes):
         belief = fit.marginals[place]
         anywhere = np.max([chance_of(other, axis, place) for other in fits], axis=0) > SURELY_THERE
         for which, name in enumerate(axis.findings):
             large = belief * (axis.sizes[:, which] >= (LARGE_GUESS if name == GUESS.finding else LARGE))
             absent = belief * ~axis.present[:, which]
-            there, not_large = (
-                (THERE_TOO, NOT_LARGE_TOO) if anywhere[which] else (SURELY_THERE, SURELY_NOT_LARGE)
-            )
+            there, not_large = (THERE_TOO, NOT_LARGE_TOO) if anywhere[which] else strict
             if absent.sum() > 1 - there and large.sum() > not_large:
                 yield Unsettled(name, place, (_contenders(large), _contenders(absent)))
 
@@ -117,9 +119,9 @@ def _best_with(fit: Fitted, place: int, way: int) -> Setting:
 def _answers(model: Staged, fit: Fitted, candidates: Candidates, setting: Setting) -> np.ndarray:
     """By candidate, each option's chance."""
     *stages, (kept, guess, favourite, wrong) = model.shares(setting)
-    shares = reduce(np.multiply.outer, stages)
-    ways = np.nonzero(shares)
-    chances = shares[ways] @ candidates.chances[:, *ways]
+    shares = reduce(np.multiply.outer, stages).ravel()
+    ways = np.flatnonzero(shares)
+    chances = shares[ways] @ candidates.chances.reshape(len(candidates.trials), len(shares), -1)[:, ways]
     options = np.arange(chances.shape[1])
     counts = np.array([[len(trial.options)] for trial in candidates.trials])
     answers = kept * chances.clip(0) + guess * (options < counts) / counts

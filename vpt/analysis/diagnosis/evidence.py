@@ -90,6 +90,13 @@ def is_covered(trials: Sequence[Trial], chances: np.ndarray) -> np.ndarray:
     return chances.reshape(len(trials), -1, chances.shape[-1])[np.arange(len(trials)), 0, targets] > 0.99
 
 
+def is_telling(right: np.ndarray, place: int) -> np.ndarray:
+    """From the right answers' chances: whether this stage's plain failure, alone, gives a wrong one."""
+    for stage in range(right.ndim - 1):
+        right = right[:, int(stage == place)]
+    return right < 0.5
+
+
 def evidence_of(
     trials: Sequence[Trial], chances: np.ndarray, answers: np.ndarray, weights: np.ndarray, rows: np.ndarray
 ) -> Evidence | None:
@@ -98,7 +105,7 @@ def evidence_of(
     used = np.flatnonzero((answers >= 0) & is_covered(trials, chances))
     if not len(used):
         return None
-    trials = [trials[place] for place in used]
+    trials = [trials[place] for place in used.tolist()]
     habit = _habit(trials, answers[used], weights[used])
     favourites = np.array([habit.choice(trial) for trial in trials])
     guess = np.array([1 / len(trial.options) for trial in trials])

@@ -1,6 +1,6 @@
 """Which departures the fit supports, on which questions, and how large they are."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -44,13 +44,13 @@ def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
     asides = {one.set for one in model.account.follow_ups if one.passed}
     fits = [fit for fit in fits if fit.question.set not in asides]
     tests = [fit for fit in fits if not fit.question.is_control]
-    found = []
+    found: list[Finding] = []
     for place, axis in enumerate(model.axes):
         for which, name in enumerate(axis.findings):
             eligible = tests if name in model.axes[-1].findings else fits
             showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
-            needs = {one.needs for one in axis.stage.departures if one.finding == name} - {""}
-            if needs - {fit.question.set for fit in showing}:
+            needs = next(one.needs for one in axis.stage.departures if one.finding == name)
+            if needs and not any(fit.question.set in needs for fit in showing):
                 continue
             if any(_is_sure(model, fit, place, which) for fit in showing):
                 found += _sized(model, showing, place, which)
@@ -104,7 +104,7 @@ def _sized(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> Ite
                 does,
                 departure.of,
                 [fit.question for fit in group],
-                *ladder.estimate(sum(logs[fit] for fit in group)),
+                *ladder.estimate(logs[fit] for fit in group),
                 shown_by=departure.shown_by,
                 rivals=_rivals(model, group, place, which),
                 is_lapse=departure.finding in model.axes[-1].findings,
@@ -168,9 +168,9 @@ class Ladder:
         others = fit.borrowed.sum(axis=place)[np.ix_(*likely[:place], *likely[place + 1 :])]
         return logsumexp((logs + np.log(others)).reshape(*self.shares.shape[:2], -1), axis=2)
 
-    def estimate(self, logs: np.ndarray) -> Size:
-        """The likeliest size, and the narrowest interval that holds 95% of the posterior."""
-        by_size = logsumexp(logs + self.log_prior[:, None], axis=0)
+    def estimate(self, logs: Iterable[np.ndarray]) -> Size:
+        """From some questions: the likeliest size, and the narrowest 95% interval."""
+        by_size = logsumexp(sum(logs, self.log_prior[:, None]), axis=0)
         chances = np.exp(by_size - logsumexp(by_size))
         order = np.argsort(-chances, kind="stable")
         inside = order[: np.searchsorted(chances[order].cumsum(), 0.95) + 1]
@@ -182,9 +182,9 @@ def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list
     """Questions go together unless their intervals are apart and their sizes differ by 15 points."""
     groups: list[list[Fitted]] = []
     for fit, own in logs.items():
-        size = ladder.estimate(own)
+        size = ladder.estimate([own])
         for group in groups:
-            other = ladder.estimate(sum(logs[member] for member in group))
+            other = ladder.estimate(logs[member] for member in group)
             overlap = size.lower <= other.upper and other.lower <= size.upper
             if overlap or abs(size.size - other.size) < 0.15:
                 group.append(fit)
@@ -197,5 +197,5 @@ def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list
 def skill_rate(model: Staged, fits: Sequence[Fitted], place: int) -> Size:
     """How often a stage avoids its plain failure, on these questions together."""
     ladder = Ladder(model.axes[place], np.mean([fit.marginals[place] for fit in fits], axis=0), 0)
-    size, lower, upper = ladder.estimate(sum(ladder.log_likelihood(model, fit, place) for fit in fits))
+    size, lower, upper = ladder.estimate(ladder.log_likelihood(model, fit, place) for fit in fits)
     return Size(1 - size, 1 - upper, 1 - lower)

@@ -49,7 +49,7 @@ class Axis:
 
     @cached_property
     def sound(self) -> np.ndarray:
-        return ~self.present.any(axis=1)
+        return self.present.sum(axis=1) == 0
 
     @cached_property
     def steady(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What one model's replies to one task show: its findings, what it can see, and whether it takes the view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.special import betainc
 
 from vpt.analysis.diagnosis.controls import Control, controls
+from vpt.analysis.diagnosis.evidence import is_telling
 from vpt.analysis.diagnosis.findings import Finding, Size, chance_of, findings_of, skill_rate
 from vpt.analysis.diagnosis.grid import GUESS, SMALLEST, WRONG
 from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
-from vpt.analysis.diagnosis.staged import Fitted, Question, Staged
+from vpt.analysis.diagnosis.staged import Question, Staged
 from vpt.results.intervals import wilson
 from vpt.tasks.trial import Trial
 
@@ -177,7 +178,9 @@ class Judgement:
         found = []
         for questions, rows in groups:
             right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
-            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < BY_CHANCE / len(groups):
+            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < BY_CHANCE / len(
+                groups
+            ):
                 found += questions
         return list(dict.fromkeys(found))
 
@@ -196,7 +199,7 @@ class Judgement:
             axis.stage.skill
             for place, axis in enumerate(self.model.axes)
             if fits and axis.stage.skill and axis.findings
-            if sum(_telling(fit, place).sum() for fit in fits) < TELLING
+            if sum(is_telling(fit.evidence.right, place).sum() for fit in fits) < TELLING
         ]
 
     @cached_property
@@ -208,7 +211,7 @@ class Judgement:
             for one in (self.tests if len(steps) > 1 else ())
             if one in self.fits and one not in self.unseen
             for place, skill in steps
-            if _telling(self.fits[one], place).sum() >= TELLING
+            if is_telling(self.fits[one].evidence.right, place).sum() >= TELLING
         ]
         return [(skill, one, rate) for skill, one, rate in rates if rate.upper - rate.lower < 0.75]
 
@@ -225,6 +228,13 @@ class Judgement:
             return "unknown"
         if any(self._shows_skill(question) for question in self.tests):
             return "partly"
+        # A question alone may have too few trials to show a step, so they are also taken together.
+        pooled = [(self.accuracy(rows), self.chance[rows].mean()) for rows in self._unfaulted_steps()]
+        if any(score.lower > chance + 0.05 for score, chance in pooled):
+            return "partly"
+        is_open = any(score.upper > (1 + chance) / 2 for score, chance in pooled)
+        if is_open and all(finding.is_lapse for finding in self.findings):
+            return "unknown"
         mostly_invalid = self.valid[self.tested].mean() < 0.5
         nothing_tested = self.untested and len(self.untested) == sum(
             bool(a.stage.skill) for a in self.model.axes
@@ -276,6 +286,21 @@ class Judgement:
         answered = {one: one.rows[self.valid[one.rows]] for one in self.tests if one not in told}
         return [one for one, rows in answered.items() if len(rows) and self.right[rows].mean() < PASS]
 
+    def _unfaulted_steps(self) -> Iterator[np.ndarray]:
+        """For each step with no finding, the replies that test it. With nothing to go on, all valid ones."""
+        evidence = [self.fits[one].evidence for one in self.tests if one in self.fits]
+        steps = [
+            (place, axis) for place, axis in enumerate(self.model.axes) if axis.stage.skill and axis.findings
+        ]
+        if not (evidence and steps):
+            yield self.tested[self.valid[self.tested]]
+            return
+        found = {finding.name for finding in self.findings if not finding.is_lapse}
+        for place, axis in steps:
+            rows = np.concatenate([one.rows[is_telling(one.right, place)] for one in evidence])
+            if len(rows) and found.isdisjoint(axis.findings):
+                yield rows
+
     def _errors(self, question: Question) -> int:
         return int((self.valid & ~self.right)[question.rows].sum())
 
@@ -286,7 +311,9 @@ class Judgement:
         if fit is None or not any(axis.stage.skill and axis.findings for axis in self.model.axes):
             return bool(len(rows)) and self.accuracy(rows).lower > (1 + self.chance[rows].mean()) / 2
         for place, axis in enumerate(self.model.axes):
-            telling = fit.evidence.rows[_telling(fit, place)] if axis.stage.skill else rows[:0]
+            telling = (
+                fit.evidence.rows[is_telling(fit.evidence.right, place)] if axis.stage.skill else rows[:0]
+            )
             if len(telling) < TELLING:
                 continue
             # Shortcuts can be right too. Those found anywhere in this stage do not count as the skill.
@@ -306,12 +333,6 @@ class Judgement:
 
 def rows_of(questions: Sequence[Question]) -> np.ndarray:
     return np.concatenate([np.zeros(0, int), *(question.rows for question in questions)])
-
-
-def _telling(fit: Fitted, place: int) -> np.ndarray:
-    """The fitted replies on which this stage's plain failure, with all else right, gives a wrong answer."""
-    ways = [int(n == place) for n in range(fit.evidence.right.ndim - 1)]
-    return fit.evidence.right[:, *ways] < 0.5
 
 
 def _share(happened: np.ndarray, weights: np.ndarray) -> Size:

@@ -8,10 +8,8 @@ from vpt.analysis.names import display_name
 
 WIDTH = 100
 Row = Mapping[Any, Any]
-KEY = (
-    "Tables give the share of replies that are right. In brackets after a size is its 95% interval. To see "
-    "a finding's trials, choose its filters in the explorer (`make lab`, notebook 09)."
-)
+KEY = "Tables give the share of replies that are right. In brackets after a size is its 95% interval."
+EXPLORER = "To see a finding's trials, choose its filters in the explorer (`make lab`, notebook 09)."
 
 
 def as_text(verdicts: Sequence[Row]) -> str:
@@ -19,8 +17,8 @@ def as_text(verdicts: Sequence[Row]) -> str:
         return "There are no replies to diagnose. Collect some with `vpt run`."
     blocks = [_overview(verdicts)] if len({one["model"] for one in verdicts}) > 2 else []
     blocks += map(_block, verdicts)
-    if any(one["findings"] for one in verdicts):
-        blocks.append(textwrap.fill(KEY, WIDTH))
+    if findings := [finding for one in verdicts for finding in one["findings"]]:
+        blocks.append(f"{KEY}\n{EXPLORER}" if any(finding["explorer"] for finding in findings) else KEY)
     return "\n\n".join(blocks)
 
 
@@ -60,10 +58,9 @@ def _block(one: Row) -> str:
     if one["findings"] or one["notes"]:
         lines.append("")
     for finding in one["findings"]:
-        lines += [
-            _filled(finding["text"], "  - ", "    "),
-            _filled(f"Explorer: {_filters(finding)}", "    ", "      "),
-        ]
+        lines.append(_filled(finding["text"], "  - ", "    "))
+        if finding["explorer"]:
+            lines.append(_filled(f"Explorer: {_filters(finding)}", "    ", "      "))
     return "\n".join([*lines, *(_filled(note, hanging="    ") for note in one["notes"])])
 
 

@@ -77,7 +77,8 @@ def _by_angle(angle: np.ndarray, exact: bool) -> Iterator[Kind]:
     for start in range(0, 360, 45):
         for width in (0, 45, 90, 135) if exact else (45, 90, 135, 180):
             end = (start + width) % 360
-            plain = f"is at {start}° to {end or 360}°" if width else f"is at {start}°"
+            degrees = f"{start}° to {end or 360}°" if width else f"{start}°"
+            plain = f"is turned {degrees} clockwise"
             words = plain if exact else _FACING.get((start, end), plain)
             shown = f"{start}-{end or 360}" if width else str(start)
             yield Kind(f"when the figure {words}", (angle - start) % 360 <= width, {"angle": shown})
@@ -103,7 +104,7 @@ def densest(
     logs -= np.log(len(questions) * comb(len(questions), np.arange(1, len(questions) + 1)))
     logs[1:] -= np.log(max(1, len(kinds) - 1))
     logs = np.where(usable, logs - np.log(2), -np.inf)
-    best = which, last = np.unravel_index(logs.argmax(), logs.shape)
+    best = which, last = divmod(int(logs.argmax()), len(questions))
     chosen = [questions[n] for n in sorted(order[which, : last + 1])]
     chosen = [one for one in chosen if marks[which, one.rows].any()]
     rows = np.concatenate([one.rows for one in chosen])

@@ -10,6 +10,7 @@ from vpt.analysis.diagnosis.judging import FEWEST, PASS, Judgement, rows_of
 from vpt.analysis.diagnosis.staged import Question
 
 LONGEST = 290  # characters in a headline that makes a third point
+SLIGHT = 0.33  # a smaller finding does not lead a headline
 MOSTLY, OFTEN = 0.8, 0.4  # a finding smaller than these is qualified in the headline
 
 
@@ -20,6 +21,8 @@ def headline(one: Judgement) -> str:
         return "Only controls have been asked, and they need no perspective taking."
     replies = f"{answered:,} of its {len(one.tested):,} replies to test trials"
     if answered < FEWEST or (one.takes_perspective == "unknown" and answered < len(one.tested) / 2):
+        if answered == len(one.tested):
+            return f"There are too few answers to tell: just {answered} to test trials."
         return f"There are too few answers to tell: {replies} name an option."
     right = f"{one.accuracy(one.tested).size:.0%} of its {len(one.tested):,} replies to test trials are right"
     if one.takes_perspective == "yes":
@@ -35,7 +38,7 @@ def headline(one: Judgement) -> str:
     if one.takes_perspective == "unknown" and one.untested:
         return f"These trials can't show whether it {listed(one.untested, 'or')}: {right}."
     if one.takes_perspective == "unknown":
-        return f"There are too few answers to tell: {right}."
+        return " ".join([f"There are too few answers to tell: {right}.", *instead[: bool(one.findings)]])
     if not instead:
         worst = min(one.tests, key=lambda question: one.accuracy(question.rows).size)
         instead = [f"Only {right}"]
@@ -54,7 +57,9 @@ def headline(one: Judgement) -> str:
 class Clause(NamedTuple):
     does: str
     questions: list[Question]
-    is_vague: bool = False
+    vagueness: (
+        int  # 0 for a clear finding, 1 for one in doubt, 2 for a description, 3 for a lapse or a bare score
+    )
 
 
 def _what_it_does(one: Judgement) -> list[str]:
@@ -67,7 +72,7 @@ def _what_it_does(one: Judgement) -> list[str]:
 
     by_place: dict[str, list[str]] = {}
     for clause in sorted(
-        _clauses(one), key=lambda clause: (not errors(clause), clause.is_vague, -errors(clause))
+        _clauses(one), key=lambda clause: (not errors(clause), clause.vagueness, -errors(clause))
     ):
         place = "" if set(one.tests) <= set(clause.questions) else f"On {where(one, clause.questions)}, "
         by_place.setdefault(place, []).append(clause.does)
@@ -85,16 +90,17 @@ def _clauses(one: Judgement) -> Iterator[Clause]:
         if largest.size < MOSTLY and not largest.is_graded:
             does = f"{'often' if largest.size >= OFTEN else 'sometimes'} {does}"
         questions = [question for question in one.questions if any(question in f.questions for f in findings)]
-        yield Clause(does, questions, bool(largest.rivals) or (largest.is_lapse and not largest.shown_by))
+        is_vague = largest.size < SLIGHT or (largest.is_lapse and not largest.shown_by)
+        yield Clause(does, questions, 3 if is_vague else 1 if largest.rivals else 0)
     for words in dict.fromkeys(region.kind.words for region in one.failures.values()):
         questions = [question for question, region in one.failures.items() if region.kind.words == words]
-        yield Clause(f"fails most {words}", questions)
+        yield Clause(f"fails most {words}", questions, 2)
     if one.below_chance:
-        yield Clause(WRONG.does, one.below_chance)
+        yield Clause(WRONG.does, one.below_chance, 2)
     for level in dict.fromkeys(question.level for question in one.shapeless):
         questions = [question for question in one.shapeless if question.level == level]
         score = one.accuracy(rows_of(questions)).size
-        yield Clause(f"is right on only {score:.0%} of trials", questions, is_vague=True)
+        yield Clause(f"is right on only {score:.0%} of trials", questions, 3)
 
 
 def where(one: Judgement, questions: Sequence[Question]) -> str:
@@ -146,7 +152,7 @@ def _unfitted(one: Judgement) -> Iterator[str]:
         )
     if one.below_chance:
         yield f"No finding fits its errors on {where(one, one.below_chance)}: it {WRONG.does}."
-    if one.shapeless:
+    if one.shapeless and one.takes_perspective != "unknown":
         yield f"No finding or pattern stands out in its errors on {where(one, one.shapeless)}."
     for question, (kind, observed, fitted) in one.misfits.items():
         place = f"{where(one, [question])} {kind.words}".strip()

@@ -128,6 +128,7 @@ def _trials(table: pd.DataFrame, conditions: Sequence[str]) -> list[Trial]:
 
 
 def _as_dict(one: Judgement, finding: Finding, model: str) -> dict[str, Any]:
+    is_counts = one.facts["source"].iloc[0] == "published"  # so there are no trials to show
     worst = min(finding.questions, key=lambda question: one.accuracy(question.rows).size)
     filters = {"model": model, "task": one.model.task.name, "set": worst.set, "question": worst.question}
     return {
@@ -138,6 +139,6 @@ def _as_dict(one: Judgement, finding: Finding, model: str) -> dict[str, Any]:
         "upper": round(finding.upper, 3),
         "does": finding.does,
         "text": telling.finding_in_words(one, finding),
-        "explorer": filters | {"outcome": "wrong"} | dict(finding.shown_by),
+        "explorer": {} if is_counts else filters | {"outcome": "wrong"} | dict(finding.shown_by),
         "curve": cells.curve(one, finding),
     }
