@@ -19,6 +19,8 @@ from vpt.analysis.diagnosis.staged import Staged
 from vpt.cli import main
 from vpt.explorer.catalogue import Catalogue
 from vpt.query.reply import Reply
+from vpt.report import Outputs
+from vpt.report.page import render
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks.account import Departure, Stage
@@ -293,6 +295,14 @@ def test_many_models_give_one_table_first_and_globs_choose_among_them():
         vpt.diagnose(table, model="gpt")
     with pytest.raises(vpt.VptError, match="no answer column"):
         vpt.diagnose(table.drop(columns="answer"))
+
+
+def test_the_report_lays_out_a_verdict_and_keeps_a_name_as_text(tmp_path):
+    asked = trials("rotating", sets="test_2", questions="spatial", limit=32)
+    Outputs(tmp_path, "Diagnosis").verdicts(vpt.diagnose(replies(asked, as_strategy("egocentric"), "<i>m")))
+    page = render([tmp_path])
+    assert "&lt;i&gt;m, Rotating Figure task (measured, 32 replies)" in page and "<i>m" not in page
+    assert '<td class="word">Level 2: left or right</td>' in page and "set=test_2" in page
 
 
 def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monkeypatch):

@@ -23,10 +23,11 @@ def as_text(verdicts: Sequence[Row]) -> str:
 
 
 def _overview(verdicts: Sequence[Row]) -> str:
-    rows = [["model", "task", "takes the view", "largest finding"]]
+    rows = [["model", "task", "takes the view", "main finding"]]
     for one in verdicts:
-        largest = "".join(f"{first['does']} ({first['size']:.0%})" for first in one["findings"][:1])
-        rows.append([display_name(one["model"]), one["task"], one["takes_perspective"], largest])
+        main = max(one["findings"], key=lambda found: found["size"] * len(found["where"]), default=None)
+        does = f"{main['does']} ({main['size']:.0%})" if main else ""
+        rows.append([display_name(one["model"]), one["task"], one["takes_perspective"], does])
     return "\n".join(_aligned(rows, left=4))
 
 
