@@ -152,7 +152,8 @@ def test_the_diagnosis_of_a_selection_with_more_curves(run_notebook, study):
     edits = [("most = 2", "most = 3"), ('"not is_control"', '"not is_control and angle < 180"')]
     notebook = NOTEBOOKS / "07_diagnosis.ipynb"
     ran = run_notebook(notebook, edits, results=str(study))
-    assert table_shown(ran, "GPT-4o, Avatar task (published") in committed(notebook)
+    assert str(ran.names["gpt_4o"]) in committed(notebook)
+    assert {"gpt-4o", "step-2000", "step-10000"} <= set(ran.names["verdicts"].model)
     compared = [text for text in ran.shown if text.startswith("Finding. Paired")]
     assert compared and all("step-2000" in text and "step-10000" in text for text in compared)
 

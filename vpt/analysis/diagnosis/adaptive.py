@@ -12,7 +12,7 @@ import pandas as pd
 from vpt.analysis.diagnosis import controls
 from vpt.analysis.diagnosis.doubts import Candidates, Doubt, doubts_of, most_telling, unsettled_in
 from vpt.analysis.diagnosis.evidence import is_covered, is_telling
-from vpt.analysis.diagnosis.judging import DECLINES, Judgement
+from vpt.analysis.diagnosis.judging import DECLINES, PASS, Judgement
 from vpt.analysis.diagnosis.staged import Question, Staged
 from vpt.query.reply import Reply
 from vpt.results.scoring import score
@@ -22,12 +22,12 @@ from vpt.tasks.trial import Trial, TrialId
 Ask = Callable[[list[TrialId]], Sequence[str | None]]
 
 OPENING = controls.FEWEST  # trials of each question in the first round, in the preset's own balanced order
-ROUND = 12  # trials of each task in a later round, or a sixth of those so far if that is more
-AT_FIRST, AHEAD = 96, 16  # scenes of a question to choose from, and how many each round adds
+ROUND = 10  # trials of each task in a later round, or an eighth of those so far if that is more
+AT_FIRST, AHEAD = 96, 12  # scenes of a question to choose from, and how many each round adds
 WITHOUT_SCREEN = 400  # the most trials of a task that has no `screen` preset
 PATIENCE = 240  # trials of a task, after which none is asked for the sake of a close call
 # The least that one trial must do for a doubt, before and after that. Otherwise these trials can't settle it.
-LEAST_GAIN, LEAST_LATE_GAIN = 0.015, 0.05
+LEAST_GAIN, LEAST_LATE_GAIN = 0.025, 0.06
 EACH_STEP, EACH_STEP_FOR_YES = 3, 8  # trials of each question on which skipping a step would show
 UNANSWERED = 8  # invalid replies to the trials chosen for a doubt, after which it is given up
 
@@ -170,7 +170,7 @@ class Inquiry:
             for one in self._trials
         )
         so_far = Judgement(self._model, self._trials, facts, np.array(self._answers))
-        size = max(ROUND, self._asked // 6)
+        size = max(ROUND, self._asked // 8)
         if telling := self._for_each_step(so_far) + self._telling(so_far, size):
             return telling
         questions = _close_calls(so_far) if self._asked < PATIENCE else []
@@ -178,7 +178,7 @@ class Inquiry:
 
     def _for_each_step(self, so_far: Judgement) -> list[Trial]:
         """Trials on which skipping a step would show, for each test question that has had too few."""
-        least = EACH_STEP if so_far.findings else EACH_STEP_FOR_YES
+        least = EACH_STEP_FOR_YES if _is_faultless(so_far) else EACH_STEP
         steps = [place for place, axis in enumerate(self._model.axes) if axis.stage.skill and axis.findings]
         chosen: list[Trial] = []
         for question in (one for one in so_far.tests if one in so_far.fits):
@@ -199,7 +199,7 @@ class Inquiry:
         fits = list(so_far.fits.values())
         candidates, doubts = {}, {}
         for place, fit in enumerate(fits):
-            unsettled = list(unsettled_in(self._model, fits, fit, is_faultless=not so_far.findings))
+            unsettled = list(unsettled_in(self._model, fits, fit, _is_faultless(so_far)))
             if unsettled and (found := self._pool(fit.question).candidates()):
                 own = doubts_of(self._model, fit, unsettled, found)
                 if live := [one for one in own if self._is_worth_asking(fit.question, one)]:
@@ -217,6 +217,11 @@ class Inquiry:
 
     def _pool(self, question: Question) -> Pool:
         return self._pools[question.set, question.question]
+
+
+def _is_faultless(so_far: Judgement) -> bool:
+    """Whether it may be heading for `yes`."""
+    return not so_far.suspected and so_far.valid.mean() >= PASS
 
 
 def _close_calls(so_far: Judgement) -> list[Question]:

@@ -13,10 +13,10 @@ from vpt.tasks.trial import Trial
 
 # A finding is settled once it is surely there, or surely not large. Between the two, either call will do.
 LARGE, LARGE_GUESS = 0.33, 0.45
-SURELY_THERE, SURELY_NOT_LARGE = 0.985, 0.012
+SURELY_THERE, SURELY_NOT_LARGE = 0.98, 0.02
 NOT_LARGE_FOR_YES = 0.0015  # while there is no finding at all, since `yes` is the strongest claim
 # Once it is surely there on one question, the others matter less.
-THERE_TOO, NOT_LARGE_TOO = 0.7, 0.3
+THERE_TOO, NOT_LARGE_TOO = 0.6, 0.4
 CONTENDERS = 3  # settings on each side of a doubt
 ALIKE = 0.985  # two settings whose answers overlap this much on every trial cannot be told apart
 
