@@ -141,6 +141,17 @@ def test_a_variant_is_a_run_of_its_own_and_leaves_the_plain_run_alone(tmp_path):
     assert len(diagnose(table)) == 3
 
 
+def test_a_trial_that_a_variant_leaves_alone_is_not_paid_for_again(tmp_path):
+    with Server(lambda body: "Answer: LEFT") as server:
+        options = {"sets": ["control_1", "test_2"], "limit": 8, "base_url": server.url, "results": tmp_path}
+        vpt.run("m", **options)
+        assert vpt.run("m", variant="layout=authors", **options).complete
+        assert len(server.calls) == 8 + 4
+        vpt.run("m", variant="size=256", **options)
+        assert len(server.calls) == 12 + 8
+    assert names(tmp_path) == {"m": 8, "m (layout=authors)": 8, "m (size=256)": 8}
+
+
 def test_other_wording_of_steps_is_a_setting_only_where_it_is_sent(tmp_path):
     (file := tmp_path / "prompts.toml").write_text('[steps]\nrequest = "Think."')
     for prompts in (None, file):

@@ -66,6 +66,13 @@ def test_two_versions_are_kept_apart_and_the_first_command_still_asks_nothing(st
         compare(vpt.load_results(store), first, second)
 
 
+def test_a_plain_run_follows_the_variant_that_came_first(tmp_path):
+    run(tmp_path, limit=1, task_version=1, variant="turned=on")
+    run(tmp_path, limit=1)
+    run(tmp_path, limit=1, variant="steps=on")
+    assert list(versions(tmp_path).values()) == ["v1"] * 3
+
+
 def test_a_run_begun_on_the_newest_stays_on_it(tmp_path):
     run(tmp_path, limit=1)
     run(tmp_path, task_version=1)

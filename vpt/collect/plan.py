@@ -16,14 +16,12 @@ from vpt.query.models import Model
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
-from vpt.tasks.trial import Choices, Trial, TrialId, variant_in, variant_name, version_in
+from vpt.tasks.trial import Choices, Trial, TrialId, twin_of, variant_in, variant_name, version_in
 from vpt.tasks.variants import offers
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
 HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
-_SHARED = (
-    "Trials that this folder leaves unedited take the replies of the plain run, and are not paid for again."
-)
+_SHARED = "Trials that are left as they were take the replies of the plain run, and are not paid for again."
 
 
 def id_of(item: Item) -> str:
@@ -44,6 +42,11 @@ def _kind_of(item: Item) -> _Kind:
     return _Kind(item.task, False, item.variant)
 
 
+def _plain_kind(kind: _Kind) -> _Kind:
+    """That of the trials which a folder edits, or which a variant changes."""
+    return kind._replace(outside=False) if kind.outside else kind._replace(variant=())
+
+
 class Plan:
     def __init__(
         self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
@@ -52,12 +55,17 @@ class Plan:
         self._screen_ids = screen_only(map(id_of, items)) if stimuli else set()
         self._prompts, self._stimuli, self._lock = prompts, stimuli, threading.Lock()
         self._notes = [HARD] if screen or self._screen_ids else []
+        if changed := sum(isinstance(one, Trial) and PICTURE_CHANGES in one.conditions for one in items):
+            self._notes.append(
+                f"{changed:,} pictures are sent as a viewer shows them: upright, and on a plain ground if "
+                "transparent, which hides a mark of that colour. See the column picture_changes."
+            )
         self._take(items)
 
     def _take(self, items: Sequence[Item]) -> None:
         self.items = items
         self._runs = {kind: self._run(kind) for kind in dict.fromkeys(map(_kind_of, items))}
-        self._plain_runs = {kind: self._run(kind._replace(outside=False)) for kind in self._runs}
+        self._plain_runs = {kind: self._run(_plain_kind(kind)) for kind in self._runs}
         self._start_counting()
 
     def _start_counting(self) -> None:
@@ -70,12 +78,14 @@ class Plan:
             self.summary.cost = 0.0
 
     def go_on(self, store: Store, select: Callable[..., Sequence[Item]]) -> None:
-        """Selects again, from the version of each task on which this run, or else its plain run, began."""
+        """Selects again, from the version of each task on which this run, or one it pairs with, began."""
         earlier = {}
         for kind, run in self._runs.items():
             task, plain = tasks.get(kind.task), self._run(kind._replace(variant=()))
             older = [old.version for old in task.earlier if offers(old, kind.variant)]
-            first = older and (store.first_trial(run, task.name) or store.first_trial(plain, task.name))
+            varied = [other for other in store.runs(run.model, task.name) if _unvaried(other) == plain]
+            begun = (store.first_trial(one, task.name) for one in (run, plain, *varied))
+            first = next(filter(None, begun), None) if older else None
             if first and (version := version_in(first)) in older:
                 earlier[task.name] = version
                 self._notes.append(
@@ -170,14 +180,17 @@ class Plan:
         return self._all_screen or id_of(item) in self._screen_ids
 
     def _plain_reply(self, item: Item, store: Store) -> Reply | None:
-        """The plain run's reply to an edited folder's unedited row. Its cost stays with that run."""
-        if not isinstance(item, Trial):
+        """The plain run's reply to a trial that a folder or a variant leaves alone. Its cost stays there."""
+        kind = _kind_of(item)
+        if not kind.outside and not kind.variant:
             return None
-        plain = self._plain_runs[_kind_of(item)]
-        answered = "SELECT 1 FROM results WHERE run = ? AND trial_id = ?"
-        if not store.execute(answered, plain.id, item.trial_id) or not is_unedited(item, self._prompts):
+        plain, plain_id = self._plain_runs[kind], id_of(item) if kind.outside else twin_of(id_of(item))
+        if not store.execute("SELECT 1 FROM results WHERE run = ? AND trial_id = ?", plain.id, plain_id):
             return None
-        reply = store.reply(plain, tasks.make_trial(item.trial_id, self._prompts))
+        trial, twin = self.trial(item), tasks.make_trial(plain_id, self._prompts)
+        if not (is_unedited(trial, self._prompts) if kind.outside else _shown(trial) == _shown(twin)):
+            return None
+        reply = store.reply(plain, twin)
         if reply is None or worth_asking(reply, self.model.max_tokens):
             return None
         with self._lock:
@@ -259,6 +272,15 @@ class Plan:
                 )
                 if differing and "variant" not in differing and note not in self.summary.notes:
                     self.summary.notes.append(note)
+
+
+def _unvaried(run: Run) -> Run:
+    return replace(run, settings={name: value for name, value in run.settings.items() if name != "variant"})
+
+
+def _shown(trial: Trial) -> tuple[str, str, str]:
+    """A variant that changes a picture also changes its name."""
+    return trial.system, trial.prompt, trial.file_name
 
 
 def shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:
