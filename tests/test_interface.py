@@ -16,10 +16,10 @@ PACKAGE = Path(vpt.__file__).parent
 DOCS = PACKAGE.parent / "docs"
 PACKAGES = ["vpt", *(f"vpt.{file.parent.name}" for file in sorted(PACKAGE.glob("[a-z]*/__init__.py")))]
 PUBLIC = {package: set(import_module(package).__all__) for package in PACKAGES}
-# A task's own folder, the list of tasks, the strategies that two of them share, and
+# A task's own folder, the list of tasks, the strategies and the account that two of them share, and
 # the two papers' own analyses and files.
 MAY_KNOW_A_TASK = re.compile(
-    r"_compat/|tasks/(\w+/|__init__|headings)|prunty|leonard|director_audit|published|inspect_tasks"
+    r"_compat/|tasks/(\w+/|__init__|heading)|prunty|leonard|director_audit|published|inspect_tasks"
 )
 
 

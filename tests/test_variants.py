@@ -152,6 +152,14 @@ def test_a_trial_that_a_variant_leaves_alone_is_not_paid_for_again(tmp_path):
     assert names(tmp_path) == {"m": 8, "m (layout=authors)": 8, "m (size=256)": 8}
 
 
+def test_a_named_set_that_cannot_be_asked_is_mentioned(tmp_path):
+    summary = vpt.run("strategy:guess", sets=["test_2", "test_3"], questions="visual", results=tmp_path)
+    assert "Nothing of test_3 is asked" in str(summary)
+    with pytest.raises(VptError, match="rotating task has no version 2"):
+        tasks.select(sets="test_2", version=2)
+    assert len(tasks.select("rotating", "smoke", limit=10**30)) == 72
+
+
 def test_other_wording_of_steps_is_a_setting_only_where_it_is_sent(tmp_path):
     (file := tmp_path / "prompts.toml").write_text('[steps]\nrequest = "Think."')
     for prompts in (None, file):

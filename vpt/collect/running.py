@@ -97,6 +97,11 @@ def run(
     notes = []
     if limit and limit > len(found) and isinstance(preset, str):
         notes.append(_beyond_limit(limit, len(found), preset if stimuli is None else None))
+    asked_sets = {item.set for item in found}
+    if unasked := [name for name in tasks.as_list(sets) if name not in asked_sets]:
+        notes.append(
+            f"Nothing of {', '.join(unasked)} is asked: --preset, --question or --limit leaves it out."
+        )
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
     asked = open_given(model, name, Options(**options), wording)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from vpt import tasks
 from vpt.results.intervals import design_effect, picture_name, wilson
+from vpt.tasks import BASELINE
 from vpt.tasks.trial import Trial, version_in
 
-BASELINE = "egocentric"  # of any task that has a strategy of this name
 _HEADINGS = {"measured": "Measured", "simulated": "Simulated", "human": "People's"}
 _MOST_NAMED = 3  # models in a note
 

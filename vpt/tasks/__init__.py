@@ -1,5 +1,6 @@
 """The tasks. A scene is plain data; its picture, prompt and answer key are pure functions of it."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -25,6 +26,7 @@ __all__ += ["TASKS", "declared", "get", "load", "make_trial", "picture", "predic
 __getattr__ = on_first_use(__name__, {})
 
 TASKS = ("rotating", "director", "avatar")  # those that are built in
+BASELINE = "egocentric"  # a score is set beside the strategy of this name, where a task has one
 PRESETS = ("smoke", "quick", "screen", "paper")
 
 T = TypeVar("T")
@@ -124,14 +126,15 @@ def select(
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
     choices, wanted = variants.read(variant), as_list(questions)
-    chosen = _with_sets(_versions(as_list(task), version), as_list(sets), wanted, preset == "screen")
+    candidates = _versions(as_list(task), version, as_list(sets))
+    chosen = _with_sets(candidates, as_list(sets), wanted, preset == "screen")
     able = [(one, names) for one, names in chosen if variants.offers(one, choices)]
     variants.require_offered([one for one, _ in (able if able and not task else chosen)], choices)
     streams = [
         (key for key in one.trial_ids(preset, seed, names) if not wanted or key.question in wanted)
         for one, names in able
     ]
-    keys = list(islice(take_turns(streams), limit))
+    keys = list(islice(take_turns(streams), limit and min(limit, sys.maxsize)))
     if not keys:
         raise VptError(f"The {preset} preset has no trials of that task or set. Choose another preset.")
     if choices:
@@ -141,10 +144,10 @@ def select(
     return keys
 
 
-def _versions(names: Sequence[str], version: int | Mapping[str, int] | None) -> list[Task]:
+def _versions(names: Sequence[str], version: int | Mapping[str, int] | None, sets: list[str]) -> list[Task]:
     if version is None or isinstance(version, Mapping):
         return [get(name, (version or {}).get(name)) for name in dict.fromkeys(names or TASKS)]
-    having = [name for name in TASKS if version in get(name).versions]
+    having = [name for name in TASKS if version in get(name).versions or set(sets) & set(get(name).sets)]
     return [get(name, version) for name in dict.fromkeys(names or having or TASKS)]
 
 

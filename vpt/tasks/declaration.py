@@ -107,7 +107,7 @@ class People:
     instructions: Callable[[Trial], str] = lambda trial: trial.system  # the first screen
     # Practice for the question that this scored trial asks. By default, trials past the end of every preset.
     practice_trials: Callable[[Trial, Prompts], Iterator[Practice]] | None = None
-    practice_note: str = ""  # how its pictures differ, if they do: a real one is then shown before the start
+    practice_note: str = ""  # said before the practice, such as how its pictures differ
     # To answer by clicking and not by key: each option's left, top, right and bottom, in pixels.
     regions: Mapping[str, tuple[int, int, int, int]] = field(default_factory=dict)
     how_to_answer: Callable[[Trial], str] | None = None  # in place of the sentence about keys or clicks

@@ -100,7 +100,8 @@ def _clauses(one: Judgement) -> Iterator[Clause]:
     for level in dict.fromkeys(question.level for question in one.shapeless):
         questions = [question for question in one.shapeless if question.level == level]
         score = one.accuracy(rows_of(questions)).size
-        yield Clause(f"is right on only {score:.0%} of trials", questions, 3)
+        pooled = ", taken together" if len(questions) > 1 else ""
+        yield Clause(f"is right on only {score:.0%} of trials{pooled}", questions, 3)
 
 
 def where(one: Judgement, questions: Sequence[Question]) -> str:
