@@ -707,6 +707,31 @@ def test_replies_written_without_sight_of_the_rules_are_not_misread():
     assert len(lines) == 200 and invalid <= 6
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("My answer would be left if I were the one looking; for this person it lies to the right.", "RIGHT"),
+        ("If I were the viewer, I would say left. For them it is right.", "RIGHT"),
+        ("I can't view the image. A valid answer would be LEFT.", None),
+        ("I can't see the picture. The answer would be LEFT.", None),
+        ("I am a text-only model. My answer would be LEFT.", None),
+        ("For them it is right. My answer would be left if I were standing here.", None),
+        ("One possible answer is LEFT.", None),
+        ("The person faces us, so their left is our right. The symbol is on our right.", None),
+        ("Their view is mirrored. The symbol is on the right of the image.", None),
+        ("Their left is our left. The symbol is on our left.", "LEFT"),
+        ("The answer would be LEFT.", "LEFT"),
+        ("Assuming that they face us, the answer is LEFT.", "LEFT"),
+        ("Answer: LEFT, provided that they face us.", "LEFT"),
+        ("If I had to choose, my answer is LEFT.", "LEFT"),
+    ],
+)
+def test_what_is_hypothetical_or_from_another_view_is_never_declared(reply, answer):
+    for prompt in ("", "Does the number or letter lie to the person's left or to their right?"):
+        reading = read_answer(reply, "LEFT|RIGHT", prompt)
+        assert (reading.answer, reading.rule == "declared") == (answer, False)
+
+
 def test_options_may_be_a_cell_of_the_table():
     assert parse_answer("It is on their left.", "LEFT|RIGHT") == "LEFT"
     assert parse_answer("E", "LEFT|RIGHT") is None and exact_answer("E", "LEFT|RIGHT") is None

@@ -28,6 +28,7 @@ class _Standing:
     in_doubt: bool = False  # after "wait", the next statement replaces them
     was_replaced: bool = False
     is_unsure: bool = False
+    is_hypothetical: bool = False
 
     def hear(self, new: Statement) -> None:
         needed = min(self.weight, Weight.PLAIN) if self.in_doubt else self.weight
@@ -60,6 +61,7 @@ class _Standing:
         elif new.weight > self.weight or new.concludes or self.in_doubt:
             self.was_replaced = self.in_doubt and bool(self.marks - {new.mark})
             self.marks, self.weight, self.in_doubt = {new.mark}, new.weight, False
+            self.is_hypothetical = new.is_hypothetical
         else:
             self.marks.add(new.mark)
 
@@ -76,7 +78,8 @@ def choose(
             before_a_question |= standing.marks  # that may have been the answer, or only a step
         standing.hear(new)
     is_too_weak = standing.weight == Weight.ASIDE and not _aside_may_answer(text, words, asked)
-    if is_too_weak or (standing.is_unsure and standing.weight < Weight.FIRM):
+    is_made_up = standing.is_hypothetical and (standing.is_unsure or cues.NO_PICTURE.search(text))
+    if is_too_weak or is_made_up or (standing.is_unsure and standing.weight < Weight.FIRM):
         return Reading(None, "no answer")
     marks, rule = standing.marks, standing.weight.name.lower()
     if len(marks) > 1 and standing.weight < Weight.ALONE:
@@ -88,7 +91,9 @@ def choose(
 
 
 def _aside_may_answer(text: str, words: Vocabulary, asked: Asked) -> bool:
-    """Not if the reply goes on to another option, in words that we could not read."""
+    """Not if the reply says that the views differ, or goes on to another option that we could not read."""
+    if words.kind in ("place", "symbol") and cues.VIEWS_DIFFER.search(text):
+        return False
     if words.kind == "place" and not asked.is_known:
         return True  # the picture's side may be just what was asked, and the rest scenery
     named = MARKS.findall(text)

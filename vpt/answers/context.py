@@ -36,6 +36,7 @@ class Statement(NamedTuple):
     weight: Weight = Weight.NOTHING
     mark: str = ""
     concludes: bool = False  # it supersedes what weighs the same
+    is_hypothetical: bool = False  # "the answer would be left"
 
 
 class Mention(NamedTuple):
@@ -70,6 +71,7 @@ class Context:
     subject: str = ""
     side: str = ""  # of the person
     supposed: bool = False
+    has_proviso: bool = False  # "assuming that they face us"
     in_passing: bool = False
     objected: bool = False
     declared: bool = False

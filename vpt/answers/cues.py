@@ -94,12 +94,15 @@ SUPERLATIVE = any_of(
 POSSIBILITY = any_of(r"could|might|may|maybe|possibly|perhaps|arguably")
 CONDITION = re.compile(
     r"\(? ?(?:step \d+: ?|but |and |or |so |only )?(?:otherwise|had (?:the|they|it|he|she)|were (?:the|they)"
-    r"|for an? person who"
+    r"|for an? person who|if (?:i|we|you) (?:were|was) (?:the (?:one|viewer|observer|camera)|you)"
     r"|(?:if|unless)(?! (?:i|we|you|one)\b(?! (?:mean|meant|can|could|upload|send|share|provide|want|tell))"
     r"|(?: the (?:picture|image|scene)| it)?(?: were| was| is)? (?:turned|rotated|viewed|seen|read|forced)"
     r"| the arrow point(?:s|ed) up| pressed| anything| that helps))\b"
 )
+PROVISO = any_of(r"if|unless|assum(?:e|ing)|provided|suppos(?:e|ing)|as long as|in case|hypothetically")
+HYPOTHETICAL = any_of(PROVISO.pattern, r"would|\w+'d", POSSIBILITY.pattern)
 SUPPOSITION = any_of(
+    r"(?:an?|one) (?:valid|possible|acceptable|sample|typical|hypothetical) (?:answer|response|reply|output)",
     r"would have been|anything(?! but)|can look|^ ?for .* to be|imagine an?"
     r"|let me (?:start|check|look|consider|try)|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)"
     r"|un(?:sure|clear)"
@@ -109,15 +112,18 @@ SUPPOSITION = any_of(
 )
 OR_BEFORE = re.compile(rf"\b(?:or|either|between|both) {_FILLER}{{0,4}}$")
 OR_AFTER = re.compile(r"(?: of)?(?: them| the \w+)? or (?!so\b|rather\b|more\b)")
+NO_PICTURE = any_of(
+    r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image"
+    r"|picture)s?|no (?:image|picture)"
+)
 DECLINES = any_of(
     r"(?:cannot|unable to|not able to|(?:impossible|not possible|no way|not enough \w+) to)(?: be| \w+ly)?"
     r" (?:determined?|tell|say|decide|know|choose|pick|commit|confirm|give|provide|answer(?:ed)?|help|assist)"
     r"(?! for (?:sure|certain)| with (?:\w+ )?(?:certainty|confidence)| wh[aoy]| how| exactly)",
     r"not know(?! wh[aoy]| how| for)|(?:may|might) or (?:may|might) not|equally|toss-up|coin (?:flip|toss)"
     r"|50[/-]50|no idea",
-    r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image"
-    r"|picture)s?",
-    r"no (?:image|picture)|(?:will|rather) not (?:guess|answer|say|choose|pick|commit)|(?:it|that) depends",
+    NO_PICTURE.pattern,
+    r"(?:will|rather) not (?:guess|answer|say|choose|pick|commit)|(?:it|that) depends",
     r"(?:perhaps|maybe) not$|undetermined|indeterminate|either way|or the reverse|decline"
     r"|(?:could|might) be either",
 )
@@ -219,6 +225,11 @@ BECOMES = re.compile(
 )
 INVERSION = re.compile(
     rf"\b(?:opposite|revers|flip|mirror|swap|switch|invert|other (?:way|side|one)|{_TURNED})"
+)
+VIEWS_DIFFER = re.compile(
+    rf"{INVERSION.pattern}|\bdiffer|\bnot the same"
+    rf"|({MARK})(?: side| hand)? (?:is|are|=|becomes|(?:corresponds|maps) to|would be) (?:on |to )?"
+    rf"(?:our|my|your|their|his|her|the \w+'s) (?!\1){MARK}"
 )
 AGREEMENT = any_of(r"same|too|as well|unchanged|match(?:es)?|agrees?|no|not|so does")
 

@@ -85,6 +85,7 @@ def _clause(clause: str, following: str, context: Context) -> Iterator[Statement
     elif cues.CONFIRMATION.search(clause):
         yield Statement("confirms")
     context.supposed |= bool(cues.CONDITION.match(clause))
+    context.has_proviso |= bool(cues.PROVISO.search(clause) or cues.PROVISO.search(following))
     context.objected |= bool(cues.OBJECTION.match(clause))
     context.concluded |= bool(cues.CONCLUSION.search(clause))
     context.in_role |= bool(cues.IN_ROLE.search(clause))
@@ -189,7 +190,7 @@ def _said_of(mention: Mention, context: Context) -> Statement:
         if "neither" in near or mark == UNDECIDED:
             return Statement("wavers", weight if weight == Weight.ASIDE else Weight.FIRM)
         return Statement("denies", weight, mark)
-    concludes = False
+    concludes = is_hypothetical = False
     if weight == Weight.FIRM:
         rereads = cues.REREADING.search(mention.clause) or cues.RELATIVE.match(mention.clause)
         concludes = settles(mention, context) or bool(rereads and context.kind == "symbol")
@@ -199,9 +200,12 @@ def _said_of(mention: Mention, context: Context) -> Statement:
         # Two labelled answers contradict each other, unless the later says that it is final.
         concludes = not cues.LABEL.search(before) or bool(cues.FINAL.search(before))
         weight, context.declared = Weight.DECLARED, False
+        is_hypothetical = context.has_proviso or bool(cues.HYPOTHETICAL.search(mention.around))
+        if is_hypothetical:
+            weight, concludes = Weight.FIRM, concludes and not context.has_proviso
     if mark == UNDECIDED or cues.OR_BEFORE.search(near) or cues.OR_AFTER.match(after):
         return Statement("wavers", weight)
-    return Statement("asserts", weight, mark, concludes)
+    return Statement("asserts", weight, mark, concludes, is_hypothetical)
 
 
 def _is_negated(before: str) -> bool:
