@@ -30,7 +30,7 @@ from vpt.errors import VptError, require_choice
 from vpt.formats.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
 from vpt.formats.importers.stored import trial_in
 from vpt.query.context import require_whole
-from vpt.query.loop import conclude
+from vpt.query.loop import conclude, withheld
 from vpt.query.options import PROTOCOLS
 from vpt.query.reply import Reply
 from vpt.query.wire import Turn, data_url
@@ -147,6 +147,8 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
                 require_whole(turns, is_ollama=True)
             state.messages.append(state.output.message)
             if reply := conclude(trial, protocol, turns, None):
+                if failure := withheld(reply, turns):
+                    raise VptError(f"{failure.error} The sample is not scored.")
                 state.output.completion = reply.text or ""
                 state.store.set("vpt", {name: getattr(reply, name) for name in KEPT_REPLY})
                 return state

@@ -24,6 +24,8 @@ MARKUPS = {
     "kimi": '<|tool_call_begin|>functions.NAME:0<|tool_call_argument_begin|>{"KEY": "TEXT"}',
     "minimax": '<invoke name="NAME"><parameter name="KEY">TEXT</parameter></invoke>',
     "python": 'NAME(KEY="TEXT")',
+    "label": "NAME: TEXT",
+    "bold label": "**NAME**: TEXT",
     "arguments alone": '{"KEY": "TEXT"}',
 }
 
@@ -63,7 +65,7 @@ def test_prose_about_thinking_is_no_call(text):
     assert without_thought(text) == text
 
 
-@pytest.mark.parametrize("family", ["qwen", "glm", "gemma"])
+@pytest.mark.parametrize("family", ["qwen", "glm", "gemma", "label"])
 def test_the_loop_goes_on_after_thoughts_left_as_text(family, tmp_path):
     with Server(in_turn(Say(written(family)), Say(written(family)), Say("RIGHT"))) as server:
         summary, row = ask(server, tmp_path)
@@ -126,9 +128,8 @@ def test_a_template_that_leaves_out_old_reasoning_has_dropped_no_picture(tmp_pat
 @pytest.mark.parametrize(
     ("respond", "cause"),
     [
-        (lambda body: chat(body, {"reasoning_content": "LEFT"}), "empty.*reasoning_content"),
         (lambda body: Say("!" * 300, finish="length"), "one character, repeated"),
-        (lambda body: Say(""), "are empty"),
+        (lambda body: Say("", usage=(400, 1)), "are empty.*python:MODULE:FUNCTION"),
     ],
 )
 def test_a_run_of_blank_replies_stops_early_and_is_asked_again(respond, cause, tmp_path):
@@ -144,29 +145,97 @@ def test_a_run_of_blank_replies_stops_early_and_is_asked_again(respond, cause, t
 
 
 def test_a_server_that_breaks_in_mid_run_loses_none_of_its_good_replies(tmp_path, capsys):
-    with Server(lambda body: Say("!" * 50) if len(server.calls) > 5 else "LEFT") as server:
+    with Server(lambda body: Say("!" * 50) if len(server.calls) > 20 else "LEFT") as server:
         command = f"run --model m --task avatar --concurrency 1 --base-url {server.url} --results {tmp_path}"
         assert main(command.split()) == 1
-    assert "45 of 50 replies are one character" in capsys.readouterr().err
-    assert list(vpt.load_results(tmp_path).query("status != 'failed'").reply) == ["LEFT"] * 5
+    assert "10 of 10 replies are one character" in capsys.readouterr().err
+    assert list(vpt.load_results(tmp_path).query("status != 'failed'").reply) == ["LEFT"] * 20
 
 
 def test_some_blank_replies_are_the_models_own_and_are_kept(tmp_path):
-    with Server(lambda body: Say("" if len(server.calls) % 3 else "LEFT")) as server:
+    with Server(lambda body: Say("" if len(server.calls) % 3 else "LEFT", usage=(400, 1))) as server:
         for _ in range(2):
             assert run(server, tmp_path, protocol="direct", limit=15).complete
     assert len(server.calls) == 15
 
 
-def test_too_few_blank_replies_to_stop_for_are_still_explained(tmp_path):
-    with Server(lambda body: chat(body, {"reasoning_content": "LEFT"})) as server:
-        assert "3 of 3 replies are empty, with text only in" in str(run(server, tmp_path, limit=3))
+def filed_as_thought(body):
+    usage = {"prompt_tokens": 400, "completion_tokens": 10}
+    return chat(body, {"reasoning_content": "Answer: LEFT"}, usage=usage)
 
 
-def test_a_batch_of_blank_replies_is_not_scored(tmp_path):
-    with BatchServer(lambda body: Say("")) as server, pytest.raises(vpt.VptError, match="are empty"):
-        run(server, tmp_path, protocol="direct", limit=10, batch=True)
-    assert set(vpt.load_results(tmp_path).status) == {"failed"}
+@pytest.mark.parametrize("protocol", ["direct", "tools"])
+@pytest.mark.parametrize(
+    ("respond", "cause"),
+    [
+        (filed_as_thought, "text only in its reasoning"),
+        (lambda body: Say("\n"), "billed for output"),
+        (lambda body: Say("!" * 50), "3 of 3 replies are one character"),
+    ],
+)
+def test_the_blank_replies_of_a_pilot_are_paid_for_and_asked_again(respond, cause, protocol, tmp_path):
+    options = {"protocol": protocol, "price": "0,1000"}
+    with Server(respond) as server:
+        summary = run(server, tmp_path, limit=3, **options)
+        assert cause in str(summary) and "python:MODULE:FUNCTION" in str(summary)
+        assert (summary.replies, summary.cost) == (0, pytest.approx(0.01 * len(server.calls)))
+        assert list(vpt.load_results(tmp_path).status) == ["failed"] * 3
+        server.respond = lambda body: "LEFT"
+        summary = run(server, tmp_path, limit=5, **options)
+    assert summary.cost == pytest.approx(0.01 * len(server.calls))
+    assert list(vpt.load_results(tmp_path).reply) == ["LEFT"] * 5
+
+
+def test_a_reply_filed_as_thought_fails_however_many_others_are_good(tmp_path):
+    with Server(lambda body: "LEFT" if len(server.calls) % 2 else filed_as_thought(body)) as server:
+        assert "6 failed and are not scored" in str(run(server, tmp_path, protocol="direct", limit=12))
+        server.respond = filed_as_thought
+        with pytest.raises(vpt.VptError, match=r"8 trials in a row failed.*reasoning_content"):
+            run(server, tmp_path, protocol="direct")
+    table = vpt.load_results(tmp_path)
+    assert list(table.query("status != 'failed'").reply) == ["LEFT"] * 6
+
+
+def test_an_empty_answer_that_the_model_submits_is_its_own(tmp_path):
+    with Server(lambda body: submit("") if len(server.calls) % 2 else "LEFT") as server:
+        assert run(server, tmp_path, limit=4).complete
+
+
+def test_a_function_has_its_blank_replies_scored(tmp_path):
+    assert vpt.run(lambda question: "", name="m", task="rotating", limit=12, results=tmp_path).complete
+    assert set(vpt.load_results(tmp_path).status) == {"invalid"}
+
+
+@pytest.mark.parametrize(("written", "cause"), [(1, "are empty"), (10, "billed for output")])
+def test_a_batch_of_blank_replies_is_not_scored(written, cause, tmp_path):
+    options = {"protocol": "direct", "limit": 10, "batch": True, "price": "0,2000"}
+    with BatchServer(lambda body: Say("", usage=(400, written))) as server:
+        with pytest.raises(vpt.VptError, match=cause):
+            run(server, tmp_path, **options)
+        assert (set(vpt.load_results(tmp_path).status), len(server.submitted)) == ({"failed"}, 10)
+        server.respond = lambda body: "LEFT"
+        summary = run(server, tmp_path, **options)
+    assert (summary.complete, summary.cost) == (True, pytest.approx(0.01 * written + 0.1))
+
+
+def test_a_cost_without_token_counts_is_called_an_estimate(tmp_path):
+    with Server() as server:
+        assert "estimate" not in str(run(server, tmp_path, limit=1, price="1,1"))
+        server.respond = lambda body: Say("LEFT", usage=None)
+        assert "The bill may be far higher" in str(run(server, tmp_path, limit=2, price="1,1"))
+        assert "(an estimate:" in str(run(server, tmp_path, limit=2, price="1,1"))
+
+
+@pytest.mark.parametrize("max_tokens", [100, 900])
+def test_after_an_overrun_a_lower_token_limit_is_not_advised(max_tokens, tmp_path):
+    options = {"price": "0,1000", "max_cost": 0.5}
+    with Server(lambda body: Say("6", usage=(400, 900))) as server:
+        with pytest.raises(vpt.VptError, match="or lower --max-tokens"):
+            run(server, tmp_path, max_tokens=4000, **options)
+        with pytest.raises(vpt.VptError, match="Raise --max-tokens"):
+            run(server, tmp_path, max_tokens=100, **options)
+        with pytest.raises(vpt.VptError, match=r"Raise --max-cost to go on\."):
+            run(server, tmp_path, max_tokens=max_tokens, **options)
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,12 @@ def test_a_run_of_nothing_but_blanks_is_asked_again(tmp_path):
     assert set(vpt.load_results(tmp_path).reply) == {"LEFT"}
 
 
+def test_one_reply_filed_as_thought_is_asked_again(tmp_path):
+    with Server() as server:
+        stored(tmp_path, server, [Reply("", "Answer: LEFT", **BILLED), *RIGHT])
+        assert (rerun(tmp_path, server, 6).complete, len(server.calls)) == (True, 1)
+
+
 def test_a_direct_reply_is_no_call_whatever_it_looks_like(tmp_path):
     with Server() as server:
         stored(tmp_path, server, MISTAKEN[2:], protocol="direct")

@@ -14,7 +14,7 @@ from vpt.collect.plan import Plan
 from vpt.errors import VptError
 from vpt.formats.importers.batch_output import absorb
 from vpt.query import providers, wire
-from vpt.query.faults import Passing, Rejected, classify
+from vpt.query.faults import Passing, Rejected, Withheld, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
 from vpt.query.pace import cap_reached
 from vpt.results.store import Store
@@ -86,7 +86,8 @@ class _Batches:
         for request in requests:
             if self._max_cost is not None and spent + held + request.worst_cost > self._max_cost:
                 if not held:
-                    raise cap_reached(self._max_cost, spent, request.worst_cost)
+                    dearest = max(self._plan.costs, default=0)
+                    raise cap_reached(self._max_cost, spent, request.worst_cost, dearest)
                 return
             pending = request.pending
             opens_loop = pending.run.settings["protocol"] == "tools" and not wire.in_use(pending.turns)
@@ -146,6 +147,9 @@ class _Batches:
                     faults.append(classify(400, error.to_dict()))
             if batch.status == "cancelled":
                 faults.append(VptError(f"Batch {batch.id} was cancelled. Run again to ask what it left."))
+        withheld = [fault for fault in faults if isinstance(fault, Withheld)]
+        if len(withheld) >= blanks.FEWEST:  # another round would only pay for them again
+            raise VptError(f"Stopped after {len(withheld):,} trials failed, the last with: {withheld[-1]}")
         for fault in faults:
             if isinstance(fault, VptError):
                 raise fault

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 from vpt.errors import VptError
+from vpt.query.loop import SCORE_ANYWAY
 from vpt.query.reply import Reply
 
 FEWEST, MOST, SHARE = 10, 50, 0.9  # of the latest replies
@@ -49,13 +51,14 @@ def nearly_all_blank(replies: Collection[Seen], fewest: int = FEWEST) -> bool:
 def described(replies: Collection[Seen]) -> str:
     kinds = Counter(one.blank for one in replies if one.blank)
     cause = _CAUSES.get(kinds.most_common(1)[0][0], _CAUSES["empty"])
-    return f"{kinds.total():,} of {len(replies):,} replies {cause}"
+    return (
+        f"{kinds.total():,} of {len(replies):,} replies {cause} They are not scored, and a rerun asks them "
+        f"again. {SCORE_ANYWAY}"
+    )
 
 
 def stop_for(replies: Collection[Seen]) -> VptError:
-    return VptError(
-        f"Stopped, because {described(replies)} They are not scored, and a rerun asks them again."
-    )
+    return VptError(f"Stopped, because {described(replies)}")
 
 
 class Watch:
@@ -74,7 +77,18 @@ class Watch:
         if self.doubted:
             self.doubted.append(seen)
             return
-        for replies in (self.latest, self._by_task[task]):
+        streak = list(takewhile(lambda one: one.blank, reversed(self.latest)))
+        for replies in (self.latest, self._by_task[task], streak):
             if nearly_all_blank(replies):
                 self.doubted = [one for one in replies if one.blank]
                 raise stop_for(replies)
+
+    def close(self) -> list[str]:
+        """Doubts a run too short to stop, and says why. A few refusals or endless loops may well be real."""
+        unexplained = [
+            one._replace(blank="") if one.blank in ("refused", "unfinished") else one for one in self.latest
+        ]
+        if self.doubted or not nearly_all_blank(unexplained, fewest=2):
+            return []
+        self.doubted = [one for one in unexplained if one.blank]
+        return [described(unexplained)]

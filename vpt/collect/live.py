@@ -41,8 +41,8 @@ class _SoFar:
         self.failures += 1
         if self.failures >= _FAILURES_IN_A_ROW:
             raise VptError(
-                f"Stopped after {self.failures} trials in a row failed, the last with: {reply.error}. "
-                "They are not scored. Run again when the service is well."
+                f"Stopped after {self.failures} trials in a row failed, the last with: "
+                f"{reply.error.rstrip('.')}. They are not scored. Run again when the service is well."
             )
 
 
@@ -102,18 +102,18 @@ def ask_hosted(
             raise pace.reason
     finally:
         so_far.spent, so_far.lost, so_far.lead = pace.spent, pace.lost, pace.lead
+        doubts = so_far.watch.close()
         with suppress(VptError):  # a store that has failed has said so already
             if doubted := mistaken.as_mistakes(so_far.watch.doubted):
                 mistaken.set_aside(doubted, store)
                 hosted_runs.recount(plan, store)
+                so_far.watch = blanks.Watch()  # a later round asks them again, and is judged afresh
             hosted_runs.count_unfinished(plan, missing, store)
-        hosted_runs.add_notes(plan, [*hosted_runs.warnings(plan), *_notes(so_far, in_batches)])
+        hosted_runs.add_notes(plan, [*hosted_runs.warnings(plan), *doubts, *_notes(so_far, in_batches)])
 
 
 def _notes(so_far: _SoFar, in_batches: int) -> list[str]:
-    notes, watch = [], so_far.watch
-    if not watch.doubted and blanks.nearly_all_blank(watch.latest, fewest=2):  # too few to stop for
-        notes.append(blanks.described(watch.latest))
+    notes = []
     if so_far.lost:
         notes.append(f"Calls whose answers were lost may have cost ${so_far.lost:,.4f} more.")
     if in_batches:

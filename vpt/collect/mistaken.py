@@ -18,6 +18,7 @@ from vpt.results.store import Run, Store
 _BLANK = "Nearly all the replies were blank"
 _BLOCKED = "The service's content filter blocked the request"
 _THOUGHT = "The stored reply was a call to think"
+_FILED = "The stored reply was empty, with text only in its reasoning"
 
 Mistakes = dict[tuple[str, str], str]  # a run's id and a trial's, and what was wrong
 
@@ -42,6 +43,8 @@ def _find(plan: Plan, store: Store) -> Mistakes:
             mistakes[run.id, trial_id] = _BLOCKED
         elif run.settings["protocol"] == "tools" and _was_thought(reply):
             mistakes[run.id, trial_id] = _THOUGHT
+        elif _was_filed_as_thought(reply):
+            mistakes[run.id, trial_id] = _FILED
     return mistakes
 
 
@@ -101,6 +104,13 @@ def _was_thought(reply: Reply) -> bool:
     if reply.ending in ("truncated", "refused") or not is_thought(reply.text or ""):
         return False
     return not any(call["name"] == "submit" for call in _last_turn(reply).get("calls", []))
+
+
+def _was_filed_as_thought(reply: Reply) -> bool:
+    if (reply.text or "").strip() or reply.ending:
+        return False
+    last = _last_turn(reply) if reply.transcript else Turn(reasoning=reply.reasoning)
+    return bool(last.get("reasoning", "").strip()) and not last.get("calls")
 
 
 def _last_turn(reply: Reply) -> Turn:

@@ -29,6 +29,7 @@ class Summary:
     _errors: Counter[str] = field(default_factory=Counter)
     _versions: set[str] = field(default_factory=set)
     _lowest_limit: float = math.inf
+    _has_uncounted_tokens: bool = False
 
     @property
     def replies(self) -> int:
@@ -44,6 +45,8 @@ class Summary:
         self._tasks[trial.task].add(facts_of(trial), status, answer == trial.target, screen)
         if reply.cost is not None:
             self.cost = (self.cost or 0) + reply.cost
+        if reply.cost and reply.input_tokens is None:
+            self._has_uncounted_tokens = True
         if reply.error:
             self._errors[reply.error] += 1
         if reply.model_version:
@@ -63,6 +66,8 @@ class Summary:
             scores = [self._tasks[task].score(self.model, task, self.source) for task in names]
             lines.append(card(scores, named=False))
         cost = "not known (no price; see --price)" if self.cost is None else f"${self.cost:,.4f}"
+        if self._has_uncounted_tokens:
+            cost += " (an estimate: some replies came without token counts)"
         lines += [f"Cost: {cost}.", *self._warnings(), *self.notes]
         if self.verdict:
             lines += ["", self.verdict]

@@ -36,6 +36,10 @@ class Blocked(Rejected):
     """A filter turned the request away. It may pass tomorrow, and says nothing about the model."""
 
 
+class Withheld(Exception):
+    """The model wrote something, but the server sent an empty reply."""
+
+
 class Stopped(Exception):
     """The run is ending, so this trial is left for next time."""
 

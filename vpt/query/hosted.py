@@ -31,6 +31,10 @@ _PARSER_ADVICE = (
     "The server left the model's tool calls as text. No thought was scored, but the loop is not quite the "
     "paper's. Start the server with this model's --tool-call-parser, or use --protocol direct."
 )
+_UNCOUNTED = (
+    "The server gives no token counts, so the cost, and any --max-cost, go by the length of the text. "
+    "The bill may be far higher."
+)
 
 
 class Hosted:
@@ -156,6 +160,8 @@ class Hosted:
                     raise VptError(f"{error} {date_given}") from None
                 raise
             self._check_limit(turns[-1], pace)
+            if turns[-1]["cost"] and not turns[-1]["usage"]:
+                self.seen[_UNCOUNTED] = None
             try:
                 self._check_context(wire.in_use(turns))
             except VptError:
@@ -165,7 +171,9 @@ class Hosted:
                 self.seen[_PARSER_ADVICE] = None
             if reply := loop.conclude(trial, protocol, turns, self.max_tokens):
                 pace.learn(sum(turn["cost"] or 0 for turn in wire.in_use(turns)[:-1]))
-                return reply
+                if failure := loop.withheld(reply, turns):
+                    keep(loop.dropped(turns))
+                return failure or reply
             keep(turns)
 
     def _stop_if_lasting(self, fault: Rejected, trial: Trial, pace: Pace) -> None:
@@ -179,7 +187,7 @@ class Hosted:
 
     def _check_limit(self, turn: Turn, pace: Pace) -> None:
         # Where the server gives no count: no text runs to ten characters a token for long.
-        written = turn["usage"][2] if turn["usage"] else len(turn["text"]) // 10
+        written = turn["usage"][2] if turn["usage"] else len(turn["text"] + turn["reasoning"]) // 10
         if written <= self.max_tokens * 1.02 + 2:  # servers differ over counting the closing tokens
             return
         overrun = f"The server ignores the limit of {self.max_tokens:,} tokens (--max-tokens)"
@@ -187,8 +195,9 @@ class Hosted:
         if pace.is_capped:
             pace.stop(
                 VptError(
-                    f"{overrun}: one call wrote {written:,}. So --max-cost cannot hold. Raise --max-tokens "
-                    "to the most that the server may write, or cap spending at the service instead."
+                    f"{overrun}: one call wrote {written:,}. So --max-cost cannot hold, and any call in "
+                    "flight may have overrun too. Raise --max-tokens to the most that the server may write, "
+                    "or cap spending at the service instead."
                 )
             )
 

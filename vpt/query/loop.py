@@ -11,6 +11,19 @@ from vpt.query.written import is_thought, without_thought
 from vpt.tasks.trial import Trial
 
 MAX_TURNS = 10
+_CLOSING_TOKENS = 3  # what a server may bill for a model that ends its turn at once
+SCORE_ANYWAY = (
+    "If the model itself replies like this, ask it through a function (--model python:MODULE:FUNCTION), "
+    "whose blank replies count as invalid."
+)
+_FILED_AS_THOUGHT = (
+    "The reply was empty, with text only in its reasoning (reasoning_content). Start the server without its "
+    "reasoning parser, or with the right one for this model."
+)
+_SWALLOWED = (
+    "The reply was empty, though the server billed for output. Check its log, its reasoning parser and its "
+    "--tool-call-parser."
+)
 
 
 def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int | None) -> Reply | None:
@@ -49,6 +62,21 @@ def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int
         seconds=round(sum(turn["seconds"] for turn in turns), 3) if timed else None,
         transcript=json.dumps(said) if len(turns) > 1 or last["calls"] else "",
     )
+
+
+def withheld(reply: Reply, turns: Sequence[Turn]) -> Reply | None:
+    """The failed call that `reply` amounts to, if the model wrote something that the server left out."""
+    turns = in_use(turns)
+    if (reply.text or "").strip() or reply.ending or turns[-1]["calls"]:
+        return None
+    billed = [usage[2] for turn in turns if not _is_call(turn) and (usage := turn.get("usage"))]
+    if any(turn["reasoning"].strip() for turn in turns if not _is_call(turn)):
+        cause = _FILED_AS_THOUGHT
+    elif max(billed, default=0) > _CLOSING_TOKENS + len(reply.text or ""):
+        cause = _SWALLOWED
+    else:
+        return None
+    return Reply(None, reply.reasoning, ending="error", error=f"{cause} {SCORE_ANYWAY}")
 
 
 def dropped(turns: Sequence[Turn]) -> list[Turn]:

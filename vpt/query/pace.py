@@ -71,7 +71,7 @@ class Pace:
                 held = max(worst_cost, self.dearest)
                 needed = held + (self.lead or 0) if opening and self._open_trials == 1 else held
                 if not self._held and self.spent + needed > self._cap:
-                    raise cap_reached(self._cap, self.spent, needed)
+                    raise cap_reached(self._cap, self.spent, needed, self.dearest)
                 # Under a cap the first call goes alone, in case the service counts more tokens than we do.
                 allowed = 1 if self.is_capped and not self.successes else int(self._allowed)
                 pause = self._resume_at - time.monotonic()
@@ -114,8 +114,10 @@ class Pace:
             self._changed.notify_all()
 
 
-def cap_reached(cap: float, spent: float, worst_cost: float) -> VptError:
+def cap_reached(cap: float, spent: float, worst_cost: float, dearest: float) -> VptError:
+    """A lower token limit helps only where far more is held back than any trial has cost."""
+    other_cure = ", or lower --max-tokens" if worst_cost > 3 * dearest else ""
     return VptError(
         f"Stopped at --max-cost ${cap:g}: these trials have cost up to ${spent:.4f}, and going on could "
-        f"cost another ${worst_cost:.4f}. Raise --max-cost to go on, or lower --max-tokens."
+        f"cost another ${worst_cost:.4f}. Raise --max-cost to go on{other_cure}."
     )

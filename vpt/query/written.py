@@ -32,11 +32,21 @@ _CALLS.append(
         re.compile(r"<parameter=answer>|<arg_key>answer<|\"answer\"\s*:"),
     )
 )
+# The tool's name as a label, as in "think: ..." and ReAct's "Thought: ...".
+_CALLS.append(
+    (
+        re.compile(
+            r"""(?m)^(Action: |[^\w\n<]{0,4})think(\**:|\]| - | ["']|$)"""
+            r"|\A[\s*#]{0,8}(?i:think|thinking|thought)\**:"
+        ),
+        re.compile(r"(?im)^[^\w\n]{0,4}(submit|(final )?answer)\**[:\](]"),
+    )
+)
 
 
 def without_thought(text: str) -> str:
     """The text as it is, if it has no call to `think`. Otherwise only a call to `submit` that follows."""
-    if "think" not in text and "thought" not in text:
+    if "think" not in text.lower() and "thought" not in text.lower():
         return text
     for think, submit in _CALLS:
         if thought := think.search(text):

@@ -8,7 +8,7 @@ from typing import Any
 from vpt.errors import VptError
 from vpt.query import catalogue, loop, wire
 from vpt.query.catalogue import Price
-from vpt.query.faults import Passing, Rejected, classify
+from vpt.query.faults import Passing, Rejected, Withheld, classify
 from vpt.query.reply import Reply
 from vpt.results.store import Result, Store
 from vpt.textfiles import line_error, open_text, read_lines
@@ -66,6 +66,10 @@ def absorb(
     turn["cost"] = loop.cost_of(turn, price or (listed and listed.halved()), len(trial.prompt) / 4)
     turns: list[Any] = [*pending.turns, turn]
     if reply := loop.conclude(trial, run.settings["protocol"], turns, max_tokens):
+        if failure := loop.withheld(reply, turns):
+            store.add([Result(run, trial, failure, pending.screen)])
+            store.keep_pending(pending._replace(turns=loop.dropped(turns), batch=None))
+            return "failed", Withheld(failure.error)
         store.add([Result(run, trial, reply, pending.screen)])
         return "replied", None
     store.keep_pending(pending._replace(turns=turns, batch=None))
