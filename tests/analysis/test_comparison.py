@@ -114,6 +114,59 @@ def test_an_edited_folder_pairs_with_the_plain_run(tmp_path, monkeypatch):
     assert diagnosis.compare(vpt.load_results("results"), "plain", "turned").trials == 12
 
 
+def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["stimuli", "--set", "test_2", "--limit", "12", "--out", "edited"]) == 0
+    files = sorted(tmp_path.glob("edited/*.png"))[:2]
+    for file in files:
+        Image.open(file).rotate(180).save(file)
+    vpt.run(lambda question: tasks.make_trial(question.trial_id).target, name="m", sets="test_2", limit=12)
+    vpt.run(lambda _: "Hm.", name="m", stimuli="edited", label="upside")
+    assert main(["compare", "m", "upside"]) == 0
+    assert "8 of the 12 pairs are the same request. On the 4 that changed, B less A is -1.000" in (
+        capsys.readouterr().out
+    )
+    found = vpt.compare("upside", "m").iloc[0]
+    assert (found.difference, found.unchanged, found.changed_difference) == (4 / 12, 8, 1)
+
+
+@pytest.mark.parametrize(
+    ("trials", "unchanged", "partly"),
+    [
+        (ROTATING, 200, False),
+        (made(limit=360, variant="arrow=off"), 0, False),
+        ([replace(one, prompt="?") if one.set == "test_3" else one for one in ROTATING], 160, True),
+        ([replace(one, system="?") if one.set == "test_3" else one for one in ROTATING], 160, True),
+    ],
+)
+def test_unchanged_pairs_are_counted(trials, unchanged, partly):
+    found = vpt.compare("a", "b", results_table(answers("a", ROTATING) + answers("b", trials))).iloc[0]
+    assert (found.unchanged, pd.notna(found.changed_p)) == (unchanged, partly)
+
+
+@pytest.mark.parametrize(
+    ("crashes", "failed", "wrong", "fails"),
+    [("b", 40, 0, None), ("b", 2, 0, False), ("b", 2, 30, True), ("b", 40, 12, None), ("a", 40, 0, False)],
+)
+def test_a_gate_refuses_an_outcome_that_failed_calls_could_change(crashes, failed, wrong, fails):
+    trials = [trial for trial in ROTATING if trial.set == "test_2"]
+    right = {
+        "a": lambda trial: trial not in trials[:failed],
+        "b": lambda trial: trial not in trials[80 - wrong :],
+    }
+    results = [one for name in "ab" for one in answers(name, trials, right[name])]
+    if not wrong:
+        results = answers("a", trials) + answers("b", trials)
+    crashed = lambda one: one.run.model == crashes and one.trial in trials[:failed]  # noqa: E731
+    table = results_table(one._replace(reply=Reply(None)) if crashed(one) else one for one in results)
+    assert vpt.compare("a", "b", table)[f"failed_{crashes}"][0] == failed
+    if fails is None:
+        with pytest.raises(VptError, match=f"cannot decide: failed calls .{failed} of b, in 80 pairs"):
+            vpt.compare("a", "b", table, fail_if_worse=0.02)
+    else:
+        assert vpt.compare("a", "b", table, fail_if_worse=0.02).fails[0] == fails
+
+
 def test_a_users_own_ids_pair_only_if_the_rows_are_alike(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder, file, prompt in [("cats", "a", "Cat?"), ("grey", "a", "Grey cat?"), ("dogs", "b", "Dog?")]:

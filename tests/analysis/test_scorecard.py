@@ -137,3 +137,12 @@ def test_the_command_loads_no_slow_library(tmp_path):
         "import sys, vpt.cli; vpt.cli.main(sys.argv[1:]); assert not {'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, "score", "--results", tmp_path], check=True)
+
+
+def test_a_persons_time_out_is_no_failed_call(tmp_path):
+    with Store(tmp_path, create=True) as kept:
+        for run in (Run("human:x", "human", {}), Run("m", "measured", {})):
+            kept.add([Result(run, TRIALS[0], Reply(None)), Result(run, TRIALS[-1], Reply("6"))])
+    notes = vpt.score(tmp_path).attrs["notes"]
+    assert "1 unanswered trial is not scored: People on rotating." in notes
+    assert "1 failed call is not scored: m on rotating." in notes

@@ -16,11 +16,12 @@ import vpt.report.looks
 from vpt import VptError, tasks
 from vpt.cli import main
 from vpt.query.reply import Reply
-from vpt.report import checkpoints, own_trials, references
+from vpt.report import ablations, checkpoints, latex, own_trials, references
 from vpt.report.methods import methods
 from vpt.results.store import Result, Run, Store
 
 ODD = r"<b>50% & $\input{x}_"
+LETTERS = " ".join("αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩµšőłćğ₂³")
 TRIALS = list(map(tasks.make_trial, tasks.select("rotating", sets="test_3", limit=48, seed=7)))
 
 
@@ -71,10 +72,11 @@ def test_it_compiles_in_two_columns_and_its_tables_need_no_package(out, tmp_path
     folder = shutil.copytree(out, tmp_path / "paper")
     tables = "\n\n\\noindent".join(rf"\input{{tables/{file.name}}}" for file in folder.glob("tables/*.tex"))
     (folder / "bare.tex").write_text(
-        rf"\documentclass[twocolumn]{{article}}\begin{{document}}\noindent{tables}\end{{document}}"
+        rf"\documentclass[twocolumn]{{article}}\begin{{document}}\noindent{tables}\par {latex.prose(LETTERS)}"
+        r"\end{document}"
     )
-    latex = ["pdflatex", "-interaction=nonstopmode", "-draftmode"]
-    for command in ([*latex, "bare"], [*latex, "report"], ["bibtex", "report"]):
+    pdflatex = ["pdflatex", "-interaction=nonstopmode", "-draftmode"]
+    for command in ([*pdflatex, "bare"], [*pdflatex, "report"], ["bibtex", "report"]):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0 and not re.search("Overfull|Warning--", done.stdout), done.stdout
     assert (folder / "report.bbl").read_text().count(r"\bibitem") == 4
@@ -105,6 +107,73 @@ def test_the_methods_say_which_model_a_label_stands_for(tmp_path):
     )
     text = methods(own_trials(tmp_path), "careful", paired=False)
     assert "“easy” is an arm of m." in text and "facing up (turned=on)" in text
+
+
+def test_letters_of_other_alphabets_are_set_as_letters():
+    assert "U+" not in latex.prose(LETTERS)
+    assert latex.prose("α Ω λ š") == r"$\alpha$ $\Omega$ $\lambda$ \v{s}"
+
+
+@pytest.fixture(scope="module")
+def ablated(tmp_path_factory):
+    """Five checkpoints. The last has an ablation whose name comes first, and one of them often crashed."""
+    folder, asked = tmp_path_factory.mktemp("ablated"), {"api": "python", "protocol": "direct"}
+    reworded = asked | {"label": "a_reworded", "prompts": {"rotating.test_3.visuospatial": "Which one?"}}
+    with Store(folder, create=True) as store:
+        for step in range(1, 6):
+            replies = [trial.target if n < 8 * step else "Hm." for n, trial in enumerate(TRIALS)]
+            if step == 3:
+                replies[24:] = [None] * 24
+            run = Run(f"step-{step}", "measured", asked)
+            store.add(Result(run, trial, Reply(text)) for trial, text in zip(TRIALS, replies, strict=True))
+        run = Run("step-5", "measured", reworded)
+        store.add(Result(run, replace(trial, prompt="Which one?"), Reply("Hm.")) for trial in TRIALS[:12])
+        store.add(Result(run, *one) for one in zip(TRIALS[12:], map(Reply, replies[12:]), strict=True))
+    return folder
+
+
+def test_a_report_compares_each_arm_with_the_right_one_and_says_so(ablated, tmp_path):
+    vpt.report(ablated, out=tmp_path, width="column")
+    differences = pd.read_csv(tmp_path / "tables/differences_rotating.csv")
+    assert [(row.Model, row.Difference.split()[0], row.Pairs) for row in differences.itertuples()] == [
+        ("a_reworded", "-0.25", 48),
+        ("a_reworded†", "-1.00", 12),
+        ("step-2", "0.17", 48),
+        ("step-3", "0.67", 24),
+        ("step-4", "0.50", 48),
+        ("step-5", "0.67", 48),
+    ]
+    shown = list(pd.read_csv(tmp_path / "tables/by_question_rotating.csv").columns[1:])
+    assert (shown[0], shown[-1], len(shown)) == ("step-1", "step-5", 4)
+    terms = set(pd.read_csv(tmp_path / "tables/regression_rotating.csv").Term.str.rstrip("†"))
+    assert "step-5" in terms and not {"step-1", "a_reworded"} & terms
+    assert "50% of calls failed" in (tmp_path / "tables/verdicts_rotating.csv").read_text("utf-8")
+    text = (tmp_path / "report.tex").read_text("utf-8")
+    assert "from 0.17 at step-1 to 0.83 at step-5" in text and "36 were the same request" in text
+    assert "vpt compare" not in text and "no kind of error was identified" in text
+    assert "diagnosis" in (tmp_path / "methods.txt").read_text("utf-8")
+
+
+def test_the_methods_say_what_an_ablation_changed_and_count_a_shared_reply_once(ablated):
+    text = methods(own_trials(ablated), "careful", paired=True)
+    for words in [
+        "5 models in 6 arms",
+        "Relative to step-5, the ablation a_reworded changed the prompt of 12 test trials.",
+        "On 36 unchanged trials",
+        "rotating.test_3.visuospatial reworded as “Which one?”",
+        f"of {4 * 48 + 24 + 12} replies",
+    ]:
+        assert words in text
+
+
+def test_an_ablation_belongs_to_the_plain_arm_of_its_own_model_and_settings(tmp_path):
+    runs = [("m", {}), ("m", {"temperature": 1, "label": "hot"}), ("n", {"stimuli": "mine"})]
+    runs += [("m", {"temperature": 1, "stimuli": "grey", "label": "hot grey"})]
+    runs += [("m", {"revision": str(step), "label": f"ck-{step}"}) for step in (1, 2, 3)]
+    with Store(tmp_path, create=True) as store:
+        store.add(Result(Run(name, "measured", settings), TRIALS[0], Reply("6")) for name, settings in runs)
+    found = ablations(own_trials(tmp_path))
+    assert dict(zip(found.model, found.plain, strict=True)) == {"hot": "m", "hot grey": "hot"}
 
 
 def test_strategies_and_recordings_are_shown_only_when_asked_for(results, tmp_path):

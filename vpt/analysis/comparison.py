@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
+from vpt.analysis.ablations import edits
 from vpt.analysis.differences import Difference
 from vpt.analysis.gathering import chosen, require_columns
 from vpt.analysis.names import PEOPLE
-from vpt.analysis.paired import pairs_of, require_two
+from vpt.analysis.paired import pairs_of, require_two, sides_of
 from vpt.analysis.proportions import bin_names
 from vpt.errors import VptError, require_choice
 from vpt.formats.loading import load_results
@@ -26,6 +27,8 @@ ANGLES, BIN = ("angle", "disparity"), 45
 _NEEDED = ["model", "source", "task", "trial_id", "stimuli", "target", "status", "correct", "screen"]
 _MEASURES = ["pairs", "pictures", "accuracy_a", "accuracy_b", "difference", "lower", "upper", "p"]
 _MEASURES += ["detectable", "detect", "pairs_needed", "pictures_needed", "worse_by", "screen"]
+_OF_CHANGED = ["changed_difference", "changed_lower", "changed_upper", "changed_p"]
+_MEASURES += ["failed_a", "failed_b", "unchanged", *_OF_CHANGED]
 
 
 def compare(
@@ -45,7 +48,8 @@ def compare(
 
     `results` is a folder, an export or a results table. `detectable` is the smallest difference that these
     pairs would find 80% of the time, and `pairs_needed` is for a difference of `detect`. `fail_if_worse` adds
-    `fails`: whether B is shown to be worse by more than that. `attrs["notes"]` says what was left out.
+    `fails`: whether B is shown to be worse by more than that. If some pairs are `unchanged` trials and others
+    are not, `changed_difference` is that of the others. `attrs["notes"]` says what was left out.
     docs/study.md has the rules.
     """
     if fail_if_worse is not None and not (isinstance(fail_if_worse, int | float) and 0 <= fail_if_worse < 1):
@@ -60,15 +64,45 @@ def compare(
     table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
     rows = _rows_of(table, a, b, keys, tasks.as_list(task))
     pairs, notes = _pairs(rows, a, b, is_gate=fail_if_worse is not None)
-    groups = list(_groups(pairs, keys))
+    found = _table(pairs, keys, detect)
+    if fail_if_worse is not None:
+        found["fails"] = found["worse_by"] > fail_if_worse
+        _require_settled(found["fails"].any(), pairs, keys, fail_if_worse, a, b)
+    found.attrs["notes"] = notes
+    return found
+
+
+def _table(pairs: pd.DataFrame, keys: list[str], detect: float) -> pd.DataFrame:
+    groups = [(labels, group) for labels, group in _groups(pairs, keys) if len(_answered(group))]
     # Chance alone should fail a gate at most once in twenty, however many rows it has.
     alpha = min(ALPHA, 2 * ALPHA / len(groups))
     found = pd.DataFrame([labels | _measures(group, detect, alpha) for labels, group in groups])
-    found = found.astype({"detectable": float})
-    if fail_if_worse is not None:
-        found["fails"] = found["worse_by"] > fail_if_worse
-    found.attrs["notes"] = notes
-    return found
+    return found.astype(dict.fromkeys(["detectable", *_OF_CHANGED], float))
+
+
+def _answered(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs[~pairs["failed_a"] & ~pairs["failed_b"]]
+
+
+def _require_settled(
+    fails: bool, pairs: pd.DataFrame, keys: list[str], margin: float, a: str, b: str
+) -> None:
+    """A gate's outcome must stand even if every failed call had gone against it."""
+    failed = {a: pairs["failed_a"], b: pairs["failed_b"]}
+    if not (failed[a] | failed[b]).any():
+        return
+    against = pairs.assign(
+        correct_a=pairs["correct_a"].mask(failed[a], not fails),
+        correct_b=pairs["correct_b"].mask(failed[b], bool(fails)),
+        failed_a=False,
+        failed_b=False,
+    )
+    if (_table(against, keys, USUAL_DIFFERENCE)["worse_by"] > margin).any() != fails:
+        counts = [f"{calls.sum():,} of {model}" for model, calls in failed.items() if calls.any()]
+        raise VptError(
+            f"The gate cannot decide: failed calls ({' and '.join(counts)}, in {len(pairs):,} pairs) could "
+            "change its outcome. Repeat the run, which asks only those trials, and then the gate."
+        )
 
 
 def _rows_of(table: pd.DataFrame, a: str, b: str, keys: list[str], names: list[str]) -> pd.DataFrame:
@@ -93,19 +127,21 @@ def _rows_of(table: pd.DataFrame, a: str, b: str, keys: list[str], names: list[s
 
 
 def _pairs(rows: pd.DataFrame, a: str, b: str, is_gate: bool) -> tuple[pd.DataFrame, list[str]]:
-    """The pairs that count, and notes on whatever does not."""
-    everything, kept, notes = pairs_of(rows, a, b), [], []
+    """The pairs that count or, but for a failed call, would; and notes on whatever does not count."""
+    sides, kept, notes = sides_of(rows, a, b, failed=True), [], []
+    everything = pairs_of(*sides).assign(unchanged=~edits(*sides).any(axis="columns"))
     for task in sorted(set(rows["task"]), key=task_order):
-        asked, pairs = rows[rows["task"] == task], everything[everything["task"] == task]
+        asked, tried = rows[rows["task"] == task], everything[everything["task"] == task]
+        pairs = _answered(tried)
         if pairs.empty:
             why = _why_unpaired(asked, a, b)
             notes.append(f"{task} is left out: {why}")
-            if is_gate and len(everything) and asked["model"].nunique() == 2:
+            if is_gate and len(_answered(everything)) and asked["model"].nunique() == 2:
                 raise VptError(f"The gate cannot check {task}: {why} Or name the other tasks with --task.")
             continue
-        counted = pairs if pairs["screen"].all() else pairs[~pairs["screen"]]
+        counted = tried if pairs["screen"].all() else tried[~tried["screen"]]
         kept.append(counted)
-        notes += [f"{task}: {note}" for note in _cautions(asked, pairs, counted, a, b)]
+        notes += [f"{task}: {note}" for note in _cautions(asked, pairs, _answered(counted), a, b)]
     if not kept:
         raise VptError(" ".join([f"{a} and {b} have answered no trial in common.", *notes]))
     return pd.concat(kept), notes
@@ -131,7 +167,7 @@ def _cautions(
     for model in (a, b):
         failed = asked.loc[asked["model"] == model, "status"] == "failed"
         if failed.any():
-            yield f"{failed.sum():,} failed calls of {model} are left out. Run it again to ask them."
+            yield f"failed calls of {model} are left out ({failed.sum():,}). Run it again to ask them."
         if unpaired := (~failed).sum() - len(pairs):
             yield f"{unpaired:,} replies of {model} have no partner, and are left out."
     if counted["screen"].any():
@@ -165,7 +201,8 @@ def _in_bins(degrees: pd.Series) -> pd.Series:
     return bin_names(degrees, BIN)
 
 
-def _measures(pairs: pd.DataFrame, detect: float, alpha: float) -> dict[str, Any]:
+def _measures(tried: pd.DataFrame, detect: float, alpha: float) -> dict[str, Any]:
+    pairs = _answered(tried)
     difference = Difference.of(pairs["correct_a"], pairs["correct_b"], pairs["picture"])
     lower, upper = difference.interval()
     _, at_best = difference.interval(NormalDist().inv_cdf(1 - alpha / 2))
@@ -185,4 +222,17 @@ def _measures(pairs: pd.DataFrame, detect: float, alpha: float) -> dict[str, Any
         "pictures_needed": math.ceil(needed * pictures / len(pairs)),
         "worse_by": max(0.0, -at_best) if difference.p < alpha else 0.0,
         "screen": bool(pairs["screen"].any()),
+        "failed_a": int(tried["failed_a"].sum()),
+        "failed_b": int(tried["failed_b"].sum()),
+        "unchanged": int(pairs["unchanged"].sum()),
+        **_of_changed(pairs),
     }
+
+
+def _of_changed(pairs: pd.DataFrame) -> dict[str, float | None]:
+    """The trials that an ablation leaves alone dilute its effect."""
+    changed = pairs[~pairs["unchanged"]]
+    if len(changed) in (0, len(pairs)):
+        return dict.fromkeys(_OF_CHANGED)
+    difference = Difference.of(changed["correct_a"], changed["correct_b"], changed["picture"])
+    return dict(zip(_OF_CHANGED, (difference.estimate, *difference.interval(), difference.p), strict=True))

@@ -38,19 +38,27 @@ class Comparison(NamedTuple):
         )
 
 
-def pairs_of(table: pd.DataFrame, model_a: str, model_b: str) -> pd.DataFrame:
-    """A row for each scene and question to which both replied, with `correct_a` and `correct_b`.
+def sides_of(
+    table: pd.DataFrame, model_a: str, model_b: str, *, failed: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each model's rows for the trials to which both replied, in one order. `failed` keeps failed calls."""
+    first, second = (_replies(table[table["model"] == model], failed) for model in (model_a, model_b))
+    rows_a, rows_b = _matched(first, second)
+    return first.iloc[rows_a].reset_index(drop=True), second.iloc[rows_b].reset_index(drop=True)
+
+
+def pairs_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A row for each pair of these sides, with `correct_a` and `correct_b`.
 
     Its other columns are those of the trial that was shown more plainly, or else of the first model's.
     """
-    first, second = (_replies(table[table["model"] == model]) for model in (model_a, model_b))
-    rows_a, rows_b = _matched(first, second)
-    first, second = first.iloc[rows_a].reset_index(drop=True), second.iloc[rows_b].reset_index(drop=True)
     use_second = _departures(second) < _departures(first)
     pairs = pd.concat([first[~use_second], second[use_second]]).sort_index()
     return pairs.assign(
-        correct_a=first["correct"].astype(bool),
-        correct_b=second["correct"].astype(bool),
+        correct_a=first["correct"].fillna(False).astype(bool),
+        correct_b=second["correct"].fillna(False).astype(bool),
+        failed_a=first["status"] == "failed",
+        failed_b=second["status"] == "failed",
         stimuli_a=first["stimuli"],
         stimuli_b=second["stimuli"],
         screen=first["screen"] | second["screen"],
@@ -100,7 +108,7 @@ def compare(table: pd.DataFrame, model_a: str, model_b: str) -> Comparison:
     An invalid reply is wrong. All trials in `table` are pooled, controls too, so filter it first.
     """
     require_two(table, model_a, model_b)
-    pairs = pairs_of(table, model_a, model_b)
+    pairs = pairs_of(*sides_of(table, model_a, model_b))
     if pairs.empty:
         raise VptError(
             f"{model_a} and {model_b} have answered no trial in common. "
@@ -167,7 +175,9 @@ def _best_pair(table: pd.DataFrame, named: list[str]) -> list[str]:
     return sorted(best, key=lambda model: (model not in named, rank[model]))
 
 
-def _replies(table: pd.DataFrame) -> pd.DataFrame:
+def _replies(table: pd.DataFrame, failed: bool = False) -> pd.DataFrame:
     rows = table[table["status"] != "failed"]
+    if failed:
+        rows = pd.concat([rows, table[table["status"] == "failed"]])
     rows = rows.assign(twin=rows["trial_id"].map(twin_of).astype(str))
     return rows.drop_duplicates(["model", "stimuli", *_SAME_SCENE])

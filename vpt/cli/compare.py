@@ -38,6 +38,7 @@ def main(args: argparse.Namespace) -> int:
     table = compare(args.a, args.b, args.results, **options)
     rows: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
     keys, notes = list(table.columns[: table.columns.get_loc("pairs")]), list(table.attrs["notes"])
+    notes += [_on_changed(row, keys) for row in rows if row["changed_p"] is not None]
     if args.fail_if_worse is not None:
         notes += _gate(rows, keys, args.b, args.fail_if_worse)
     if args.json:
@@ -63,7 +64,7 @@ def _as_text(rows: list[Row], keys: list[str]) -> str:
             f"{row['accuracy_b']:.3f}",
             f"{row['difference']:+.3f}",
             f"{row['lower']:+.3f} to {row['upper']:+.3f}",
-            "<0.001" if row["p"] < 0.001 else f"{row['p']:.3f}",
+            _p(row["p"]),
             "none" if row["detectable"] is None else f"{row['detectable']:.3f}",
             f"{row['pairs_needed']:,}",
         ]
@@ -76,18 +77,31 @@ def _as_text(rows: list[Row], keys: list[str]) -> str:
     return "\n".join([*aligned([head, *cells], words=len(keys)), *key])
 
 
-def _gate(rows: list[Row], keys: list[str], model: str, margin: float) -> list[str]:
-    def where(row: Row) -> str:
-        return " ".join(str(row[key]) for key in keys if row[key] is not None)
+def _where(row: Row, keys: list[str]) -> str:
+    return " ".join(str(row[key]) for key in keys if row[key] is not None)
 
+
+def _p(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _on_changed(row: Row, keys: list[str]) -> str:
+    return (
+        f"{_where(row, keys)}: {row['unchanged']:,} of the {row['pairs']:,} pairs are the same request. On "
+        f"the {row['pairs'] - row['unchanged']:,} that changed, B less A is {row['changed_difference']:+.3f} "
+        f"({row['changed_lower']:+.3f} to {row['changed_upper']:+.3f}; p {_p(row['changed_p'])})."
+    )
+
+
+def _gate(rows: list[Row], keys: list[str], model: str, margin: float) -> list[str]:
     corrected = f", allowing for {len(rows)} comparisons" if len(rows) > 2 else ""
     if failing := [row for row in rows if row["fails"]]:
-        losses = "; ".join(f"on {where(row)} by at least {row['worse_by']:.3f}" for row in failing)
+        losses = "; ".join(f"on {_where(row, keys)} by at least {row['worse_by']:.3f}" for row in failing)
         return [f"FAIL: {model} is worse by more than {margin:g}{corrected}: {losses}."]
     weakest = min(rows, key=lambda row: row["lower"])
     lines = [f"PASS: {model} is not shown to be worse by more than {margin:g}{corrected}."]
     if weakest["lower"] < -margin:
         lines.append(
-            f"That does not rule it out: on {where(weakest)} it may be {-weakest['lower']:.3f} worse."
+            f"That does not rule it out: on {_where(weakest, keys)} it may be {-weakest['lower']:.3f} worse."
         )
     return lines

@@ -15,7 +15,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     flag(
         "--width", choices=["column", "page"], default="page", help="figures of 85 or 175 mm (default: page)"
     )
-    flag("--reference", metavar="MODEL", help="the model to compare the others with (default: the first)")
+    flag("--reference", metavar="MODEL", help="the model to compare with (default: the first plain one)")
     flag("--recorded", action="store_true", help="add the shipped recordings of two small models")
     add_scoring_flag(sub)
 

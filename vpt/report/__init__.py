@@ -12,6 +12,7 @@ _HOMES = {
     "Outputs": "vpt.report.outputs",
     "Rule": "vpt.report.marks",
     "Shade": "vpt.report.marks",
+    "ablations": "vpt.analysis.ablations",
     "checkpoints": "vpt.analysis.checkpoints",
     "degrees": "vpt.report.marks",
     "own_trials": "vpt.analysis.gathering",

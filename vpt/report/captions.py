@@ -33,7 +33,9 @@ def source_of(*sources: pd.DataFrame | str) -> str:
 def _who_answered(trials: pd.DataFrame) -> Iterator[str]:
     sizes = trials.loc[trials["source"] == "measured", "model"].astype(str).value_counts()
     if len(sizes) > MOST_NAMED:
-        yield f"measured from {len(sizes)} models ({count_trials(sizes.sum())})"
+        models = trials.loc[trials["source"] == "measured"].get("model_name", sizes.index).nunique()
+        arms = f" in {len(sizes)} arms" if models < len(sizes) else ""
+        yield f"measured from {models} model{'s' * (models > 1)}{arms} ({count_trials(sizes.sum())})"
     elif len(sizes):
         named = (f"{display_name(model)} ({count_trials(sizes[model])})" for model in ordered(sizes.index))
         yield f"measured from {', '.join(named)}"

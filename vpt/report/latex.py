@@ -4,6 +4,7 @@ Widths are worked out here, in ems, because LaTeX's own ways of fitting a table 
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,12 +36,36 @@ _WIDTHS = {
     }.items()
     for character in characters
 }
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau "
+    "upsilon varphi chi psi omega A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P Sigma T Upsilon Phi X "
+    "Psi Omega mu epsilon phi"
+)
+_GREEK_LETTERS = "αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩµϵϕ"
+_ACCENTS = dict(
+    zip("\u0301\u0302\u0303\u0304\u0306\u0307\u030a\u030b\u030c\u0327", "'^~=u.rHvc", strict=True)
+)
+
+
+def _accented() -> dict[str, str]:
+    """Letters such as š and ő, which are one of ours with an accent that LaTeX can set on it."""
+    split = {chr(code): unicodedata.normalize("NFD", chr(code)) for code in range(0x100, 0x180)}
+    return {c: f"\\{_ACCENTS[two[1]]}{{{two[0]}}}" for c, two in split.items() if two[1:] in _ACCENTS}
+
+
 _SPELLINGS = {
+    **{
+        c: name if len(name) == 1 else f"$\\{name}$"  # some have only the shape of a Latin letter
+        for c, name in zip(_GREEK_LETTERS, _GREEK.split(), strict=True)
+    },
+    **_accented(),
+    **{c: f"$^{digit}$" for digit, c in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{c: f"$_{digit}$" for digit, c in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{c: f"\\{c}" for c in "&%$#_{}"},
     **{c: f"{{{c}}}" for c in "[]*"},  # after a line break these would be its arguments
     **{"\\": r"\textbackslash{}", "~": r"$\sim$", "^": r"\textasciicircum{}", "`": r"\`{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''", "--": "-{}-{}"},
-    **{"χ": r"$\chi$", "Δ": r"$\Delta$", "²": "$^2$", "°": r"$^\circ$", "×": r"$\times$", "±": r"$\pm$"},
+    **{"ł": r"\l{}", "Ł": r"\L{}", "∞": r"$\infty$", "°": r"$^\circ$", "×": r"$\times$", "±": r"$\pm$"},
     **{"−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$", "≈": r"$\approx$", "→": r"$\to$", "†": r"\dag{}"},
     **{"–": "--", "—": "---", "…": r"\dots{}", "‘": "`", "’": "'", "“": "``", "”": "''", "·": r"$\cdot$"},
 }

@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from vpt import __version__, tasks
+from vpt.analysis.ablations import ablations, copied, edits
 from vpt.analysis.names import display_name, ordered
+from vpt.analysis.paired import sides_of
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError
 from vpt.report.references import cite, cite_task
@@ -25,6 +27,7 @@ _APIS = {
 _PROTOCOLS = {"direct": "in one call a trial", "tools": "in a loop with think and submit tools"}
 # These are said in words of their own. A server's address is no part of a paper.
 _NOT_LISTED = {"api", "protocol", "prompts", "variant", "stimuli", "label", "base_url", "server"}
+_MOST_QUOTED, _LONGEST_QUOTE = 3, 200  # reworded prompts, and characters of each
 _SCORING = {
     "careful": "A reply was right if it clearly named the right option, as read by fixed rules",
     "exact": "A reply was right only if it was exactly the right option",
@@ -36,13 +39,19 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
 
     The text has marks where it cites, which `references` fills in.
     """
-    trials = trials.astype({"model": str, "task": str})
+    trials = trials.astype({"model": str, "task": str}).assign(row=range(len(trials)))
     replied = trials[trials["status"] != "failed"]
     sentences = [_who(trials), *_labels(trials)]
+    ablated, copies = ablations(replied), []
     for task in sorted(set(replied["task"]), key=task_order):
-        sentences += _task(task, replied[replied["task"] == task], trials["model"].nunique())
+        of_task = replied[replied["task"] == task]
+        sentences += _task(task, of_task, trials["model"].nunique())
+        for _, model, plain in ablated[ablated["task"] == task].itertuples(index=False):
+            first, second = sides_of(of_task, plain, model)
+            sentences += _ablation(first, second)
+            copies += list(second.loc[copied(first, second), "row"])
     sentences += _asking(replied[replied["source"] != "human"])
-    sentences += _scoring(trials, scoring)
+    sentences += _scoring(trials[~trials["row"].isin(copies)], scoring)
     people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
     sentences.append(
         f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, "
@@ -64,7 +73,7 @@ def _who(trials: pd.DataFrame) -> str:
         rows = trials[trials["source"] == source]
         arms, models = rows["model"].nunique(), rows["model_name"].nunique()
         if models:
-            groups.append(_count(models, noun) + (f" (in {arms} arms)" if arms > models else ""))
+            groups.append(_count(models, noun) + (f" in {arms} arms" if arms > models else ""))
     if people := trials["participant"].nunique():
         groups.append(_count(people, "participant"))
     return f"We tested {_listed(groups)} with vpt {__version__}{cite('vpt')}."
@@ -112,6 +121,26 @@ def _task(name: str, trials: pd.DataFrame, arms: int) -> Iterator[str]:
         known = [task.all_variants.get(key) for key, _ in variants.read(str(variant))]
         if meanings := [one.meaning for one in known if one]:
             yield f"For {_models(rows['model'])}, {_listed(meanings)} ({variant})."
+
+
+def _ablation(plain: pd.DataFrame, ablated: pd.DataFrame) -> Iterator[str]:
+    """From the two sides of their pairs."""
+    changes = edits(plain, ablated)
+    if ablated.empty or not changes.any(axis=None):
+        return
+
+    def trials(which: pd.Series) -> str:
+        kinds = {"test": which & ~ablated["is_control"], "control": which & ablated["is_control"]}
+        return _listed([_count(some.sum(), f"{kind} trial") for kind, some in kinds.items() if some.any()])
+
+    nouns = {"picture": "the picture", "prompt": "the prompt", "key": "the options or answer key"}
+    parts = [f"{noun} of {trials(changes[part])}" for part, noun in nouns.items() if changes[part].any()]
+    folder = ablated["stimuli"].iloc[0]
+    how = "changed" if folder == plain["stimuli"].iloc[0] else f"(“{folder}”) edited"
+    name, other = _models(ablated["model"]), _models(plain["model"])
+    yield f"Relative to {other}, the ablation {name} {how} {'; '.join(parts)}."
+    if shared := copied(plain, ablated).sum():
+        yield f"On {_count(shared, 'unchanged trial')} the two share one call and its reply, counted once."
 
 
 def _stimuli(trials: pd.DataFrame) -> str:
@@ -168,7 +197,10 @@ def _way(settings: dict[str, Any], trials: pd.DataFrame) -> str:
     if len(limits := trials["max_tokens"].dropna()):
         details.append(f"a limit of {_range(limits)} tokens a call")
     if reworded := [name for name in settings.get("prompts", ()) if not name.startswith("steps.")]:
-        details.append(f"{len(reworded)} of the prompts reworded")
+        wordings = [f"{name} reworded as “{_brief(settings['prompts'][name])}”" for name in sorted(reworded)]
+        if len(reworded) > _MOST_QUOTED:
+            wordings = [f"{_listed(sorted(reworded))} reworded"]
+        details.append(f"the prompt{'s' * (len(reworded) > 1)} {_listed(wordings)}")
     if details:
         phrases.append(f"with {_listed(details)}")
     return ", ".join(filter(None, phrases))
@@ -187,6 +219,11 @@ def _scoring(trials: pd.DataFrame, scoring: str) -> Iterator[str]:
     if diagnostic.any():
         excluded.append(f"{_count(diagnostic.sum(), 'trial')} chosen to diagnose (kept for verdicts)")
     yield f"We excluded {_listed(excluded)}." if excluded else "No trial was excluded."
+
+
+def _brief(wording: str) -> str:
+    wording = " ".join(wording.replace("\0", "").split())
+    return wording if len(wording) <= _LONGEST_QUOTE else f"{wording[:_LONGEST_QUOTE]}…"
 
 
 def _models(names: Iterable[str]) -> str:

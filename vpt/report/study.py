@@ -37,7 +37,8 @@ def report(
 
     `results` is a folder or an export, and `model` one glob or several. Simulated strategies are left out
     unless a glob names them, and the shipped recordings unless `recorded` is set. Figures are 175 mm wide, or
-    with `width="column"` 85 mm. The others are compared with `reference`, by default the first model.
+    with `width="column"` 85 mm. Models are compared with `reference`, by default the first checkpoint or
+    else the first plain arm, and each ablation with its own plain arm.
     """
     require_choice("width", width, WIDTHS)
     if not isinstance(results, str | Path):

@@ -156,7 +156,7 @@ def card(scores: Sequence[Score], named: bool = True) -> str:
         rows = [head, *(_cells(score) for score in scores if score.source == source)]
         lines.append(f"{_HEADINGS.get(source, source)} accuracy on test trials, without the controls:")
         lines += aligned([row if named else row[1:] for row in rows], words=1 + named)
-    return "\n".join([*lines, *cautions(scores, named)])
+    return "\n".join([*lines, *cautions(scores, named, advise=True)])
 
 
 def _cells(score: Score) -> list[str]:
@@ -181,8 +181,8 @@ def aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
     return lines
 
 
-def cautions(scores: Sequence[Score], named: bool = True) -> Iterator[str]:
-    """Whatever would mislead someone who read the accuracy alone."""
+def cautions(scores: Sequence[Score], named: bool = True, advise: bool = False) -> Iterator[str]:
+    """Whatever would mislead someone who read the accuracy alone. `advise` adds the commands that help."""
 
     def whose(some: Iterable[Score]) -> str:
         names = [f"{score.model} on {score.task}" if named else score.task for score in some]
@@ -190,22 +190,27 @@ def cautions(scores: Sequence[Score], named: bool = True) -> Iterator[str]:
         return ", ".join(names[:_MOST_NAMED]) + further
 
     if any(score.screen for score in scores):
-        yield (
-            "* Not a score to quote: these trials were chosen to diagnose, and are no fair sample. "
-            "For one, run --preset quick."
-        )
+        advice = " For one, run --preset quick." if advise else ""
+        yield f"* Not a score to quote: these trials were chosen to diagnose, and are no fair sample.{advice}"
     if left_out := sum(score.left_out for score in scores):
-        yield f"{left_out:,} test trials that were chosen to diagnose are left out."
+        yield f"{_are(left_out, 'test trial', ' chosen to diagnose')} left out."
     if untested := [score for score in scores if not score.n]:
         yield f"No test trial has a reply: {whose(untested)}."
     unusual = [score for score in scores if score.n and _usual_sets(score.task) not in ("", score.sets)]
     for sets in dict.fromkeys(score.sets for score in unusual):
         yield f"Not the task's usual sets, but {sets}: {whose(s for s in unusual if s.sets == sets)}."
-    if named and (failed := [score for score in scores if score.failed]):
-        yield f"{sum(score.failed for score in failed):,} failed calls are not scored: {whose(failed)}."
+    for is_human, noun in ((False, "failed call"), (True, "unanswered trial")):
+        failed = [score for score in scores if score.failed and (score.source == "human") == is_human]
+        if named and failed:
+            yield f"{_are(sum(score.failed for score in failed), noun)} not scored: {whose(failed)}."
     sizes = {(score.task, score.n) for score in scores if score.n and score.source != "human"}
     if len(sizes) > len({task for task, _ in sizes}):
-        yield "The models have not all answered the same trials. `vpt compare A B` uses those that two share."
+        advice = " `vpt compare A B` uses those that two share." if advise else ""
+        yield f"The models have not all answered the same trials.{advice}"
+
+
+def _are(count: int, noun: str, which: str = "") -> str:
+    return f"1 {noun}{which} is" if count == 1 else f"{count:,} {noun}s{which} are"
 
 
 def _usual_sets(task: str) -> str:
