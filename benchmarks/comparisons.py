@@ -1,6 +1,6 @@
 """By simulation: how often `compare` calls equal models different, and how often intervals cover the truth.
 
-python benchmarks/comparisons.py [RUNS]
+python benchmarks/comparisons.py [RUNS [TASK]]
 
 The trials are the presets' own, and the responders are simulated. To be quick, most runs call the statistics
 directly. The first of each cell also goes through `vpt.compare` and `vpt.score`, which must agree.
@@ -21,6 +21,7 @@ from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
 ACCURACIES = (0.5, 0.75, 0.95)
+NEAR_CEILING = {"avatar": (0.97,)}  # where a model's errors rest on two or three pictures
 DESIGNS = [(task, preset, None) for task in tasks.TASKS for preset in ("quick", "smoke")]
 DESIGNS += [("avatar", "quick", "left_right")]
 random = np.random.default_rng(0)
@@ -40,6 +41,7 @@ class Design:
         )[0]
         self.asked = self.table.groupby(["scene", "prompt"]).ngroup().to_numpy()
         self.pictures = pd.Series([one.picture for one in self.facts])
+        self.accuracies = ACCURACIES + NEAR_CEILING.get(task, ())
         self.name = f"{task} {sets or preset}"
 
     def by_trial(self, accuracy: float) -> np.ndarray:
@@ -79,7 +81,7 @@ def cells(design: Design, runs: int) -> Iterator[dict[str, object]]:
     kinds = [design.by_trial, design.greedy, design.partly_by_picture, design.by_picture]
     for first, second in [*zip(kinds, kinds, strict=True), *((kind, design.by_trial) for kind in kinds[1:])]:
         design.check(first(0.75), second(0.75))
-        for accuracy in ACCURACIES:
+        for accuracy in design.accuracies:
             equal = [design.difference(first(accuracy), second(accuracy)) for _ in range(runs)]
             worse = [design.difference(first(accuracy), second(accuracy - 0.1)) for _ in range(runs)]
             scores = [design.score(first(accuracy)) for _ in range(runs if first == second else 0)]
@@ -108,11 +110,11 @@ def power(design: Design, responder: Callable[[float], np.ndarray], runs: int) -
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 1000
-    designs = [Design(*one) for one in DESIGNS]
+    designs = [Design(*one) for one in DESIGNS if sys.argv[2:] in ([], [one[0]])]
     table = pd.DataFrame([cell for design in designs for cell in cells(design, runs)])
     print(table.round(3).to_string(index=False), end="\n\n")
     measures = table.groupby("design", sort=False)[["p < .05", "compare covers", "score covers"]]
     print(measures.agg(["min", "mean", "max"]).round(3).to_string(), end="\n\n")
-    for design in designs[:6:2]:
+    for design in (one for one in designs if one.name.endswith("quick")):
         found = [power(design, responder, runs) for responder in (design.by_trial, design.by_picture)]
         print(f"{design.name}: power {found[0]:.2f} by trial and {found[1]:.2f} by picture")

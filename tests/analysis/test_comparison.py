@@ -65,6 +65,12 @@ def test_equal_models_seldom_differ_on_repeated_pictures(accuracy, scattered):
     assert np.mean(found) <= 0.06
 
 
+def test_two_errors_do_not_show_that_a_models_errors_are_scattered():
+    pictures, trials = np.repeat(np.arange(64), 20), np.arange(1280)
+    two, fourteen, forty = (~np.isin(trials, 21 * np.arange(count)) for count in (2, 14, 40))
+    assert difference(two, fourteen, pictures).p > 0.05 > difference(fourteen, forty, pictures).p
+
+
 def test_the_pairs_needed_give_the_power_promised():
     random = np.random.default_rng(0)
 
@@ -121,12 +127,12 @@ def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, mo
     for file in files:
         Image.open(file).rotate(180).save(file)
     vpt.run(lambda question: tasks.make_trial(question.trial_id).target, name="m", sets="test_2", limit=12)
-    vpt.run(lambda _: "Hm.", name="m", stimuli="edited", label="upside")
-    assert main(["compare", "m", "upside"]) == 0
+    vpt.run(lambda _: "Hm.", name="m", stimuli="edited")
+    assert main(["compare", "m", "m (stimuli=edited)"]) == 0
     assert "8 of the 12 pairs are the same request. On the 4 that changed, B less A is -1.000" in (
         capsys.readouterr().out
     )
-    found = vpt.compare("upside", "m").iloc[0]
+    found = vpt.compare("m (stimuli=edited)", "m").iloc[0]
     assert (found.difference, found.unchanged, found.changed_difference) == (4 / 12, 8, 1)
 
 
@@ -140,7 +146,8 @@ def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, mo
     ],
 )
 def test_unchanged_pairs_are_counted(trials, unchanged, partly):
-    found = vpt.compare("a", "b", results_table(answers("a", ROTATING) + answers("b", trials))).iloc[0]
+    table = results_table(answers("a", ROTATING) + answers("b", trials, label="b"))
+    found = vpt.compare("a", "b", table).iloc[0]
     assert (found.unchanged, pd.notna(found.changed_p)) == (unchanged, partly)
 
 

@@ -38,14 +38,17 @@ class Difference:
         change = both[1] - both[0]
         numbers, _ = pd.factorize(pictures, use_na_sentinel=False)
         sizes = np.bincount(numbers)
-        alike = [_alike_within(np.bincount(numbers, right), sizes) for right in both]
+        rights = [np.bincount(numbers, right) for right in both]
+        gap = max(
+            abs(alike(rights[0], sizes) - alike(rights[1], sizes)) for alike in (_alike_within, _may_be_alike)
+        )
         typical = (sizes**2).sum() / sizes.sum()  # the size of the average pair's picture
         return cls(
             gained=int((change > 0).sum()),
             lost=int((change < 0).sum()),
             net=np.bincount(numbers, change).astype(int),
             sizes=sizes,
-            unseen=int(abs(alike[0] - alike[1]) * (typical - 1)),
+            unseen=int(gap * (typical - 1)),
         )
 
     @cached_property
@@ -105,6 +108,13 @@ def _alike_within(right: np.ndarray, sizes: np.ndarray) -> float:
         return 1.0
     accuracy = right.sum() / sizes.sum()
     return max(0.0, 1 - within / (sizes - 1).sum() / (accuracy * (1 - accuracy)))
+
+
+def _may_be_alike(right: np.ndarray, sizes: np.ndarray) -> float:
+    """A handful of errors cannot show that a model's errors are scattered. So `_alike_within` is weighed by
+    the number of its rarer answers, against UNSEEN more that go wholly by picture."""
+    rarer = min(right.sum(), sizes.sum() - right.sum())
+    return (rarer * _alike_within(right, sizes) + UNSEEN) / (rarer + UNSEEN)
 
 
 def _chance_of_reaching(observed: int, nets: list[int]) -> float:
