@@ -1,10 +1,15 @@
-"""Held-out responders: other functional forms and combinations than the benchmark's. Truths fixed beforehand."""
+"""Responders of other forms than those in responders.py, on which the diagnosis was not tuned.
+
+Each one's right findings were fixed before it was first diagnosed.
+"""
 
 import math
+from random import Random
 
 from benchmarks import geometry
 from benchmarks.geometry import apart, needs_reversal, seen_facing
 from benchmarks.responders import (
+    Maker,
     Responder,
     any_option,
     as_if,
@@ -22,17 +27,18 @@ from benchmarks.responders import (
     stepwise,
     with_lapses,
 )
+from vpt.tasks import Trial
 
-RESPONDERS = {}
+RESPONDERS: dict[str, Maker] = {}
 
 
-def held_out(maker):
+def held_out(maker: Maker) -> Maker:
     RESPONDERS[maker.__name__] = with_lapses(maker)
     return maker
 
 
 @held_out
-def turns_only_so_far(random):
+def turns_only_so_far(random: Random) -> Responder:
     """Imagines at most 50 to 80 degrees of the turn, and answers from there."""
     most = random.uniform(50, 80)
     rule = as_if(lambda heading: max(-most, min(most, (heading + 180) % 360 - 180)))
@@ -40,7 +46,7 @@ def turns_only_so_far(random):
 
 
 @held_out
-def own_view_past_a_threshold(random):
+def own_view_past_a_threshold(random: Random) -> Responder:
     """A step, not a ramp, in Level 2 only. Most of its errors are those of a plain egocentric."""
     limit = random.uniform(95, 125)
     rule = sometimes(lambda trial: 0.9 if disparity(trial) > limit else 0.03, own_view, is_level_2)
@@ -48,7 +54,7 @@ def own_view_past_a_threshold(random):
 
 
 @held_out
-def flips_more_as_it_is_faced(random):
+def flips_more_as_it_is_faced(random: Random) -> Responder:
     """No sharp limit: the chance of a flip is a bump about 180. Level 1 is right. It answers in sentences."""
     width = random.uniform(22, 32)
     flips = sometimes(
@@ -66,7 +72,7 @@ def flips_more_as_it_is_faced(random):
 
 
 @held_out
-def sees_it_so_they_can(random):
+def sees_it_so_they_can(random: Random) -> Responder:
     """Egocentric as a child is: the person can see whatever it can, and Level 2 is from its own view."""
     share = random.uniform(0.7, 1)
     level_2 = sometimes(share, own_view, is_level_2)
@@ -77,11 +83,11 @@ def sees_it_so_they_can(random):
 
 
 @held_out
-def heavy_tailed_heading(random):
+def heavy_tailed_heading(random: Random) -> Responder:
     """Laplace errors, larger on diagonals, and now and then a reversal. The controls suffer too."""
     scale = random.uniform(22, 35)
 
-    def rule(trial, random):
+    def rule(trial: Trial, random: Random) -> str:
         heading = trial.scene["heading"]
         size = scale * (0.75 + 0.5 * abs(math.sin(math.radians(2 * heading))))
         error = random.choice([-1, 1]) * random.expovariate(1 / size) + 180 * (random.random() < 0.04)
@@ -91,7 +97,7 @@ def heavy_tailed_heading(random):
 
 
 @held_out
-def mirrors_sides_favours_upright_glyphs(random):
+def mirrors_sides_favours_upright_glyphs(random: Random) -> Responder:
     mirrored, fixed = random.uniform(0.7, 1), random.uniform(0.55, 0.9)
     symbols = sometimes(fixed, lambda trial, random: min(trial.options, key="6mnp9wudEM3W".index), is_level_2)
     sides = sometimes(mirrored, flipping_beyond(90), is_level_2)
@@ -100,17 +106,20 @@ def mirrors_sides_favours_upright_glyphs(random):
 
 
 @held_out
-def backwards_when_facing_right(random):
+def backwards_when_facing_right(random: Random) -> Responder:
     """Prunty et al.'s right-facing blind spot, as a smooth bump of reversed headings, controls included."""
     width = random.uniform(35, 50)
-    share = lambda trial: 0.85 * math.exp(-((apart(trial.scene["heading"], 90) / width) ** 2) / 2)
+
+    def share(trial: Trial) -> float:
+        return 0.85 * math.exp(-((apart(trial.scene["heading"], 90) / width) ** 2) / 2)
+
     return Responder(
         "rotating", sometimes(share, backwards, everywhere), {"blind_spot": None}, also_true=["back_to_front"]
     )
 
 
 @held_out
-def gives_up_as_it_turns(random):
+def gives_up_as_it_turns(random: Random) -> Responder:
     """Right whenever it answers; the refusals grow with the angle."""
     most = random.uniform(0.65, 0.95)
     rule = sometimes(lambda trial: most * (disparity(trial) / 180) ** 2, declining)
@@ -118,9 +127,12 @@ def gives_up_as_it_turns(random):
 
 
 @held_out
-def swaps_left_and_right(random):
+def swaps_left_and_right(random: Random) -> Responder:
     """Names the wrong side at every angle, and is otherwise right. No finding fits: it must not get `yes`."""
-    swapped = lambda trial, random: {"LEFT": "RIGHT", "RIGHT": "LEFT"}[rightly(trial, random)]
+
+    def swapped(trial: Trial, random: Random) -> str:
+        return {"LEFT": "RIGHT", "RIGHT": "LEFT"}[rightly(trial, random)]
+
     rule = sometimes(
         random.uniform(0.75, 1), swapped, lambda trial: is_level_2(trial) and "LEFT" in trial.options
     )
@@ -128,21 +140,24 @@ def swaps_left_and_right(random):
 
 
 @held_out
-def one_step_at_a_time(random):
+def one_step_at_a_time(random: Random) -> Responder:
     """Takes either step alone, but drops one when a request needs both."""
     share = random.uniform(0.7, 1)
-    drops = lambda trial, random: stepwise(*random.choice([(1, 0), (0, 1)]))(trial, random)
+
+    def drops(trial: Trial, random: Random) -> str:
+        return stepwise(*random.choice([(1, 0), (0, 1)]))(trial, random)
+
     rule = sometimes(share, drops, lambda trial: needs_reversal(trial) and geometry.has_hidden_rival(trial))
     steps = ("ignores_occlusion", "ignores_reversal")
     return Responder("director", rule, {steps[0]: None}, {steps[0]: steps[1:]})
 
 
 @held_out
-def row_too_low_in_pictures_and_no_reversal(random):
+def row_too_low_in_pictures_and_no_reversal(random: Random) -> Responder:
     low, skips = random.uniform(0.35, 0.55), random.uniform(0.5, 0.95)
     steps = stepwise(ignores_reversal=skips)
 
-    def rule(trial, random):
+    def rule(trial: Trial, random: Random) -> str:
         cell = steps(trial, random)
         if is_picture(trial) and random.random() < low:
             return cell[0] + {"1": "2", "2": "3", "3": "4", "4": "3"}[cell[1]]
@@ -152,10 +167,10 @@ def row_too_low_in_pictures_and_no_reversal(random):
 
 
 @held_out
-def overlooks_backs_on_crowded_shelves(random):
+def overlooks_backs_on_crowded_shelves(random: Random) -> Responder:
     """Ignores occlusion more the more items fit the request; reverses in tables but not in pictures."""
 
-    def rule(trial, random):
+    def rule(trial: Trial, random: Random) -> str:
         fitting = sum(geometry.words_missed(trial, cell) == 0 for cell in trial.scene["items"])
         return stepwise(min(0.9, 0.12 * fitting), 0.85 if is_picture(trial) else 0.05)(trial, random)
 
@@ -165,14 +180,14 @@ def overlooks_backs_on_crowded_shelves(random):
 
 
 @held_out
-def reverses_and_shuns_by_habit(random):
+def reverses_and_shuns_by_habit(random: Random) -> Responder:
     """Both shortcuts, director or not: it is right on every trial that needs both steps."""
     share = random.uniform(0.7, 1)
     rule = sometimes(share, lambda trial, random: geometry.pick(trial, random, True, True))
     return Responder("director", rule, {"always_reverses": share, "shuns_dark_cells": share})
 
 
-def errs_on_the_hardest(task, random):
+def errs_on_the_hardest(task: str, random: Random) -> Responder:
     """About 96% right, with its errors on the harder trials, and a few invalid replies."""
     hard = (lambda trial: is_test(trial) and disparity(trial) > 90) if task == "rotating" else needs_reversal
     slips = any_option if task == "rotating" else geometry.near_miss
