@@ -21,7 +21,8 @@ def shared():
 @pytest.fixture(autouse=True)
 def no_real_service(monkeypatch):
     """No test may spend a developer's money."""
-    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_BASE_URL"):
+    keys = [name for name in os.environ if name.endswith("_API_KEY")]
+    for name in (*keys, "OPENAI_ADMIN_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 
 
