@@ -200,6 +200,8 @@ def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
     """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
     try:
         return maker_of(trial).predict(trial, strategy)
+    except VptError:
+        raise
     except (
         LookupError,
         TypeError,
