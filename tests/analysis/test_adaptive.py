@@ -91,6 +91,31 @@ def test_a_stopped_run_retraces_its_rounds_and_ends_with_the_verdict(tmp_path):
     assert third.run(tmp_path).complete and not third.calls
 
 
+def test_a_dry_run_counts_the_stored_rounds(tmp_path):
+    def dry_run():
+        chosen = {"task": "director", "questions": "ascii", "preset": "adaptive", "results": tmp_path}
+        return str(vpt.run(Model(interrupted=0), name="m", dry_run=True, **chosen))
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        Model(interrupted=15).run(tmp_path)
+    assert "`vpt diagnose` gives the verdict so far" in stop.value.__notes__[0]
+    most = len(at_most("director", 0, questions="ascii"))
+    assert f"15 already stored, {most - 15} to ask" in dry_run()
+    asked = Model().run(tmp_path).trials
+    assert f"{asked} trials, {asked} already stored, 0 to ask" in dry_run()
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_columns_lettered_from_the_other_side_are_not_taken_for_guesses(seed, tmp_path):
+    def answer(question):
+        column, row = made(question.trial_id).target
+        return "DCBA"["ABCD".index(column)] + row
+
+    vpt.run(answer, name="m", task="director", preset="adaptive", seed=seed, results=tmp_path)
+    (verdict,) = vpt.diagnose(tmp_path).itertuples()
+    assert "by a fixed rule" in verdict.headline and not verdict.findings
+
+
 def test_a_failed_call_is_passed_over_for_good_but_an_outage_stops_the_run(tmp_path):
     summary, again = Model(fails=[3]).run(tmp_path / "one"), Model()
     assert summary.complete and "other trials were asked in their place" in str(summary)

@@ -1,6 +1,8 @@
 """`vpt.diagnose`. benchmarks/verdicts.py measures how often it is right; these are single, seeded cases."""
 
 import json
+import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -325,3 +327,78 @@ def test_a_scene_that_a_strategy_cannot_read_is_explained(scene, words):
     (trial,) = trials("rotating", sets="test_2", questions="visual", limit=1)
     with pytest.raises(vpt.VptError, match=words):
         tasks.predict(replace(trial, scene=trial.scene | scene), "egocentric")
+
+
+RELABELLINGS = {
+    "columns from the other side": lambda cell: "DCBA"["ABCD".index(cell[0])] + cell[1],
+    "rows from the bottom": lambda cell: f"{cell[0]}{5 - int(cell[1])}",
+    "rows for columns": lambda cell: f"{'ABCD'[int(cell[1]) - 1]}{'ABCD'.index(cell[0]) + 1}",
+}
+
+
+@pytest.mark.parametrize("rule", RELABELLINGS.values(), ids=RELABELLINGS)
+def test_the_right_item_under_another_name_gets_a_description_and_no_finding(rule):
+    verdict = verdict_on(replies(screen("director"), lambda trial: rule(trial.target)))
+    assert (verdict["takes_perspective"], names(verdict)) == ("unknown", [])
+    examples = re.findall(r"([A-D][1-4]) for ([A-D][1-4])", verdict["headline"])
+    assert examples and all(rule(target) == answer for answer, target in examples)
+
+
+def test_a_format_that_is_relabelled_lends_no_finding_to_the_other():
+    rule = RELABELLINGS["columns from the other side"]
+    table = replies(screen("director"), lambda t: rule(t.target) if t.question == "image" else t.target)
+    verdict = verdict_on(table)
+    assert (verdict["takes_perspective"], names(verdict)) == ("partly", [])
+    assert verdict["headline"].startswith(
+        "On pictures, it swaps the right answer for another by a fixed rule"
+    )
+
+
+def test_a_guessers_luck_is_neither_a_skill_nor_worse_than_chance():
+    asked = trials("rotating", limit=72)
+    right = {("test_2", "visual"): 1, ("control_1", "spatial"): 6}
+    seen = Counter()
+
+    def reply(trial):
+        seen[question := (trial.set, trial.question)] += 1
+        return (
+            trial.target if seen[question] <= right.get(question, 8 // len(trial.options)) else wrongly(trial)
+        )
+
+    text = str(vpt.diagnose(replies(asked, reply)))
+    assert set(seen.values()) == {8} and "than a guess" not in " ".join(text.split())
+    assert "it can locate" not in text
+
+
+def test_a_findings_filters_show_all_its_trials_and_its_curve_follows_the_refusals():
+    def reply(trial):
+        is_faced = trial.set.startswith("test") and 135 <= trial.conditions["angle"] <= 225
+        return "I can't tell." if is_faced else trial.target
+
+    table = replies(screen("rotating"), reply)
+    (finding,) = verdict_on(table)["findings"]
+    assert len(Catalogue(table).select(**finding["explorer"])) == (table.status == "invalid").sum()
+    assert [point["fitted"] for point in finding["curve"] if point["accuracy"] == 0] == [0, 0]
+    assert "Explorer: model=m, " in str(vpt.diagnose(table))
+
+
+def test_the_table_of_all_models_says_where_each_fails():
+    own_view, asked = as_strategy("egocentric"), screen("rotating")
+    models = {
+        "always": own_view,
+        "level-2": lambda trial: trial.target if trial.set == "test_1" else own_view(trial),
+        "swaps": lambda t: wrongly(t) if (t.set, t.question) == ("test_2", "spatial") else t.target,
+    }
+    table = pd.concat([replies(asked, reply, model) for model, reply in models.items()], ignore_index=True)
+    _, always, level_2, swaps = str(vpt.diagnose(table)).splitlines()[:4]
+    assert always.endswith("on every test") and level_2.endswith("on every Level 2 question")
+    assert "Level 2 (left or right)" in swaps
+
+
+def test_guessing_of_any_size_is_no_finding():
+    rule = RELABELLINGS["columns from the other side"]
+    for count in (16, 24, 32):
+        verdict = verdict_on(replies(trials("director", limit=count), lambda trial: rule(trial.target)))
+        assert all(
+            one["upper"] - one["lower"] <= 0.75 for one in verdict["findings"] if one["name"] == "guess"
+        )

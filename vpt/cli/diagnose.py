@@ -46,6 +46,6 @@ def _write_weights(results: Path, args: argparse.Namespace, published: bool) -> 
     from vpt.analysis.diagnosis.verdicts import replies_in
     from vpt.textfiles import defuse
 
-    weights = weights_table(diagnose(replies_in(results, args.model, args.task, published)))
+    weights = weights_table(diagnose(replies_in(results, args.model, args.task, published))).round(6)
     weights = weights.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
     weights.to_csv(sys.stdout, index=False, lineterminator="\n")

@@ -20,7 +20,7 @@ from vpt.tasks.trial import Choices, Trial, TrialId, twin_of, variant_in, varian
 from vpt.tasks.variants import offers
 
 Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
-HARD = "The screen preset picks hard trials: this accuracy is not the paper's."
+HARD = "This preset picks hard trials: this accuracy is not the paper's."
 _SHARED = "Trials that are left as they were take the replies of the plain run, and are not paid for again."
 
 

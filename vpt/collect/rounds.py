@@ -1,15 +1,17 @@
 """Asking a plan in rounds, each chosen from the replies so far. What chooses them is passed in from above."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from vpt import tasks
+from vpt.collect.estimate import estimate
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
 from vpt.query.hosted import Hosted
 from vpt.query.reply import Reply
 from vpt.results.scoring import score
-from vpt.results.store import Result, Store
+from vpt.results.store import Result, Store, worth_asking
 from vpt.tasks.trial import TrialId
 
 Ask = Callable[[list[TrialId]], list[str | None]]
@@ -58,6 +60,36 @@ def price_as_dearest(plan: Plan) -> None:
     examples = {(key.task, key.set, key.question): key for key in keys}
     dearest = {key.task: key for key in sorted(examples.values(), key=tokens)}
     plan.items = [dearest[key.task]._replace(number=number) for number, key in enumerate(keys)]
+
+
+def estimate_rounds(rounds: Rounds, plan: Plan, store: Store | None) -> str:
+    """A dry run: the most that is left to ask, once the stored rounds are retraced."""
+    stored: Counter[str] = Counter()  # by task
+    is_settled = store is not None
+
+    def kept(key: TrialId) -> Reply | None:
+        reply = store.reply(plan.run_of(key), plan.trial(key)) if store else None
+        is_cut_short = reply and reply.text is not None and worth_asking(reply, plan.model.max_tokens)
+        return None if is_cut_short else reply
+
+    def recall(keys: list[TrialId]) -> list[str | None]:
+        nonlocal is_settled
+        replies = [kept(key) for key in keys]
+        stored.update(key.task for key in _with_text(keys, replies))
+        if not (is_settled := _is_over(replies)):
+            return [None] * len(keys)
+        return [_answer(plan, key, reply) for key, reply in zip(keys, replies, strict=True)]
+
+    if store:
+        rounds.follow(cast(list[TrialId], plan.items), recall)
+    plan.summary.already_stored = stored.total()
+    if is_settled:
+        plan.items = plan.items[: stored.total()]
+        return f"{estimate(plan, [], None)}\nThe stored replies settle the findings."
+    price_as_dearest(plan)
+    names = {key.task for key in plan.items}
+    left = [key for name in names for key in [one for one in plan.items if one.task == name][stored[name] :]]
+    return f"{estimate(plan, left, None)}\n{AT_MOST}"
 
 
 def ask_in_rounds(rounds: Rounds, plan: Plan, store: Store, ask_missing: Callable[[], None]) -> None:

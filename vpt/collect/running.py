@@ -18,7 +18,7 @@ from vpt.collect.in_process import ask_in_process
 from vpt.collect.labelling import Labelling, label_of
 from vpt.collect.plan import HARD, Item, Plan, shard_of
 from vpt.collect.revisions import go_on_with_revision
-from vpt.collect.rounds import AT_MOST, Rounds, ask_in_rounds, price_as_dearest, refuse
+from vpt.collect.rounds import Rounds, ask_in_rounds, estimate_rounds, refuse
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.formats.folder import read_folder
@@ -120,6 +120,8 @@ def run(
         plan.summary.model = called or plan.summary.model
         if rounds and (dry_run or plan.summary.verdict):  # no accuracy is shown
             plan.summary.notes.remove(HARD)
+        elif rounds:
+            notes.append("The findings are not settled. `vpt diagnose` gives the verdict so far.")
         plan.summary.notes += notes
         return plan.summary
 
@@ -149,8 +151,7 @@ def run(
                     kept.rehearse()  # labelling stored replies is a write
                 plan, called = resumed(plan, kept)
             if rounds:
-                price_as_dearest(plan)
-                plan.summary.estimate = f"{estimate(plan, plan.items, None)}\n{AT_MOST}"
+                plan.summary.estimate = estimate_rounds(rounds, plan, kept)
             else:
                 plan.summary.estimate = estimate(plan, plan.missing(kept) if kept else plan.items, kept)
         return summary()

@@ -231,7 +231,9 @@ def _close_calls(so_far: Judgement) -> list[Question]:
     declining = so_far.declining
     if declining and (~so_far.valid).sum() > 1 and -2 < declining.log_odds < DECLINES + 1:
         return so_far.tests
-    if not so_far.findings and so_far.takes_perspective != "yes":
+    if so_far.vague:
+        return so_far.vague[0].questions
+    if not so_far.findings and not so_far.relabelled and so_far.takes_perspective != "yes":
         return so_far.weak or so_far.tests
     doubtful = {control.skill for control in so_far.controls if control.state == "doubtful"}
     sets = so_far.model.task.sets

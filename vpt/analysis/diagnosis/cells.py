@@ -62,7 +62,9 @@ def _cells(
         if len(own := rows[marks[rows]]):
             expected = one.expected[own][~np.isnan(one.expected[own])]
             _, lower, upper = one.accuracy(own)
-            accuracy = float(one.right[own].mean())
+            accuracy, answered = float(one.right[own].mean()), one.valid[own].mean()
+            # The fit is of the answers that were given, so an invalid reply is wrong in it too.
+            fitted = float(expected.mean() * answered) if len(expected) else None if answered else 0.0
             yield {
                 "condition": name,
                 "order": place,
@@ -72,6 +74,5 @@ def _cells(
                 "lower": min(lower, accuracy),
                 "upper": max(upper, accuracy),
                 "chance": float(one.chance[own].mean()),
-                # The fit is of the answers that were given, so an invalid reply is wrong in it too.
-                "fitted": float(expected.mean() * one.valid[own].mean()) if len(expected) else None,
+                "fitted": fitted,
             }

@@ -22,9 +22,12 @@ class Control(NamedTuple):
         halfway = (1 + self.chance) / 2
         if self.total < FEWEST:
             return "too few"
-        if wilson(self.right, self.total)[1] < halfway:
+        lower, upper = wilson(self.right, self.total)
+        if upper < halfway:
             return "fault"
-        return "doubtful" if self.right / self.total < halfway else "passed"
+        if self.right / self.total < halfway:
+            return "doubtful"
+        return "passed" if lower > self.chance else "too few"
 
 
 def controls(

@@ -13,6 +13,7 @@ from vpt.analysis.diagnosis.evidence import is_telling
 from vpt.analysis.diagnosis.findings import Finding, Size, chance_of, findings_of, skill_rate
 from vpt.analysis.diagnosis.grid import GUESS, SMALLEST, WRONG
 from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
+from vpt.analysis.diagnosis.relabelling import relabelling
 from vpt.analysis.diagnosis.staged import Question, Staged
 from vpt.results.intervals import wilson
 from vpt.tasks.trial import Trial
@@ -24,6 +25,7 @@ BY_CHANCE = 0.025  # how often such a responder may be refused `yes` for that
 FEWEST = 10  # valid replies to test trials, below which nothing is said
 TELLING = 4  # trials on which skipping a step gives a wrong answer, below which that step is untested
 LARGE = 0.2
+VAGUE = 0.75  # the width of an interval that says nothing
 CLUSTERED, DECLINES = np.log(4), np.log(25)  # the log odds at which errors, and invalid replies, have a place
 
 
@@ -41,7 +43,13 @@ class Judgement:
         self.questions = model.questions(trials)
         self.tests = [one for one in self.questions if not one.is_control]
         self.tested = rows_of(self.tests)
-        self.fits = {fit.question: fit for fit in model.fit(self.questions, trials, answers, self.weights)}
+        fits = model.fit(self.questions, trials, answers, self.weights)
+        rules = {fit.question: relabelling(model, fit, trials, answers) for fit in fits}
+        self.relabelled = {question: rules[question] for question in self.tests if rules.get(question)}
+        if self.relabelled:  # those questions must not lend their false findings to the others
+            others = [question for question in self.questions if question not in self.relabelled]
+            fits = model.fit(others, trials, answers, self.weights)
+        self.fits = {fit.question: fit for fit in fits}
 
     def accuracy(self, rows: np.ndarray) -> Size:
         """With Wilson's interval. An invalid reply is wrong."""
@@ -73,9 +81,16 @@ class Judgement:
             spared = (
                 patterned | declined if finding.does == GUESS.does else declined if finding.is_lapse else ()
             )
-            if questions := [one for one in finding.questions if one not in spared]:
+            questions = [one for one in finding.questions if one not in spared]
+            if questions and finding not in self.vague:
                 found.append(replace(finding, questions=questions))
         return sorted(found, key=lambda finding: -finding.size)
+
+    @cached_property
+    def vague(self) -> list[Finding]:
+        """Guessing is what a fit falls back on, so guessing of almost any size is no finding yet."""
+        guesses = [found for found in self._fitted_findings if found.does == GUESS.does]
+        return [found for found in guesses if found.upper - found.lower > VAGUE]
 
     @cached_property
     def failures(self) -> dict[Question, Region]:
@@ -93,11 +108,7 @@ class Judgement:
         answered = {
             one: one.rows[self.valid[one.rows]] for one in self._without_finding if one not in self.failures
         }
-        return [
-            one
-            for one, rows in answered.items()
-            if self.accuracy(rows).upper < self.chance[rows].mean() - 0.02
-        ]
+        return [one for one, rows in answered.items() if self._is_below_chance(rows)]
 
     @cached_property
     def shapeless(self) -> list[Question]:
@@ -213,11 +224,11 @@ class Judgement:
             for place, skill in steps
             if is_telling(self.fits[one].evidence.right, place).sum() >= TELLING
         ]
-        return [(skill, one, rate) for skill, one, rate in rates if rate.upper - rate.lower < 0.75]
+        return [(skill, one, rate) for skill, one, rate in rates if rate.upper - rate.lower < VAGUE]
 
     @cached_property
     def takes_perspective(self) -> str:
-        if self.valid[self.tested].sum() < FEWEST:
+        if self.valid[self.tested].sum() < FEWEST or list(self.relabelled) == self.tests:
             return "unknown"
         overall = self.accuracy(self.tested)
         faulted = self.weak or any(finding.size >= LARGE for finding in self.findings)
@@ -250,7 +261,7 @@ class Judgement:
             not sees
             and not self.failures
             and all(finding.is_lapse for finding in self.findings)
-            and bool(self.findings)
+            and bool(self.findings or self.vague)
         )
 
     @cached_property
@@ -283,6 +294,7 @@ class Judgement:
     def _without_finding(self) -> list[Question]:
         """The test questions with errors to explain, and nothing but guessing to explain them."""
         told = {one for found in self._fitted_findings if found.does != GUESS.does for one in found.questions}
+        told.update(self.relabelled)
         answered = {one: one.rows[self.valid[one.rows]] for one in self.tests if one not in told}
         return [one for one, rows in answered.items() if len(rows) and self.right[rows].mean() < PASS]
 
@@ -300,6 +312,13 @@ class Judgement:
             rows = np.concatenate([one.rows[is_telling(one.right, place)] for one in evidence])
             if len(rows) and found.isdisjoint(axis.findings):
                 yield rows
+
+    def _is_below_chance(self, rows: np.ndarray) -> bool:
+        """Allowing for the number of questions on which a guesser could be unlucky."""
+        right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
+        chance = self.chance[rows].mean()
+        is_rare = betainc(wrong, right + 1, 1 - chance) < BY_CHANCE / len(self.tests)
+        return is_rare and self.accuracy(rows).upper < chance - 0.02
 
     def _errors(self, question: Question) -> int:
         return int((self.valid & ~self.right)[question.rows].sum())

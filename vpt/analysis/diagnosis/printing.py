@@ -7,6 +7,7 @@ from typing import Any
 from vpt.analysis.names import display_name
 
 WIDTH = 100
+BRIEF = 90  # characters of a verdict in the table of all models
 Row = Mapping[Any, Any]
 KEY = "Tables give the share of replies that are right. In brackets after a size is its 95% interval."
 EXPLORER = "To see a finding's trials, choose its filters in the explorer (`make lab`, notebook 09)."
@@ -25,10 +26,17 @@ def as_text(verdicts: Sequence[Row]) -> str:
 def _overview(verdicts: Sequence[Row]) -> str:
     rows = [["model", "task", "takes the view", "main finding"]]
     for one in verdicts:
-        main = max(one["findings"], key=lambda found: found["size"] * len(found["where"]), default=None)
-        does = f"{main['does']} ({main['size']:.0%})" if main else ""
-        rows.append([display_name(one["model"]), one["task"], one["takes_perspective"], does])
+        rows.append([display_name(one["model"]), one["task"], one["takes_perspective"], _in_brief(one)])
     return "\n".join(_aligned(rows, left=4))
+
+
+def _in_brief(one: Row) -> str:
+    main = max(one["findings"], key=lambda found: found["size"] * len(found["where"]), default=None)
+    if main:
+        brief = f"{main['does']} ({main['size']:.0%}), on {main['place']}"
+    else:
+        brief = "" if one["takes_perspective"] == "yes" else one["headline"]
+    return textwrap.shorten(brief, BRIEF, placeholder=" ...")
 
 
 def for_page(one: Row) -> dict[str, Any]:
@@ -48,7 +56,7 @@ def _heading(one: Row) -> str:
 
 
 def _filters(finding: Row) -> str:
-    return ", ".join(f"{key}={value}" for key, value in finding["explorer"].items() if key != "model")
+    return ", ".join(f"{key}={value}" for key, value in finding["explorer"].items())
 
 
 def _block(one: Row) -> str:
@@ -69,9 +77,8 @@ def _accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
     """Its first row is the header."""
     columns = list(dict.fromkeys(cell["condition"] for cell in sorted(cells, key=lambda cell: cell["order"])))
     by_angle = any(cell["angle"] is not None for cell in cells)
-    rows = [
-        ["figure turned by" if by_angle else "demand" if len(columns) > 1 else "", *columns, "chance", "n"]
-    ]
+    corner = "figure turned either way by" if by_angle else "demand" if len(columns) > 1 else ""
+    rows = [[corner, *columns, "chance", "n"]]
     for question in dict.fromkeys(cell["question"] for cell in cells):
         own = {cell["condition"]: cell for cell in cells if cell["question"] == question}
         count = sum(cell["n"] for cell in own.values())

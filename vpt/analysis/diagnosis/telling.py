@@ -28,13 +28,15 @@ def headline(one: Judgement) -> str:
     if one.takes_perspective == "yes":
         return f"It takes the other's point of view: {right}."
     instead = _what_it_does(one)
+    if list(one.relabelled) == one.tests:
+        return f"{instead[0]} That hides whether it takes the other's view."
     if one.takes_perspective == "unknown" and one.unseen == one.tests:
         faults = listed([control.skill for control in one.controls if control.state == "fault"], "or")
         return " ".join(
             [f"It can't reliably {faults}, so its errors say nothing of perspective.", *instead[:1]]
         )
     if one.takes_perspective == "unknown" and one.may_be_blind:
-        return f"{instead[0]} Nothing shows that it can make out the scene."
+        return " ".join([*instead[:1], "Nothing shows that it can make out the scene."])
     if one.takes_perspective == "unknown" and one.untested:
         return f"These trials can't show whether it {listed(one.untested, 'or')}: {right}."
     if one.takes_perspective == "unknown":
@@ -47,7 +49,8 @@ def headline(one: Judgement) -> str:
         instead[0] += "."
     if answered < PASS * len(one.tested) and not any(finding.name == "declines" for finding in one.findings):
         instead.insert(1, f"It gives no answer on {1 - answered / len(one.tested):.0%} of test trials.")
-    passed = [f"It passes {where(one, one.passed)}."] if one.passed and one.passed != one.tests else []
+    passes_some = one.passed and one.passed != one.tests
+    passed = [f"It passes on {where(one, one.passed, 'part of ')}."] if passes_some else []
     first, *rest = [*instead, *passed]
     if len(rest) > 1 and len(first + rest[0] + rest[1]) < LONGEST:
         rest[0] = f"{rest[0].removesuffix('.')}; {rest[1][0].lower()}{rest[1][1:]}"
@@ -95,6 +98,8 @@ def _clauses(one: Judgement) -> Iterator[Clause]:
     for words in dict.fromkeys(region.kind.words for region in one.failures.values()):
         questions = [question for question, region in one.failures.items() if region.kind.words == words]
         yield Clause(f"fails most {words}", questions, 2)
+    if one.relabelled:
+        yield Clause(_by_a_rule(one), list(one.relabelled), 0)
     if one.below_chance:
         yield Clause(WRONG.does, one.below_chance, 2)
     for level in dict.fromkeys(question.level for question in one.shapeless):
@@ -104,20 +109,28 @@ def _clauses(one: Judgement) -> Iterator[Clause]:
         yield Clause(f"is right on only {score:.0%} of trials{pooled}", questions, 3)
 
 
-def where(one: Judgement, questions: Sequence[Question]) -> str:
-    """Such as "Level 1 and Level 2 (left or right)"."""
+def _by_a_rule(one: Judgement) -> str:
+    rule = next(iter(one.relabelled.values()))
+    examples = [f"{answer} for {target}" for target, answer in rule.items()][:2]
+    return f"swaps the right answer for another by a fixed rule, such as {listed(examples)}"
+
+
+def where(one: Judgement, questions: Sequence[Question], partly: str = "") -> str:
+    """Such as "Level 1 and Level 2 (left or right)". `partly` marks a level that has other questions."""
     tests = [question for question in questions if not question.is_control]
-    if len(tests) > 1 and set(tests) == set(one.tests):
+    is_short = len(tests) <= 2 and not any(question.level for question in tests)
+    if len(tests) > 1 and set(tests) == set(one.tests) and not is_short:
         return "every test" + " and on controls" * (len(tests) < len(questions))
     parts = []
     for level in dict.fromkeys(question.level for question in tests):
         own = [question.label for question in tests if question.level == level]
+        is_whole = len(own) == sum(question.level == level for question in one.tests)
         if not level:
             parts += own
-        elif len(own) > 1 and len(own) == sum(question.level == level for question in one.tests):
+        elif is_whole and len(own) > 1:
             parts.append(f"every {level} question")
         else:
-            parts.append(f"{level} ({', '.join(own)})")
+            parts.append(f"{'' if is_whole else partly}{level} ({', '.join(own)})")
     if controls := [question.label for question in questions if question.is_control]:
         parts.append(f"the control{'s' * (len(controls) > 1)} ({', '.join(controls)})")
     return listed(parts)
@@ -142,7 +155,7 @@ def _skills(one: Judgement) -> Iterator[str]:
             if own is question
         ]
         if rates:
-            yield f"On {question.label}, slips aside, it {listed(rates)}."
+            yield f"On {question.label}, apart from random slips, it {listed(rates)}."
 
 
 def _unfitted(one: Judgement) -> Iterator[str]:
@@ -151,6 +164,8 @@ def _unfitted(one: Judgement) -> Iterator[str]:
             f"No finding fits its errors on {where(one, [question])}: it is right on {1 - region.rate:.0%} "
             f"{region.kind.words}, and on {1 - region.elsewhere:.0%} otherwise."
         )
+    if one.relabelled:
+        yield f"No finding fits its errors on {where(one, list(one.relabelled))}: it {_by_a_rule(one)}."
     if one.below_chance:
         yield f"No finding fits its errors on {where(one, one.below_chance)}: it {WRONG.does}."
     if one.shapeless and one.takes_perspective != "unknown":
@@ -158,8 +173,9 @@ def _unfitted(one: Judgement) -> Iterator[str]:
     for question, (kind, observed, fitted) in one.misfits.items():
         place = f"{where(one, [question])} {kind.words}".strip()
         yield f"The fit is poor on {place}: it is right on {observed:.0%}, and the fit expects {fitted:.0%}."
+    fitted = {*one.fits, *one.relabelled}
     unfitted = [
-        question for question in one.tests if question not in one.fits and one.valid[question.rows].any()
+        question for question in one.tests if question not in fitted and one.valid[question.rows].any()
     ]
     if unfitted:
         yield f"No finding can be fitted on {where(one, unfitted)}, for want of the scenes."
@@ -188,7 +204,7 @@ def _open_matters(one: Judgement) -> Iterator[str]:
     for finding in one.findings:
         if finding.rivals:
             place, rivals = where(one, finding.questions), listed(finding.rivals, "or")
-            yield f"On {place}, these trials can't rule out that it just {rivals}."
+            yield f"On {place}, its trials are too few or too alike to rule out that it just {rivals}."
     if one.findings and not any(axis.findings for axis in one.model.axes[:-1]):
         yield "This task declares no strategies, so a shortcut may pass for guessing."
     if one.untested and one.takes_perspective != "unknown":

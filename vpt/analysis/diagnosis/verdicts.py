@@ -25,7 +25,8 @@ COLUMNS = ["model", "task", "takes_perspective", "headline", "findings", "skills
 COLUMNS += ["title", "source", "replies"]
 _NEEDED = ["trial_id", "task", "set", "question", *TRIAL_COLUMNS]
 CHOSEN = (
-    "{:,} of its trials were chosen to be telling, so these accuracies are not comparable with the papers'."
+    "{:,} of its trials were picked to tell faults apart, so these accuracies are not comparable with the "
+    "papers'."
 )
 
 
@@ -129,8 +130,7 @@ def _trials(table: pd.DataFrame, conditions: Sequence[str]) -> list[Trial]:
 
 def _as_dict(one: Judgement, finding: Finding, model: str) -> dict[str, Any]:
     is_counts = one.facts["source"].iloc[0] == "published"  # so there are no trials to show
-    worst = min(finding.questions, key=lambda question: one.accuracy(question.rows).size)
-    filters = {"model": model, "task": one.model.task.name, "set": worst.set, "question": worst.question}
+    filters = {"model": model, "task": one.model.task.name} | _narrowed(one, finding)
     return {
         "name": finding.name,
         "where": [question.name for question in finding.questions],
@@ -138,7 +138,20 @@ def _as_dict(one: Judgement, finding: Finding, model: str) -> dict[str, Any]:
         "lower": round(finding.lower, 3),
         "upper": round(finding.upper, 3),
         "does": finding.does,
+        "place": telling.where(one, finding.questions),
         "text": telling.finding_in_words(one, finding),
         "explorer": {} if is_counts else filters | {"outcome": "wrong"} | dict(finding.shown_by),
         "curve": cells.curve(one, finding),
     }
+
+
+def _narrowed(one: Judgement, finding: Finding) -> dict[str, str]:
+    """The widest choice of set and question whose errors are all on the finding's own questions."""
+    worst = min(finding.questions, key=lambda question: one.accuracy(question.rows).size)
+    others = [other for other in one.questions if other not in finding.questions]
+    erring = [other for other in others if not one.right[other.rows].all()]
+    if not erring and any(question.set != worst.set for question in finding.questions):
+        return {}
+    if any(other.set == worst.set for other in erring):
+        return {"set": worst.set, "question": worst.question}
+    return {"set": worst.set}

@@ -27,7 +27,7 @@ OCCLUSION = Stage(
             "ignores_occlusion",
             "picks items that the director can't see",
             rates=(0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1),
-            of="of trials with a hidden rival",
+            of="of trials on which a hidden item fits as well",
             shown_by={"visual": "different"},
         ),
         _shuns(),  # if every match is dark, it takes any light cell
