@@ -68,10 +68,11 @@ def doubts_of(
     model: Staged, fit: Fitted, unsettled: Sequence[Unsettled], candidates: Candidates
 ) -> Iterator[Doubt]:
     """Leaving out those whose stage makes no difference to any candidate."""
+    lapses = _lapses(fit, candidates)
 
     @cache
     def roots(setting: Setting) -> np.ndarray:
-        return np.sqrt(_answers(model, fit, candidates, setting))
+        return np.sqrt(_answers(model, candidates, lapses, setting))
 
     for name, place, sides in unsettled:
         first, second = (roots((*fit.best[:place], int(ways[0]), *fit.best[place + 1 :])) for ways in sides)
@@ -116,18 +117,20 @@ def _best_with(fit: Fitted, place: int, way: int) -> Setting:
     return (*others[:place], int(way), *others[place:])
 
 
-def _answers(model: Staged, fit: Fitted, candidates: Candidates, setting: Setting) -> np.ndarray:
+def _lapses(fit: Fitted, candidates: Candidates) -> np.ndarray:
+    """By candidate and option, its chance in each kind of lapse: a guess, the favourite, a wrong answer."""
+    options = np.arange(candidates.chances.shape[-1])
+    counts = np.array([[len(trial.options)] for trial in candidates.trials])
+    targets = [[trial.options.index(trial.target)] for trial in candidates.trials]
+    favourites = [[fit.evidence.habit.choice(trial)] for trial in candidates.trials]
+    wrong = (options < counts) & (options != targets)
+    return np.dstack([(options < counts) / counts, options == favourites, wrong / np.maximum(counts - 1, 1)])
+
+
+def _answers(model: Staged, candidates: Candidates, lapses: np.ndarray, setting: Setting) -> np.ndarray:
     """By candidate, each option's chance."""
-    *stages, (kept, guess, favourite, wrong) = model.shares(setting)
+    *stages, lapsing = model.shares(setting)
     shares = reduce(np.multiply.outer, stages).ravel()
     ways = np.flatnonzero(shares)
     chances = shares[ways] @ candidates.chances.reshape(len(candidates.trials), len(shares), -1)[:, ways]
-    options = np.arange(chances.shape[1])
-    counts = np.array([[len(trial.options)] for trial in candidates.trials])
-    answers = kept * chances.clip(0) + guess * (options < counts) / counts
-    if wrong:
-        targets = [[one.options.index(one.target)] for one in candidates.trials]
-        answers += wrong * ((options < counts) & (options != targets)) / (counts - 1)
-    if favourite:
-        answers += favourite * (options == [[fit.evidence.habit.choice(one)] for one in candidates.trials])
-    return answers
+    return lapsing[0] * chances.clip(0) + lapses @ lapsing[1:]
