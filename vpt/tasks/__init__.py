@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -89,6 +90,7 @@ def declared(name: str, table: "pd.DataFrame | None" = None) -> Task:
     return told
 
 
+@cache
 def task_module(name: str) -> ModuleType:
     require_choice("task", name, TASKS)
     return import_module(f"vpt.tasks.{name}")

@@ -12,8 +12,8 @@ from PIL import Image
 
 def encode(picture: Image.Image) -> bytes:
     """For an RGB picture."""
-    pixels, stride = memoryview(picture.tobytes()), 3 * picture.width
-    rows = b"\0".join([b"", *(pixels[start : start + stride] for start in range(0, len(pixels), stride))])
+    # Each row starts with a zero, for no filter. Pillow can only put one at the end of each.
+    rows = b"\0" + memoryview(picture.tobytes("raw", "RGB", 3 * picture.width + 1))[:-1]
     header = struct.pack(">IIBBBBB", *picture.size, 8, 2, 0, 0, 0)  # 8 bits, true colour, not interlaced
     chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows, 2), b"IEND"]
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
