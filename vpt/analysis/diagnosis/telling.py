@@ -173,10 +173,8 @@ def _unfitted(one: Judgement) -> Iterator[str]:
     for question, (kind, observed, fitted) in one.misfits.items():
         place = f"{where(one, [question])} {kind.words}".strip()
         yield f"The fit is poor on {place}: it is right on {observed:.0%}, and the fit expects {fitted:.0%}."
-    fitted = {*one.fits, *one.relabelled}
-    unfitted = [
-        question for question in one.tests if question not in fitted and one.valid[question.rows].any()
-    ]
+    told = {*one.fits, *one.relabelled}
+    unfitted = [question for question in one.tests if question not in told and one.valid[question.rows].any()]
     if unfitted:
         yield f"No finding can be fitted on {where(one, unfitted)}, for want of the scenes."
     if invalid := int((~one.valid).sum()):
