@@ -17,8 +17,9 @@ reproduce: setup
 
 setup: $(addprefix .venv/.has-,$(WANTED))
 
+# Three workers keep two cores busy while tests wait. Reordering would leave the longest tests until last.
 test: setup .venv/.has-dev
-	$(BIN)/pytest --nbval --numprocesses 2 --dist loadscope
+	$(BIN)/pytest --nbval --numprocesses 3 --dist loadscope --no-loadscope-reorder
 
 lint: setup .venv/.has-dev
 	$(BIN)/ruff check
