@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -28,6 +29,15 @@ def no_real_service(monkeypatch):
     keys = [name for name in os.environ if name.endswith("_API_KEY")]
     for name in (*keys, "OPENAI_ADMIN_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Sockets that earlier tests left open must not be collected in a file where any warning is an error."""
+    if nextitem is None or nextitem.path == item.path:
+        return
+    if any("error" in mark.args for mark in nextitem.iter_markers("filterwarnings")):
+        gc.collect()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -13,7 +13,7 @@ from vpt.results.intervals import wilson
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket")  # an earlier test's
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def answered(run, keys, text=None):

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from vpt import VptError, fit_glmm
 
 CASES = ["image_intercept", "director_cells", "zero_variance", "crossed"]
-pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket")  # an earlier test's
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 @cache

@@ -8,7 +8,7 @@ from vpt.query.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket")  # an earlier test's
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize("test", [1, 2, 3])

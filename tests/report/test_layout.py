@@ -9,7 +9,7 @@ from vpt.analysis.names import PAPER_MODELS
 from vpt.report import Outputs, Rule, looks, outputs, palette, theme
 from vpt.report.layout import compose
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket")  # an earlier test's
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def plot_of(models):

@@ -11,7 +11,7 @@ from vpt.report import COLUMN, outputs
 from vpt.report import page as report
 from vpt.report.outputs import Outputs
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket")  # an earlier test's
+pytestmark = pytest.mark.filterwarnings("error")
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 NAMES = [SCRIPT, "=1+1", "@SUM(A1)", "-2+3", r"\input{x} 5% & $\frac$", "_under", "[模型]", "two\nlines"]
 
