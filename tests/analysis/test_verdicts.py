@@ -360,10 +360,10 @@ def test_a_guessers_luck_is_neither_a_skill_nor_worse_than_chance():
     seen = Counter()
 
     def reply(trial):
-        seen[question := (trial.set, trial.question)] += 1
-        return (
-            trial.target if seen[question] <= right.get(question, 8 // len(trial.options)) else wrongly(trial)
-        )
+        question = trial.set, trial.question
+        seen[question] += 1
+        by_chance = 8 // len(trial.options)
+        return trial.target if seen[question] <= right.get(question, by_chance) else wrongly(trial)
 
     text = str(vpt.diagnose(replies(asked, reply)))
     assert set(seen.values()) == {8} and "than a guess" not in " ".join(text.split())

@@ -64,11 +64,26 @@ def price_as_dearest(plan: Plan) -> None:
 
 def estimate_rounds(rounds: Rounds, plan: Plan, store: Store | None) -> str:
     """A dry run: the most that is left to ask, once the stored rounds are retraced."""
-    stored: Counter[str] = Counter()  # by task
-    is_settled = store is not None
+    stored, is_settled = _retrace(rounds, plan, store) if store else (Counter[str](), False)
+    plan.summary.already_stored = stored.total()
+    if is_settled:
+        plan.items = plan.items[: stored.total()]
+        return f"{estimate(plan, [], None)}\nThe stored replies settle the findings."
+    price_as_dearest(plan)
+    left = []
+    for task in {key.task for key in plan.items}:
+        own = [key for key in plan.items if key.task == task]
+        left += own[stored[task] :]
+    return f"{estimate(plan, left, None)}\n{AT_MOST}"
+
+
+def _retrace(rounds: Rounds, plan: Plan, store: Store) -> tuple[Counter[str], bool]:
+    """How many stored replies of each task the rounds use, and whether they need no others."""
+    stored: Counter[str] = Counter()
+    is_settled = True
 
     def kept(key: TrialId) -> Reply | None:
-        reply = store.reply(plan.run_of(key), plan.trial(key)) if store else None
+        reply = store.reply(plan.run_of(key), plan.trial(key))
         is_cut_short = reply and reply.text is not None and worth_asking(reply, plan.model.max_tokens)
         return None if is_cut_short else reply
 
@@ -76,20 +91,13 @@ def estimate_rounds(rounds: Rounds, plan: Plan, store: Store | None) -> str:
         nonlocal is_settled
         replies = [kept(key) for key in keys]
         stored.update(key.task for key in _with_text(keys, replies))
-        if not (is_settled := _is_over(replies)):
+        is_settled = _is_over(replies)
+        if not is_settled:
             return [None] * len(keys)
         return [_answer(plan, key, reply) for key, reply in zip(keys, replies, strict=True)]
 
-    if store:
-        rounds.follow(cast(list[TrialId], plan.items), recall)
-    plan.summary.already_stored = stored.total()
-    if is_settled:
-        plan.items = plan.items[: stored.total()]
-        return f"{estimate(plan, [], None)}\nThe stored replies settle the findings."
-    price_as_dearest(plan)
-    names = {key.task for key in plan.items}
-    left = [key for name in names for key in [one for one in plan.items if one.task == name][stored[name] :]]
-    return f"{estimate(plan, left, None)}\n{AT_MOST}"
+    rounds.follow(cast(list[TrialId], plan.items), recall)
+    return stored, is_settled
 
 
 def ask_in_rounds(rounds: Rounds, plan: Plan, store: Store, ask_missing: Callable[[], None]) -> None:

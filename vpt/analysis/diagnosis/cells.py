@@ -60,11 +60,8 @@ def _cells(
 ) -> Iterator[Cell]:
     for place, (name, angle, marks) in enumerate(conditions):
         if len(own := rows[marks[rows]]):
-            expected = one.expected[own][~np.isnan(one.expected[own])]
             _, lower, upper = one.accuracy(own)
-            accuracy, answered = float(one.right[own].mean()), one.valid[own].mean()
-            # The fit is of the answers that were given, so an invalid reply is wrong in it too.
-            fitted = float(expected.mean() * answered) if len(expected) else None if answered else 0.0
+            accuracy = float(one.right[own].mean())
             yield {
                 "condition": name,
                 "order": place,
@@ -74,5 +71,14 @@ def _cells(
                 "lower": min(lower, accuracy),
                 "upper": max(upper, accuracy),
                 "chance": float(one.chance[own].mean()),
-                "fitted": fitted,
+                "fitted": _fitted(one, own),
             }
+
+
+def _fitted(one: Judgement, rows: np.ndarray) -> float | None:
+    """The fit is of the answers that were given, so an invalid reply is wrong in it too."""
+    answered = one.valid[rows].mean()
+    if not answered:
+        return 0.0
+    expected = one.expected[rows][~np.isnan(one.expected[rows])]
+    return float(expected.mean() * answered) if len(expected) else None

@@ -44,8 +44,11 @@ class Judgement:
         self.tests = [one for one in self.questions if not one.is_control]
         self.tested = rows_of(self.tests)
         fits = model.fit(self.questions, trials, answers, self.weights)
-        rules = {fit.question: relabelling(model, fit, trials, answers) for fit in fits}
-        self.relabelled = {question: rules[question] for question in self.tests if rules.get(question)}
+        self.relabelled = {
+            fit.question: rule
+            for fit in fits
+            if not fit.question.is_control and (rule := relabelling(model, fit, trials, answers))
+        }
         if self.relabelled:  # those questions must not lend their false findings to the others
             others = [question for question in self.questions if question not in self.relabelled]
             fits = model.fit(others, trials, answers, self.weights)
@@ -54,6 +57,10 @@ class Judgement:
     def accuracy(self, rows: np.ndarray) -> Size:
         """With Wilson's interval. An invalid reply is wrong."""
         return _share(self.right[rows], self.weights[rows])
+
+    @property
+    def is_all_relabelled(self) -> bool:
+        return list(self.relabelled) == self.tests
 
     @cached_property
     def kinds(self) -> list[Kind]:
@@ -188,10 +195,9 @@ class Judgement:
             groups.append((together, rows_of(together)))
         found = []
         for questions, rows in groups:
-            right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
-            if right < PASS * (right + wrong) and betainc(wrong, right + 1, 1 - USUAL) < BY_CHANCE / len(
-                groups
-            ):
+            right, wrong = self._tally(rows)
+            is_rare = self._chance_of_so_few(rows, USUAL) < BY_CHANCE / len(groups)
+            if right < PASS * (right + wrong) and is_rare:
                 found += questions
         return list(dict.fromkeys(found))
 
@@ -228,7 +234,7 @@ class Judgement:
 
     @cached_property
     def takes_perspective(self) -> str:
-        if self.valid[self.tested].sum() < FEWEST or list(self.relabelled) == self.tests:
+        if self.valid[self.tested].sum() < FEWEST or self.is_all_relabelled:
             return "unknown"
         overall = self.accuracy(self.tested)
         faulted = self.weak or any(finding.size >= LARGE for finding in self.findings)
@@ -313,11 +319,19 @@ class Judgement:
             if len(rows) and found.isdisjoint(axis.findings):
                 yield rows
 
+    def _tally(self, rows: np.ndarray) -> tuple[float, float]:
+        """The weighted counts of right replies and of wrong ones."""
+        return self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
+
+    def _chance_of_so_few(self, rows: np.ndarray, accuracy: float) -> float:
+        """That a responder of this accuracy gets no more of these right than it did."""
+        right, wrong = self._tally(rows)
+        return betainc(wrong, right + 1, 1 - accuracy)
+
     def _is_below_chance(self, rows: np.ndarray) -> bool:
         """Allowing for the number of questions on which a guesser could be unlucky."""
-        right, wrong = self.weights[rows] @ self.right[rows], self.weights[rows] @ ~self.right[rows]
         chance = self.chance[rows].mean()
-        is_rare = betainc(wrong, right + 1, 1 - chance) < BY_CHANCE / len(self.tests)
+        is_rare = self._chance_of_so_few(rows, chance) < BY_CHANCE / len(self.tests)
         return is_rare and self.accuracy(rows).upper < chance - 0.02
 
     def _errors(self, question: Question) -> int:

@@ -24,12 +24,20 @@ def relabelling(model: Staged, fit: Fitted, trials: Sequence[Trial], answers: np
     usual = {target: counts.most_common(1)[0][0] for target, counts in given.items()}
     followed = Counter({target: given[target][answer] for target, answer in usual.items()})
     rule = {target: usual[target] for target, _ in followed.most_common() if usual[target] != target}
-    total, is_favourite = weights.sum(), len(set(rule.values())) <= len(rule) / 2 or len(rule) < 2
-    if is_favourite or sum(followed[target] for target in rule) < total / 2:
+    if len(rule) < 2 or len(set(rule.values())) <= len(rule) / 2:  # that is a favourite answer
         return {}
-    options, kept = max(len(trials[row].options) for row in rows), followed.total()
-    by_rule = max(kept * np.log(1 - slip) + (total - kept) * np.log(slip / (options - 1)) for slip in SLIPS)
+    total = weights.sum()
+    if sum(followed[target] for target in rule) < total / 2:
+        return {}
+    options = max(len(trials[row].options) for row in rows)
+    by_rule = _log_likelihood(followed.total(), total, options)
     by_fit = fit.evidence.log_likelihood([shares[None] for shares in model.shares(fit.best)]).item()
     # Each entry of the rule was read off the replies, and pays for that.
     log_odds = (by_rule - by_fit) * min(1, MOST_WEIGHT / total) - len(usual) * np.log(options)
     return rule if log_odds > CLEARLY else {}
+
+
+def _log_likelihood(followed: float, total: float, options: int) -> float:
+    """Of replies that follow a rule this often, and otherwise slip to any other option."""
+    slipped = total - followed
+    return max(followed * np.log(1 - slip) + slipped * np.log(slip / (options - 1)) for slip in SLIPS)

@@ -28,7 +28,7 @@ def headline(one: Judgement) -> str:
     if one.takes_perspective == "yes":
         return f"It takes the other's point of view: {right}."
     instead = _what_it_does(one)
-    if list(one.relabelled) == one.tests:
+    if one.is_all_relabelled:
         return f"{instead[0]} That hides whether it takes the other's view."
     if one.takes_perspective == "unknown" and one.unseen == one.tests:
         faults = listed([control.skill for control in one.controls if control.state == "fault"], "or")
