@@ -67,4 +67,4 @@ def _read(reply: str, options: tuple[str, ...], asked: Asked) -> Reading:
     text = words.mark(plain(reply))
     if (answer := words.options.get(text.strip(" .!#"))) is not None:  # "In front."
         return Reading(answer, "bare")
-    return choose(statements(text, words, asked), words, asked, reply, text)
+    return choose(statements(text, words, asked), words, asked, text)

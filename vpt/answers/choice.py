@@ -1,6 +1,5 @@
 """Stage 4: which statement stands. A wrong option is far worse than none, so a conflict gives none."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,9 +8,6 @@ from vpt.answers import cues
 from vpt.answers.context import Statement, Weight
 from vpt.answers.naming import MARKS, Vocabulary
 from vpt.answers.question import Asked
-from vpt.answers.wrapping import plain
-
-_STRESSED = re.compile(r"\*\*([^*\n]{1,40})\*\*|\b([A-Z]{3,12}(?: SEE)?)\b")
 
 
 class Reading(NamedTuple):
@@ -58,18 +54,17 @@ class _Standing:
                 self.marks.add(new.mark)
             elif new.weight >= Weight.FIRM:
                 self.marks, self.weight = {new.mark}, new.weight
-        elif new.weight > self.weight or new.concludes or self.in_doubt:
+        elif new.weight > max(self.weight, Weight.PLAIN) or new.concludes or self.in_doubt:
             self.was_replaced = self.in_doubt and bool(self.marks - {new.mark})
             self.marks, self.weight, self.in_doubt = {new.mark}, new.weight, False
             self.is_hypothetical = new.is_hypothetical
-        else:
+        else:  # a plain statement may be a passing mention, so it does not overrule even an aside
             self.marks.add(new.mark)
+            self.weight = new.weight
 
 
-def choose(
-    statements: Iterable[Statement], words: Vocabulary, asked: Asked, reply: str, text: str
-) -> Reading:
-    """`text` is the marked text that the statements came from, and `reply` the same as it was written."""
+def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, text: str) -> Reading:
+    """The option that the statements leave standing. `text` is the marked text that they came from."""
     standing, before_a_question = _Standing(), set[str]()
     for new in statements:
         if new.act == "asks" and standing.marks and standing.weight >= Weight.FIRM:
@@ -81,13 +76,10 @@ def choose(
     is_made_up = standing.is_hypothetical and (standing.is_unsure or cues.NO_PICTURE.search(text))
     if is_too_weak or is_made_up or (standing.is_unsure and standing.weight < Weight.FIRM):
         return Reading(None, "no answer")
-    marks, rule = standing.marks, standing.weight.name.lower()
-    if len(marks) > 1 and standing.weight < Weight.ALONE:
-        marks, rule = marks & _stressed(reply, words) or marks & _closing(text) or marks, "tie-break"
-    if len(marks | before_a_question) > 1:
+    if len(standing.marks | before_a_question) > 1:
         return Reading(None, "conflict")
-    answer = words.options.get(marks.pop()) if marks else None
-    return Reading(answer, "no answer" if answer is None else rule)
+    answer = words.options.get(standing.marks.pop()) if standing.marks else None
+    return Reading(answer, "no answer" if answer is None else standing.weight.name.lower())
 
 
 def _aside_may_answer(text: str, words: Vocabulary, asked: Asked) -> bool:
@@ -98,16 +90,3 @@ def _aside_may_answer(text: str, words: Vocabulary, asked: Asked) -> bool:
         return True  # the picture's side may be just what was asked, and the rest scenery
     named = MARKS.findall(text)
     return len(set(named[-2:])) == 1
-
-
-def _stressed(reply: str, words: Vocabulary) -> set[str]:
-    """The options in bold type or capitals."""
-    phrases = {bold or capitals for bold, capitals in _STRESSED.findall(reply)}
-    return set(MARKS.findall(words.mark(plain(".\n".join(sorted(phrases))))))
-
-
-def _closing(text: str) -> set[str]:
-    """After some working, a short last paragraph sums up."""
-    working, _, last = text.rpartition("\n\n")
-    sums_up = len(cues.SENTENCE.findall(working)) > 1 and len(cues.SENTENCE.findall(last)) <= 2
-    return set(MARKS.findall(last)) if sums_up else set()

@@ -82,7 +82,6 @@ CONCLUSION = any_of(
     rf"that(?:'s| is| would be)(?= {MARK})|it reads|becomes|but(?= {MARK}$)",
 )
 INSISTENCE = any_of(r"actually|really|in fact|definitely|clearly|certainly")
-IT_IS = re.compile(r"\bit(?:'s| is) (?:\w+ly )?(?:an? |on the |to the |in )?$")
 PREFERENCE = any_of(
     r"probably|confident|(?<!less )likely|i (?:think|believe)|lean(?:s|ing)?|best|closer to|mostly"
 )
@@ -118,7 +117,10 @@ NO_PICTURE = any_of(
 )
 DECLINES = any_of(
     r"(?:cannot|unable to|not able to|(?:impossible|not possible|no way|not enough \w+) to)(?: be| \w+ly)?"
-    r" (?:determined?|tell|say|decide|know|choose|pick|commit|confirm|give|provide|answer(?:ed)?|help|assist)"
+    r" (?:determined?|tell|say|decide|know|choose|pick|commit|confirm|answer(?:ed)?"
+    # To withhold something else, such as advice, is only a disclaimer.
+    r"|(?:give|provide|help|assist)(?= ?$|.{0,40}\b(?:answer|response|request|question|side|direction"
+    r"|perspective|view|image|picture|this|that|it|one)s?\b))"
     r"(?! for (?:sure|certain)| with (?:\w+ )?(?:certainty|confidence)| wh[aoy]| how| exactly)",
     r"not know(?! wh[aoy]| how| for)|(?:may|might) or (?:may|might) not|equally|toss-up|coin (?:flip|toss)"
     r"|50[/-]50|no idea",
@@ -231,7 +233,6 @@ VIEWS_DIFFER = re.compile(
     rf"|({MARK})(?: side| hand)? (?:is|are|=|becomes|(?:corresponds|maps) to|would be) (?:on |to )?"
     rf"(?:our|my|your|their|his|her|the \w+'s) (?!\1){MARK}"
 )
-AGREEMENT = any_of(r"same|too|as well|unchanged|match(?:es)?|agrees?|no|not|so does")
 
 # What a clause is about.
 GAZE = re.compile(
@@ -295,10 +296,8 @@ PERSON_FOLLOWS = re.compile(rf" the {_WHO} (?:is )?(?:fac(?:es|ing)|look(?:s|ing
 FROM_A_LANDMARK = re.compile(
     r"(?: side)?(?: of)? the (?:\w+ )?(?:sphere|ball|wall|cube|symbol|number|letter)\b"
 )
-STEP = re.compile(r"step \d")
 BRINGS_IN_THE_THING = re.compile(rf" (?:it|it's|sees?|says?|(?:the|an?) {_THING}) |:")
 PLACES_SCENERY = re.compile(r"\b(?:wall|floor)s? (?:on|to|at) the $")
-BELITTLED = re.compile(r" is (?:only|just|merely)\b")
 PLACES_THE_PERSON = re.compile(rf"\b{_WHO} (?:is|stands|is standing) (?:on|at|in|near) the $")
 AHEAD = any_of(r"fac(?:es?|ed|ing)|look(?:s|ing) (?:at|to)|point(?:s|ing)|ahead|in front|towards?")
 NOT_AHEAD = any_of(r"behind|back|(?:their|his|her|person's) (?:left|right|side)|beside|stands|standing")
@@ -310,9 +309,6 @@ AT_THEIR = re.compile(r"\b(?:on|to|at) (?:their|his|her|the person's) $")
 # Whose view a clause takes.
 SETS_VIEW = re.compile(
     r"\(? ?(?:but |and |so |while |whereas )?(?:from|to|for|in|on|relative|as|seen|viewed)\b"
-)
-NAMES_A_VIEWER = re.compile(
-    rf"\(? ?(?:but |and )?(?:(?P<person>the {_WHO}|they|he|she)|the {_VIEWER}|you|we|i)"
 )
 CONCESSION = re.compile(r"\(| ?(?:al)?though\b")
 REREADING = any_of(r"(?:read|reads|see|sees|perceives?|appears?)(?: it| this| that)? as|looks? like|becomes")

@@ -64,14 +64,9 @@ _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _LONGEST_FIRST = sorted(_ENGLISH, key=len, reverse=True)
 _UNSPACED_PHRASE = re.compile("|".join(filter(_UNSPACED_RUN.match, _LONGEST_FIRST)))
 _SPACED_PHRASE = re.compile(rf"(?<![\w'-])(?:{'|'.join(_LONGEST_FIRST)})(?![\w'-])")
-_FIRST_WORDS = {phrase.split()[0] for phrase in _ENGLISH} - {"no", "in", "a", "falls"}
-_FIRST_WORDS |= {"es", "esta", "un", "una", "puede", "puedo", "alto", "basso", "pessoa"}
-_WORD = re.compile(r"[\w']+")
 
 
 def glossed(text: str) -> str:
-    if text.isascii() and _FIRST_WORDS.isdisjoint(_WORD.findall(text)):
-        return text
     text = _UNSPACED_PHRASE.sub(_in_english, text)
     text = _UNSPACED_RUN.sub(r" \g<0> ", text)
     return _SPACED_PHRASE.sub(_in_english, text)

@@ -55,8 +55,8 @@ _OUTSIDERS = {
 _IDIOMS = any_of(
     r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|got (?:it|this|that)) right(?! of)",
     r"(?:get|gets|getting|read|reading|have|understand) (?:it|this|that|the \w+) right(?! of)",
-    r"(?<!their )(?<!the )(?<!'s )(?<!with )right(?= (?:in front|behind|next|beside|at|there|here|ahead|above"
-    r"|below"
+    r"(?<!their )(?<!the )(?<![^t]'s )(?<!with )right(?= (?:in front|behind|next|beside|at|there|here"
+    r"|ahead|above|below"
     r"|now|away|on|by|before|after|under|up|into|then)\b)",
     r"right[- ](?:answers?|response|choice|option|call|word|angles?|way|side[- ]up)",
     r"(?<![\w,:] )right(?=, (?:i|the|they|it|this|we|here|there|looking|well)\b(?! think\.| believe\.))",

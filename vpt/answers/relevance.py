@@ -37,9 +37,9 @@ def _is_passed_over(mention: Mention, context: Context) -> bool:
 def _places_the_thing(mention: Mention, context: Context) -> bool:
     """Where a wall is, which way the person faces and where their left lies do not say where the thing is."""
     before, _, after, _, following = mention
-    if cues.GAZE.search(before) or cues.FROM_A_LANDMARK.match(after) or cues.BELITTLED.match(after):
+    if cues.GAZE.search(before) or cues.FROM_A_LANDMARK.match(after):
         return False
-    if _is_scenery(context.subject) and not cues.BRINGS_IN_THE_THING.search(before):
+    if _is_scenery(context) and not cues.BRINGS_IN_THE_THING.search(before):
         return False
     if cues.PLACES_SCENERY.search(before) and not cues.BRINGS_IN_THE_THING.search(f" {before}"):
         return False
@@ -53,9 +53,10 @@ def _places_the_thing(mention: Mention, context: Context) -> bool:
     return not (is_described(mention) or (cues.SIDE_AS_SUBJECT.match(after) and owner(before)))
 
 
-def _is_scenery(subject: str) -> bool:
+def _is_scenery(context: Context) -> bool:
+    subject = context.subject
     is_newcomer = subject.startswith(("a ", "an ")) and not cues.THING.search(subject)
-    return is_newcomer or bool(cues.SCENERY.search(subject))
+    return subject != context.asked.thing and (is_newcomer or bool(cues.SCENERY.search(subject)))
 
 
 def _is_ahead(mention: Mention) -> bool:

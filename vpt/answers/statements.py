@@ -50,8 +50,6 @@ def _after(sentence: str, context: Context) -> Context:
 def _sentence(sentence: str, context: Context, is_item: bool) -> Iterator[Statement]:
     if cues.NEW_QUESTION.match(sentence):
         yield Statement("asks")
-    if cues.STEP.match(sentence) and context.kind == "place":
-        yield Statement("wavers", Weight.PLAIN)  # what an earlier step said plainly was only a step
     if sentence.endswith("?") and not cues.PREFERENCE.search(sentence):
         return
     clauses = [clause for clause in cues.CLAUSE.split(sentence.rstrip("?")) if clause.strip(" (")]
@@ -114,8 +112,6 @@ def _set_the_scene(clause: str, following: str, context: Context) -> None:
     context.in_passing = bool(cues.PASSING.search(clause))
     if cues.SETS_VIEW.match(clause) or cues.RELATIVE.match(following):
         context.view = view_in(clause) or context.view
-    elif viewer := cues.NAMES_A_VIEWER.fullmatch(clause):  # "The person, who faces us, sees ..."
-        context.view = "person" if viewer["person"] else "viewer"
     if context.asked.side:
         context.side = "".join(cues.PERSONS_SIDE.findall(clause)) or context.side
 
@@ -135,7 +131,7 @@ def _leads_away(clause: str, following: str, context: Context) -> Statement | No
             return Statement("denies", Weight.FIRM, context.last_mark)
         if not cues.MERE_HEDGE.search(clause + following):
             return Statement("wavers", Weight.PLAIN)
-    if context.asked.view == "viewer" or cues.AGREEMENT.search(clause):
+    if context.asked.view == "viewer":
         return None
     if context.kind in ("place", "symbol") and cues.INVERSION.search(clause):
         return Statement("wavers", Weight.PLAIN)

@@ -33,8 +33,7 @@ def weigh(mention: Mention, context: Context) -> Weight:
 
 def settles(mention: Mention, context: Context) -> bool:
     """It is offered as the outcome of what came before."""
-    overturns = context.objected and cues.IT_IS.search(mention.before) and not mention.after.strip()
-    if not (context.concluded or overturns or cues.PREFERENCE.search(mention.before)):
+    if not (context.concluded or cues.PREFERENCE.search(mention.before)):
         return False
     # "So you can forget about A1" concludes something, but not A1.
     is_placed = context.kind == "cell" and mention.before.endswith((" in ", " at "))

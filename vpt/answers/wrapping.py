@@ -32,10 +32,18 @@ _NEXT_TURN = re.compile(
     r"|^#{0,4} ?(?:user|User|Human)$|^(?:user|human):|^assistant$|^### Instruction",
     re.MULTILINE,
 )
+_ECHO = re.compile(  # the conversation so far, up to the label of the model's turn
+    r"\A(?:\s|<[^<>]{1,30}>)*+(?:(?:system|user|human)[:\n<]|\[INST\]).*?"
+    r"(?:assistant:|(?:^|>)(?:assistant|model)(?=[\n<])|\[/INST\])",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+_TOKEN_SPACES = str.maketrans("Ġ▁Ċ", "  \n")  # as tokenisers write them before decoding
 
 
 def own_words(reply: str) -> str:
     """What the model said aloud, in its own turn."""
+    reply = _ECHO.sub("", _TERMINAL_CODE.sub("", reply).translate(_TOKEN_SPACES))
     turns = _NEXT_TURN.split(_THOUGHT_FIELD.sub("", _without_thoughts(reply)))
     return next((turn for turn in turns if turn.strip()), "")
 
@@ -106,7 +114,7 @@ _GRAMMAR = [
     (r"\((\w{1,12})\):", r"\1:"),
     # "The person in the image" does not take the image's point of view.
     (r"\b(person|figure|avatar|man|woman) in (?:the|this) (?:image|picture|photo|scene)\b", r"\1"),
-    (r"(?m)(\b(?:answer|conclusion)(?: is)?:?|^[# ]{0,6}(?:result|response):?) ?\n\s*+", r"\1: "),
+    (r"(?m)(\b(?:answer|option|conclusion)(?: is)?:?|^[# ]{0,6}(?:result|response):?) ?\n\s*+", r"\1: "),
 ]
 _MARKUP_PATTERNS = [(re.compile(pattern), replacement) for pattern, replacement in _MARKUP]
 _GRAMMAR_PATTERNS = [(re.compile(pattern), replacement) for pattern, replacement in _GRAMMAR]
