@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 import pytest
 
 import vpt
-from tests.experiment.player import LAPTOP, PHONE, Player
+from tests.experiment.player import KEYS, LAPTOP, PHONE, Player
 from vpt import tasks
 from vpt.experiment import build_site
 from vpt.formats.importers import import_files
@@ -359,6 +359,36 @@ def test_rotating_practice_rewards_both_readings_of_a_symbol(small_site, visit):
     assert len(set(right) & set("9wud")) == len(set(right) & set("6mnp")) == 2
 
 
+@pytest.mark.parametrize("name", ["explained", "inferred"])
+def test_someone_who_returns_to_the_director_reads_its_rules_again(name, jspsych, visit, tmp_path):
+    options = {"sets": name, "limit": 2, "practice": 0, "fixation_ms": 0, "deadline_ms": 0}
+    player = visit(build_site("director", tmp_path, jspsych=jspsych, **options), "p1")
+    rules = player.press("I agree", "instructions")["text"]
+    player.finish(until="stimulus")
+    player.answer("A1")
+    player.open()
+    assert player.press("Go on", "instructions")["text"] == rules
+    told = "“from your point of view”, never pick an item that they cannot see" in rules
+    assert told == ("cannot see" in rules) == (name == "explained")
+
+
+def test_letter_keys_answer_on_any_layout(small_site, visit, tmp_path):
+    russian = [("KeyF", "а", "F"), ("KeyG", "п", "G"), ("KeyH", "р", "H"), ("KeyJ", "о", "J")]
+    # The same key again, in Hindi, and Dvorak's H, which is where a US keyboard has J.
+    presses = [*russian, ("KeyJ", "र", "J"), ("KeyJ", "h", "H")]
+    player = visit(small_site(limit=len(presses)), "p1")
+    player.press("I agree")
+    player.finish(until="stimulus")
+    keyboard, meant = player.page.context.new_cdp_session(player.page), []
+    for code, key, cap in presses:
+        meant += [answer for answer, shown in player.screen["keys"].items() if shown == cap]
+        for kind in ("keyDown", "keyUp"):
+            keyboard.send("Input.dispatchKeyEvent", {"type": kind, "code": code, "key": key})
+        assert not player.stays()
+        player.next()
+    assert answers_in(player.save(tmp_path / "p1.json")) == meant
+
+
 def test_a_sitting_begun_under_the_release_goes_on_after_a_rebuild(jspsych, visit, tmp_path):
     kept = json.loads((Path(__file__).parent / "release_a7c8c4d_sitting.json").read_text())
     (tmp_path / "study.js").write_text(kept["study.js"])
@@ -432,3 +462,36 @@ def test_jatos_gets_the_answers_and_a_failure_loses_none(small_site, server, con
     (tmp_path / "export.txt").write_bytes(b"\n".join(server.received))
     import_files([tmp_path / "export.txt"], tmp_path / "results")
     assert list(vpt.load_results(tmp_path / "results").model) == ["human:p9"] * 3
+
+
+def test_a_jatos_that_never_answers_leaves_a_way_to_save_the_file(small_site, server, browser, tmp_path):
+    site = small_site(limit=1)
+    with browser.new_context(viewport=LAPTOP) as window:  # its own, since the clock is the whole window's
+        window.clock.install()
+        window.route("**/resultData", lambda route: None)
+        player = Player(window, site.page.parent)
+        player.open(f"http://127.0.0.1:{server.server_port}/publix/run/component/start")
+        player.press("I agree")
+        player.finish(until="stimulus")
+        answer, cap = next(iter(player.screen["keys"].items()))
+        with player.page.expect_request("**/resultData"):
+            player.page.keyboard.press(KEYS.get(cap, cap))
+        window.clock.run_for(30_000)
+        assert player.page.inner_text("h1") == "Your answers were not sent"
+        player.next("unsent")
+        player.press("Download the file", "unsent")
+        assert answers_in(player.save(tmp_path / "1.json")) == [answer]
+
+        # Nor does it answer after a reload, so jatos.js never starts the page or gives the code.
+        silent = JATOS_JS + b"jatos.onLoad = () => {};"
+        window.route("**/jatos.js", lambda route: route.fulfill(body=silent))
+        player.page.reload()
+        window.clock.run_for(30_000)
+        player.place = -1
+        player.next("code")
+        with player.page.expect_request("**/resultData"):
+            player.page.keyboard.type("p9\n")
+        window.clock.run_for(30_000)
+        player.next("unsent")
+        player.press("Download the file", "unsent")
+        assert answers_in(player.save(tmp_path / "2.json", count=2)) == [answer] and player.errors == []

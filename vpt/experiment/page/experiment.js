@@ -75,7 +75,7 @@ async function* yieldToOtherTab() {
 async function* takeTest(sitting) {
   window.onbeforeunload = (event) => (storageWorks ? undefined : event.preventDefault());
   yield preload();
-  if (!sitting.responses.length) yield instructionsPage(TOTAL);
+  yield instructionsPage(TOTAL);
   for (const [part, names] of sitting.order.entries()) {
     const left = names.filter((name) => !sitting.responses.some((response) => response.trial === name));
     if (!left.length) continue;
@@ -84,7 +84,7 @@ async function* takeTest(sitting) {
     const practising = block.practice.length > 0 && sitting.practised <= part;
     const title = sitting.order.length > 1 ? `Part ${part + 1} of ${sitting.order.length}` : "Your task";
     yield blockPage(block, title, practising);
-    if (practising) yield* practise(block);
+    if (practising) yield* practise(block, sitting);
     sitting.practised = part + 1;
     for (const [count, name] of left.entries()) {
       if (count && count % STUDY.breakEvery === 0) yield* rest(sitting);
@@ -94,20 +94,32 @@ async function* takeTest(sitting) {
   }
 }
 
-async function* practise(block) {
+async function* practise(block, sitting) {
   for (const trial of jsPsych.randomization.shuffle(block.practice)) {
-    yield fixation(trial, block);
-    const data = yield stimulus(trial, block);
+    const data = yield* show(trial, block, sitting);
     yield feedback(trial, block, answerIn(data, trial));
   }
   yield readyPage();
 }
 
+// The cross and then the picture, as often as it takes to get through both with the tab in view.
+async function* show(trial, block, sitting, onPicture = () => {}) {
+  for (;;) {
+    let data = yield fixation(trial, block);
+    if (!data.interrupted) {
+      onPicture();
+      data = yield stimulus(trial, block);
+    }
+    if (!data.interrupted) return data;
+    yield* pause(sitting, "paused", "Paused", "The study stopped while this page was out of view.", ["Continue"]);
+  }
+}
+
 async function* ask(trial, block, sitting) {
-  yield fixation(trial, block);
-  sitting.showings += 1; // a picture that a reload interrupts has been seen, and the analysis must know
-  saveSitting(sitting);
-  const data = yield stimulus(trial, block);
+  const data = yield* show(trial, block, sitting, () => {
+    sitting.showings += 1; // a picture that is interrupted has been seen, and the analysis must know
+    saveSitting(sitting);
+  });
   const { showings } = sitting;
   sitting.responses.push({ trial: trial.name, answer: answerIn(data, trial), ms: data.rt, showings });
   sitting.showings = 0;
@@ -138,7 +150,7 @@ async function* handOver(sitting) {
 
 async function* handToJatos(sitting) {
   const sending = page("sending", "Sending your answers", "<p>Please keep this page open.</p>", []);
-  const on_load = () => submit(sitting).then((sent) => jsPsych.finishTrial({ sent }));
+  const on_load = () => unlessLate(submit(sitting)).then((sent) => jsPsych.finishTrial({ sent }));
   const failed = `<p>Check your connection and try again. If that fails, download the file and send it to the
     researcher.</p>`;
   while (!(yield { ...sending, on_load }).sent) {
@@ -174,7 +186,7 @@ function start() {
 if (/\/publix\/[^/]+\/[^/]+\/start$/.test(location.pathname)) {
   const script = document.createElement("script");
   script.src = "jatos.js";
-  script.onload = () => jatos.onLoad(start);
+  script.onload = () => unlessLate(new Promise((ready) => jatos.onLoad(ready))).then(start);
   script.onerror = () => (document.body.textContent = "The study did not load. Please reload the page.");
   document.head.append(script);
 } else {

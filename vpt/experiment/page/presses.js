@@ -1,4 +1,4 @@
-// One press ends one screen. A held key, or the second half of a double click, would end the next one unread.
+// Which presses count. A held key, or the second half of a double click, would end the next screen unread.
 "use strict";
 
 const DOUBLE_MS = 500;
@@ -20,5 +20,13 @@ function ignoreSecondClick(event) {
   else lastClick = event;
 }
 
+// A key that types no Latin letter or digit, as on a Russian layout, counts as the US key in its place.
+function readAsLatin(event) {
+  const place = /^(?:Key|Digit)(.)$/.exec(event.code);
+  if (place && !/[a-z0-9]/i.test(event.key)) Object.defineProperty(event, "key", { value: place[1] });
+}
+
+addEventListener("keydown", readAsLatin, true);
+addEventListener("keyup", readAsLatin, true); // or jsPsych would take the key to be still held
 addEventListener("keydown", ignoreHeldKey, true);
 addEventListener("click", ignoreSecondClick, true);

@@ -137,8 +137,18 @@ function stage(name, trial, block, overlay = "") {
     css_classes: ["stage", name, trial.keys ? "keys" : "shelf"],
     stimulus: `${question(trial, block)}<div class="frame">${picture}${overlay}</div>${legend(trial)}`,
     choices: "NO_KEYS",
+    on_load: interruptIfHidden,
   };
 }
+
+// A hidden tab's timers run on, and would time out pictures that nobody saw. An answer already given stands.
+function interruptIfHidden() {
+  const unanswered = document.querySelector(".fixation, .stimulus") && !document.querySelector(".responded");
+  if (!document.hidden || !unanswered) return;
+  jsPsych.pluginAPI.cancelAllKeyboardResponses();
+  jsPsych.finishTrial({ interrupted: true });
+}
+document.addEventListener("visibilitychange", interruptIfHidden);
 
 const fixation = (trial, block) => ({ ...stage("fixation", trial, block), trial_duration: DESIGN.fixation_ms });
 

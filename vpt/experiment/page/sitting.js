@@ -102,6 +102,10 @@ function download(sitting) {
   link.click();
 }
 
+// Gives false if JATOS has not answered in time, so that the participant can still reach their file.
+const JATOS_MS = 20000;
+const unlessLate = (answer) => Promise.race([answer, new Promise((late) => setTimeout(late, JATOS_MS, false))]);
+
 // Whether JATOS took the file. Each submission replaces the last.
 async function submit(sitting) {
   try {

@@ -26,6 +26,8 @@ def how_to_answer(trial: Trial) -> str:
     speaker = (
         "“The user” is the person in the picture, who is speaking. " if has_director(trial.scene) else ""
     )
+    if speaker and trial.set != "inferred":  # there, what is hidden is for the participant to work out
+        speaker += "Even when they say “from your point of view”, never pick an item that they cannot see. "
     return f"{speaker}Each request appears above the picture. Click the cell that holds the item."
 
 
