@@ -1,9 +1,10 @@
 """By simulation: how often `compare` calls equal models different, and how often intervals cover the truth.
 
-python benchmarks/comparisons.py [RUNS [TASK]]
+python benchmarks/comparisons.py [RUNS [TASK | score]]
 
 The trials are the presets' own, and the responders are simulated. To be quick, most runs call the statistics
 directly. The first of each cell also goes through `vpt.compare` and `vpt.score`, which must agree.
+`score` measures only the interval of one accuracy.
 """
 
 import sys
@@ -16,12 +17,14 @@ import vpt
 from vpt import tasks
 from vpt.analysis.differences import Difference
 from vpt.query.reply import Reply
-from vpt.results.card import Tally, facts_of
+from vpt.results.card import facts_of
+from vpt.results.intervals import clustered
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
 ACCURACIES = (0.5, 0.75, 0.95)
 NEAR_CEILING = {"avatar": (0.97,)}  # where a model's errors rest on two or three pictures
+SCORED = {"middle": (0.5, 0.75), "ceiling": (0.9, 0.93, 0.95, 0.97, 0.99)}
 DESIGNS = [(task, preset, None) for task in tasks.TASKS for preset in ("quick", "smoke")]
 DESIGNS += [("avatar", "quick", "left_right")]
 random = np.random.default_rng(0)
@@ -33,14 +36,13 @@ class Design:
     def __init__(self, task: str, preset: str, sets: str | None) -> None:
         made = map(tasks.make_trial, tasks.select(task, preset, sets=sets))
         trials = [trial for trial in made if not facts_of(trial).is_control]
-        self.facts = [facts_of(trial) for trial in trials]
         self.table = results_table(Result(Run("a", "simulated", {}), one, Reply("")) for one in trials)
         # Worked out from the scenes, and not by the code under test.
         self.scene = pd.factorize(
             self.table["set"].where(self.table["task"] != "avatar", "") + self.table["scene"]
         )[0]
         self.asked = self.table.groupby(["scene", "prompt"]).ngroup().to_numpy()
-        self.pictures = pd.Series([one.picture for one in self.facts])
+        self.pictures = pd.Series([facts_of(trial).picture for trial in trials])
         self.accuracies = ACCURACIES + NEAR_CEILING.get(task, ())
         self.name = f"{task} {sets or preset}"
 
@@ -59,11 +61,7 @@ class Design:
         return random.random(len(self.scene)) < rates[self.scene]
 
     def score(self, right: np.ndarray) -> tuple[float, float]:
-        tally = Tally()
-        for facts, correct in zip(self.facts, right.tolist(), strict=True):
-            tally.add(facts, "answered", correct, False)
-        found = tally.score("a", "", "")
-        return found.lower, found.upper
+        return clustered(np.bincount(self.scene, right), np.bincount(self.scene))
 
     def difference(self, first: np.ndarray, second: np.ndarray) -> Difference:
         return Difference.of(pd.Series(first), pd.Series(second), self.pictures)
@@ -84,15 +82,22 @@ def cells(design: Design, runs: int) -> Iterator[dict[str, object]]:
         for accuracy in design.accuracies:
             equal = [design.difference(first(accuracy), second(accuracy)) for _ in range(runs)]
             worse = [design.difference(first(accuracy), second(accuracy - 0.1)) for _ in range(runs)]
-            scores = [design.score(first(accuracy)) for _ in range(runs if first == second else 0)]
             yield {
                 "design": design.name,
                 "responders": " and ".join(dict.fromkeys([first.__name__, second.__name__])),
                 "accuracy": accuracy,
                 "p < .05": np.mean([one.p < 0.05 for one in equal]),
                 "compare covers": covering([one.interval() for one in worse], -0.1),
-                "score covers": covering(scores, accuracy) if scores else np.nan,
             }
+
+
+def score_cells(design: Design, runs: int) -> Iterator[dict[str, object]]:
+    for responder in (design.by_trial, design.partly_by_picture, design.by_picture):
+        design.check(responder(0.95), responder(0.95))
+        for where, accuracies in SCORED.items():
+            for accuracy in accuracies:
+                covers = covering([design.score(responder(accuracy)) for _ in range(runs)], accuracy)
+                yield {"design": design.name, "where": where, "errors": responder.__name__, "covers": covers}
 
 
 def covering(intervals: list[tuple[float, float]], truth: float) -> float:
@@ -110,10 +115,15 @@ def power(design: Design, responder: Callable[[float], np.ndarray], runs: int) -
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 1000
-    designs = [Design(*one) for one in DESIGNS if sys.argv[2:] in ([], [one[0]])]
+    designs = [Design(*one) for one in DESIGNS if sys.argv[2:] in ([], ["score"], [one[0]])]
+    scores = pd.DataFrame([cell for design in designs for cell in score_cells(design, runs)])
+    covers = scores.groupby(["design", "where", "errors"], sort=False)["covers"].agg(["mean", "min"])
+    print(covers.unstack().round(3).to_string(), end="\n\n")
+    if sys.argv[2:] == ["score"]:
+        sys.exit()
     table = pd.DataFrame([cell for design in designs for cell in cells(design, runs)])
     print(table.round(3).to_string(index=False), end="\n\n")
-    measures = table.groupby("design", sort=False)[["p < .05", "compare covers", "score covers"]]
+    measures = table.groupby("design", sort=False)[["p < .05", "compare covers"]]
     print(measures.agg(["min", "mean", "max"]).round(3).to_string(), end="\n\n")
     for design in (one for one in designs if one.name.endswith("quick")):
         found = [power(design, responder, runs) for responder in (design.by_trial, design.by_picture)]

@@ -1,12 +1,15 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-from scipy.stats import binomtest
+from scipy.optimize import minimize
+from scipy.stats import binomtest, chi2
 
 import vpt
 from vpt import VptError, tasks
 from vpt.analysis import bin_middles, bin_names, expected, gather
+from vpt.analysis.leonard import avatar_counts, avatar_replies
 from vpt.analysis.proportions import pictures
 from vpt.query.reply import Reply
 from vpt.results.intervals import wilson
@@ -36,15 +39,70 @@ def test_repeating_a_picture_adds_no_precision(right):
     assert repeated["lower"][0] == pytest.approx(vpt.accuracy(once)["lower"][0])
 
 
-def test_the_design_effect_is_that_of_a_cluster_robust_variance():
+def bounds(rights, sizes):
+    """The lower and upper bound for each row of `rights`, which has each picture's right answers."""
+    counts = pd.DataFrame(rights).rename_axis(index="model", columns="picture").stack().rename("correct")
+    table = counts.reset_index().assign(total=np.tile(sizes, len(rights)))
+    return vpt.accuracy(table, cluster="picture")[["lower", "upper"]].to_numpy()
+
+
+def test_the_interval_holds_the_mean_of_whatever_pearsons_test_accepts():
+    scores, seen = np.array([0, 0.2, 0.7, 0.9, 1]), np.array([0, 2, 3, 6, 5])
+    accepted = [
+        {"type": "eq", "fun": lambda q: q.sum() - 1},
+        {"type": "ineq", "fun": lambda q: chi2.ppf(0.95, 1) - ((seen - 16 * q) ** 2 / (16 * q)).sum()},
+    ]
+    options = {"x0": (seen + 0.2) / 17, "bounds": 5 * [(1e-9, 1)], "constraints": accepted, "tol": 1e-10}
+    ends = [scores @ minimize(np.dot, args=(sign * scores,), **options).x for sign in (1, -1)]
+    assert bounds([np.repeat(10 * scores, seen)], 16 * [10])[0] == pytest.approx(ends, abs=1e-5)
+
+
+def test_no_right_answer_lowers_a_bound():
+    sizes = [1, 2, 4, 10]
+    every = list(product(*(range(size + 1) for size in sizes)))
+    found = bounds(every, sizes).reshape(*np.add(sizes, 1), 2)
+    assert min(np.diff(found, axis=picture).min() for picture in range(4)) > -1e-12
+
+
+@pytest.mark.parametrize("scattered", [True, False])
+def test_the_cards_bounds_rise_to_a_perfect_avatar_score(scattered):
+    table = results_table(answered(Run("m", "measured", {}), tasks.select("avatar", sets="left_right")))
+    table = table if scattered else table.sort_values("file_name")
+    runs = [table.assign(model=f"m{wrong:02}", correct=np.arange(160) >= wrong) for wrong in range(22)]
+    card = vpt.score(pd.concat(runs))[["lower", "upper"]].to_numpy()
+    assert (np.diff(card, axis=0) < 0).all() and card[0] == pytest.approx(wilson(16, 16))
+    assert card == pytest.approx(vpt.accuracy(pd.concat(runs))[["lower", "upper"]].to_numpy())
+
+
+@pytest.mark.parametrize("alike", [0.001, 0.33, 0.999])
+def test_the_interval_covers_near_the_ceiling_however_errors_go_by_picture(alike):
+    random, spread = np.random.default_rng(0), 1 / alike - 1
+    rights = random.binomial(10, random.beta(0.95 * spread, 0.05 * spread, (600, 16)))
+    lower, upper = bounds(rights, 16 * [10]).T
+    assert 0.93 < np.mean((lower <= 0.95) & (upper >= 0.95)) < 0.99
+
+
+def test_published_counts_get_the_interval_of_the_replies_that_they_count():
+    tables = [table.query("disparity != 90") for table in (avatar_counts(), avatar_replies())]
+    counted, replied = (vpt.accuracy(table, by=[]).loc[0, ["lower", "upper"]].tolist() for table in tables)
+    assert counted == pytest.approx(replied)
+
+
+def test_each_group_gets_its_own_interval_whatever_its_order_or_gaps():
     random = np.random.default_rng(0)
-    picture = random.integers(40, size=400)
-    correct = random.random(400) < random.beta(1, 1, 40)[picture]
-    options = {"groups": picture, "use_correction": False}
-    robust = sm.OLS(correct * 1.0, np.ones(400)).fit(cov_type="cluster", cov_kwds=options)
-    size = correct.mean() * (1 - correct.mean()) / robust.bse[0] ** 2
-    table = vpt.accuracy(pd.DataFrame({"correct": correct, "picture": picture}), by=[], cluster="picture")
-    assert (table.lower[0], table.upper[0]) == pytest.approx(wilson(correct.mean() * size, size))
+    table = pd.DataFrame(
+        {
+            "set": pd.Categorical(random.choice(["a", "z", None], 200), ["z", "unused", "a"]),
+            "angle": random.choice([90, 0, np.nan], 200),
+            "picture": random.choice([1, 2, 3, np.nan], 200),
+            "correct": random.random(200) < 0.7,
+        }
+    )
+    found = vpt.accuracy(table, ["set", "angle"])
+    assert list(found.set) == ["z", "z", "a", "a"]
+    for row in found.itertuples():
+        alone = vpt.accuracy(table[(table.set == row.set) & (table.angle == row.angle)], by=[])
+        assert (row.lower, row.upper) == (alone.lower[0], alone.upper[0])
 
 
 def test_by_default_pictures_cluster_and_failed_calls_are_left_out():

@@ -5,6 +5,7 @@ import nbformat
 import numpy as np
 import pytest
 
+import vpt
 from vpt import tasks
 from vpt.paths import NOTEBOOKS
 from vpt.query.reply import Reply
@@ -94,6 +95,19 @@ def test_a_users_runs_join_at_the_papers_angles_and_none_is_dropped(tmp_path, pl
     assert ["flat", "1/1"] in [row[1:3] for row in made(names, "table")["avatar_accuracy"]["cells"]]
     assert any("1 trial of flat" in note for note in made(names, "note"))
     assert CODE not in json.dumps(list(names["outputs"].items.values()))
+
+
+def test_a_users_avatar_run_has_the_intervals_of_its_score(tmp_path, plots):
+    results = stored(tmp_path, first_option(trials_of("avatar", 160, "left_right")))
+    run("06_avatar", results=results)
+    table = vpt.load_results(results)
+    curve = plots["leonard_fig03"]["Your results"]
+    cells = [table[-table.angle % 360 == angle] for angle in curve.anticlockwise]
+    cells += [table.query(f"disparity {sign} 90") for sign in ("<", "==", ">")]
+    drawn = [*curve.itertuples(), *plots["avatar_level_2"][""].itertuples()]
+    for point, trials in zip(drawn, cells, strict=True):
+        (scored,) = vpt.score(trials).itertuples()
+        assert (point.lower, point.upper) == pytest.approx((scored.lower, scored.upper))
 
 
 def test_participants_are_analysed_beside_a_model(tmp_path, plots):

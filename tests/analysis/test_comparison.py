@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -205,8 +206,29 @@ def test_a_gate_allows_for_its_number_of_rows():
     table = results_table(answers("a", trials) + answers("b", trials, lambda trial: trial not in trials[:6]))
     assert vpt.compare("a", "b", table, fail_if_worse=0).fails[0]
     table = pd.concat([table.assign(task=name) for name in "wxyz"])
-    found = vpt.compare("a", "b", table, fail_if_worse=0)
-    assert (found.p < 0.05).all() and not found.fails.any()
+    assert (vpt.compare("a", "b", table).p < 0.05).all()
+    with pytest.raises(VptError, match=r"cannot decide: w may be .* z may be"):
+        vpt.compare("a", "b", table, fail_if_worse=0)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "wrong", "fails"), [(20, 0.2, True), (4, 1, True), (4, 0, False), (10, 0.05, False)]
+)
+def test_a_gate_asks_for_the_pairs_that_would_decide_it(pairs, wrong, fails):
+    trials = [
+        trial for trial in made(preset="paper", sets="test_2", limit=400) if trial.question == "spatial"
+    ]
+
+    def gate(count):
+        right = np.diff(np.floor(wrong * np.arange(count + 1))) == 0
+        table = results_table(answers("a", trials) + answers("b", trials[:count]))
+        table.loc[table.model == "b", "correct"] = right
+        return vpt.compare("a", "b", table, fail_if_worse=0.02)
+
+    with pytest.raises(VptError, match=r"cannot decide: rotating may be \S+ worse") as refusal:
+        gate(pairs)
+    more = int(re.search(r"needs about (\d+) more pairs", str(refusal.value))[1])
+    assert more < 100 and gate(pairs + more).fails[0] == fails
 
 
 @pytest.fixture(scope="module")
@@ -228,7 +250,8 @@ def results(tmp_path_factory):
     [
         ("good bad --fail-if-worse 0.02", 1, "FAIL: bad is worse by more than 0.02: on rotating"),
         ("good bad --fail-if-worse 0.45", 0, "does not rule it out"),
-        ("bad good --fail-if-worse 0", 0, "PASS"),
+        ("bad good --fail-if-worse 0 --task rotating", 0, "PASS"),
+        ("bad good --fail-if-worse 0", 2, "cannot decide: director may be"),
         ("good bad", 0, "-0.500"),
         ("good old", 0, "director is left out: they answered different versions"),
         ("good old --fail-if-worse 0", 2, "cannot check director"),

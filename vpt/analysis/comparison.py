@@ -23,6 +23,7 @@ from vpt.tasks.trial import version_in
 
 ALPHA = 0.05
 USUAL_DIFFERENCE = 0.05  # to say how many pairs it needs, unless another is stated
+UNSAFE = 0.15  # a gate passes only if a loss of this much beyond its margin is ruled out
 ANGLES, BIN = ("angle", "disparity"), 45
 _NEEDED = ["model", "source", "task", "trial_id", "stimuli", "target", "status", "correct", "screen"]
 _MEASURES = ["pairs", "pictures", "accuracy_a", "accuracy_b", "difference", "lower", "upper", "p"]
@@ -48,9 +49,9 @@ def compare(
 
     `results` is a folder, an export or a results table. `detectable` is the smallest difference that these
     pairs would find 80% of the time, and `pairs_needed` is for a difference of `detect`. `fail_if_worse` adds
-    `fails`: whether B is shown to be worse by more than that. If some pairs are `unchanged` trials and others
-    are not, `changed_difference` is that of the others. `attrs["notes"]` says what was left out.
-    docs/study.md has the rules.
+    `fails`: whether B is shown to be worse by more than that. Too few pairs to tell is an error. If some
+    pairs are `unchanged` trials and others are not, `changed_difference` is that of the others.
+    `attrs["notes"]` says what was left out. docs/study.md has the rules.
     """
     if fail_if_worse is not None and not (isinstance(fail_if_worse, int | float) and 0 <= fail_if_worse < 1):
         raise VptError(
@@ -68,6 +69,11 @@ def compare(
     if fail_if_worse is not None:
         found["fails"] = found["worse_by"] > fail_if_worse
         _require_settled(found["fails"].any(), pairs, keys, fail_if_worse, a, b)
+        if not found["fails"].any() and (wanted := list(_pairs_wanted(pairs, keys, fail_if_worse))):
+            raise VptError(
+                f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs, or add new pictures with a "
+                "larger --preset. The avatar task has only 64: there, widen the margin or use --task."
+            )
     found.attrs["notes"] = notes
     return found
 
@@ -103,6 +109,17 @@ def _require_settled(
             f"The gate cannot decide: failed calls ({' and '.join(counts)}, in {len(pairs):,} pairs) could "
             "change its outcome. Repeat the run, which asks only those trials, and then the gate."
         )
+
+
+def _pairs_wanted(pairs: pd.DataFrame, keys: list[str], margin: float) -> Iterator[str]:
+    """For each row too unsure to pass, what it needs to pass or to fail, whichever it would do first."""
+    for labels, group in _groups(_answered(pairs), keys):
+        difference = Difference.of(group["correct_a"], group["correct_b"], group["picture"])
+        if (loss := -difference.interval()[0]) > margin + UNSAFE:
+            spare = difference.estimate + margin
+            more = difference.pairs_needed(min(1, max(spare + UNSAFE, -spare))) - len(group)
+            where = " ".join(str(label) for label in labels.values() if pd.notna(label))
+            yield f"{where} may be {loss:.3f} worse, and needs about {max(1, more):,} more pairs"
 
 
 def _rows_of(table: pd.DataFrame, a: str, b: str, keys: list[str], names: list[str]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from vpt.results.intervals import Z, design_effect
+from vpt.results.intervals import Z
 
 POWER = 0.8
 _Z_POWER = NormalDist().inv_cdf(POWER)
@@ -61,9 +61,11 @@ class Difference:
 
     @cached_property
     def effect(self) -> float:
-        """How many pairs are worth one independent pair."""
+        """How many pairs are worth one independent pair: the cluster-robust variance over the plain one."""
         variance = (self.gained + self.lost) / self.pairs - self.estimate**2
-        return design_effect(self.net, self.sizes, variance)
+        if variance < 1e-12:  # pairs that are all alike say nothing of dependence, so a picture counts once
+            return float((self.sizes**2).sum() / self.pairs)
+        return max(1.0, float(((self.net - self.sizes * self.estimate) ** 2).sum() / (self.pairs * variance)))
 
     def interval(self, z: float = Z) -> tuple[float, float]:
         """Bonett and Price's (2012), with the counts divided by the design effect."""

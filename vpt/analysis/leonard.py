@@ -11,12 +11,13 @@ from vpt.results.table import results_table
 
 
 def avatar_counts() -> pd.DataFrame:
-    """GPT-4o's `correct` and `total` for each picture, which is a set, a `target` and an angle.
+    """GPT-4o's `correct` and `total` for each `picture`, which is a set, a `target` and an angle.
 
     `anticlockwise` is the angle as the paper gives it. `angle` runs clockwise, as in every results table.
     """
     counts = _read("leonard_accuracy").rename(columns={"answer": "target"})
-    return counts.assign(target=counts["target"].replace("INFRONT", "FRONT"), chance=0.5)
+    shown = counts.groupby([counts["set"].str.removesuffix("_cot"), "target", "angle"]).ngroup()
+    return counts.assign(target=counts["target"].replace("INFRONT", "FRONT"), chance=0.5, picture=shown)
 
 
 def avatar_replies() -> pd.DataFrame:

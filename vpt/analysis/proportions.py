@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from vpt.errors import VptError, require_choice
-from vpt.results.intervals import picture_name, wilson
+from vpt.results.intervals import clustered, picture_name, wilson
 
 
 def accuracy(
     table: pd.DataFrame, by: str | Sequence[str] = "model", cluster: str | None = "auto"
 ) -> pd.DataFrame:
-    """A row for each group: `by`, correct, total, accuracy, lower and upper (Wilson, 95%), and also chance
+    """A row for each group: `by`, correct, total, accuracy, lower and upper (95%), and also chance
     and the share of invalid replies where the table has what they need. Failed calls are left out.
 
     A row of `table` is one trial, or a count if there is a `total` column. Trials that share a value of the
@@ -28,15 +28,12 @@ def accuracy(
         counts = counts.astype(int)
     groups = [scored[key] for key in keys] or [pd.Series(0, scored.index)]
     result = counts.groupby(groups, observed=True).sum()
-    share, size = result["correct"] / result["total"], result["total"]
-    if cluster == "auto":
-        clusters = _people_or_pictures(scored) if {"trial_id", "file_name"} <= set(scored) else None
-    else:
-        clusters = scored[cluster] if cluster else None
+    lower, upper = wilson(result["correct"], result["total"])
+    clusters = _people_or_pictures(scored) if cluster == "auto" else scored.get(cluster)
     if clusters is not None and len(result):
-        size = size / _design_effect(counts, groups, clusters)
-    lower, upper = wilson(share * size, size)
-    result = result.assign(accuracy=share, lower=lower, upper=upper)
+        sums = (one.groupby(clusters, dropna=False).sum() for _, one in counts.groupby(groups))
+        lower, upper = np.transpose([clustered(*one.to_numpy(float).T) for one in sums])
+    result = result.assign(accuracy=result["correct"] / result["total"], lower=lower, upper=upper)
     if "chance" in scored and "chance" not in keys:
         result["chance"] = scored["chance"].groupby(groups, observed=True).mean()
     if "status" in scored:
@@ -68,20 +65,10 @@ def pictures(table: pd.DataFrame) -> pd.Series:
     return table["stimuli"].astype(str) + "/" + names if "stimuli" in table else names
 
 
-def _people_or_pictures(table: pd.DataFrame) -> pd.Series:
+def _people_or_pictures(table: pd.DataFrame) -> pd.Series | None:
+    if "picture" not in table and not {"trial_id", "file_name"} <= set(table):
+        return None
     shown = table["picture"] if "picture" in table else pictures(table)
     if "participant" in table and table["participant"].nunique() > 1:
         return table["participant"].fillna(shown)
     return shown
-
-
-def _design_effect(counts: pd.DataFrame, groups: list[pd.Series], clusters: pd.Series) -> pd.Series:
-    """How many trials of each group are worth one independent trial. It is never taken to be below 1."""
-    sums = counts.groupby([*groups, clusters.rename(None)], observed=True, dropna=False).sum()
-    levels = list(range(len(groups)))
-    whole = sums.groupby(level=levels, observed=True, dropna=False).transform("sum")
-    share = whole["correct"] / whole["total"]
-    spread = (sums["correct"] - share * sums["total"]) ** 2 / (share * (1 - share))
-    # All right or all wrong says nothing about dependence, so each cluster then counts once.
-    spread = spread.where(share.between(0, 1, "neither"), sums["total"] ** 2)
-    return (spread / whole["total"]).groupby(level=levels, observed=True).sum().clip(lower=1)

@@ -25,7 +25,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
         "--fail-if-worse",
         type=float,
         metavar="X",
-        help="exit 1 if B is shown to be worse by more than X, such as 0.02, and 2 on any error",
+        help="exit 1 if B is shown to be worse by more than X, such as 0.02; 2 on too few pairs or an error",
     )
     add_scoring_flag(sub)
     flag("--json", action="store_true", help="print a list, with an object for each row")

@@ -55,7 +55,7 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
     people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
     sentences.append(
         f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, "
-        f"with the sample size divided by the design effect of clustering by picture{people}."
+        f"widened for clustering by picture{people} by inverting Pearson's test on the clusters' scores."
     )
     if paired:
         sentences.append(

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from vpt import tasks
-from vpt.results.intervals import design_effect, picture_name, wilson
+from vpt.results.intervals import clustered, picture_name
 from vpt.tasks import BASELINE
 from vpt.tasks.trial import Trial, version_in
 
@@ -114,15 +116,12 @@ class Tally:
         tests = self._screen if screen else self._balanced
         controls = self._balanced if self._balanced.controls else self._screen
         n = sum(tests.asked.values())
-        accuracy, lower, upper = _share(sum(tests.right.values()), n), None, None
-        if accuracy is not None:
-            right, asked = list(tests.right.values()), list(tests.asked.values())
-            effect = design_effect(right, asked, accuracy * (1 - accuracy))
-            lower, upper = map(float, wilson(accuracy * n / effect, n / effect))
+        right, asked = np.array(list(tests.right.values())), np.array(list(tests.asked.values()))
+        lower, upper = clustered(right, asked) if n else (None, None)
         return Score(
             model=model,
             task=task,
-            accuracy=accuracy,
+            accuracy=_share(sum(tests.right.values()), n),
             lower=lower,
             upper=upper,
             n=n,

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from vpt.tasks.trial import twin_of
 
@@ -15,7 +14,7 @@ _QUESTION_IN_ID = re.compile(r"(-s\d+-\d+)-\w+$")
 
 
 def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
-    """Wilson's 95% interval, for numbers or arrays. The counts may be fractions, as effective sizes are.
+    """Wilson's 95% interval, for numbers or arrays. The counts may be fractions.
 
     It is written out because importing statsmodels takes longer than scoring a whole battery.
     """
@@ -26,16 +25,26 @@ def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
     return np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)
 
 
-def design_effect(sums: ArrayLike, sizes: ArrayLike, variance: float) -> float:
-    """How many trials are worth one independent trial: the cluster-robust variance over the plain one.
+def clustered(right: np.ndarray, asked: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of an accuracy, from each cluster's right answers and trials. See docs/statistics.md.
 
-    It takes each cluster's sum and size, and the variance of a single trial. It is never taken to be below 1.
+    It is Wilson's, widened to hold the mean of any distribution of scores that Pearson's test accepts.
     """
-    of_cluster, size = np.asarray(sums, float), np.asarray(sizes, float)
-    if variance < 1e-12:  # trials that are all alike say nothing of dependence, so each cluster counts once
-        return float((size**2).sum() / size.sum())
-    spread = of_cluster - size * of_cluster.sum() / size.sum()
-    return max(1.0, float((spread**2).sum() / (size.sum() * variance)))
+    lower, upper = wilson(right.sum(), asked.sum())
+    scores, weights = right[asked > 0] / asked[asked > 0], asked[asked > 0] / asked.sum()
+    return float(min(lower, _least(scores, weights))), float(max(upper, 1 - _least(1 - scores, weights)))
+
+
+def _least(scores: np.ndarray, weights: np.ndarray) -> float:
+    """The least such mean. By duality, it is the peak of (Σ weight √(score + shift))² / limit - shift."""
+    limit = 1 + Z**2 * (weights @ weights)
+    low, high = -40.0, 20.0  # the logarithm of the shift
+    for _ in range(30):
+        middle = (low + high) / 2
+        roots = np.sqrt(scores + np.exp(middle))
+        is_rising = (weights @ roots) * (weights @ (1 / roots)) > limit
+        low, high = (middle, high) if is_rising else (low, middle)
+    return max(0.0, (weights @ roots) ** 2 / limit - np.exp(middle))
 
 
 def picture_name(trial_id: str, file_name: str) -> str:
