@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from vpt import tasks
 from vpt.errors import VptError
@@ -10,6 +9,7 @@ from vpt.formats.importers import cells
 from vpt.formats.importers.answered import Folder, is_our_id
 from vpt.formats.importers.cells import Row
 from vpt.formats.importers.replies import read_replies
+from vpt.query.reply import Reply
 from vpt.results.store import Result
 from vpt.tasks.png import pixels_hash
 from vpt.textfiles import read_json_objects
@@ -17,24 +17,24 @@ from vpt.textfiles import read_json_objects
 PATTERN = "*_samples_vpt.jsonl"
 _ROW = "vpt_trials"  # the metric of our task, which is the trial's row
 _FAILURE = "[LMMS_EVAL_"  # it logs a failed or unmade call as a reply that begins so
+_USUAL_LIMIT = 1024  # of tokens, in our task and in lmms-eval's API models
 
 
 def read_samples(path: Path, model: str | None, folder: Folder | None) -> Iterator[Result]:
-    summary = _summary_beside(path)
-    settings = {"harness": "lmms-eval"}
+    time, _, task = path.stem.partition("_samples_")
+    beside = path.with_name(f"{time}_results.json")  # only that file names the model and the token limit
+    summary = next(read_json_objects(beside), (0, {}))[1] if beside.is_file() else {}
     with cells.at(path, "its results.json"):
-        if overrides := (summary.get("config") or {}).get("gen_kwargs"):
-            settings["gen_kwargs"] = overrides
-    return read_replies(path, _rows(path, folder), model or summary.get("model_name"), folder, settings)
+        overrides = dict((summary.get("config") or {}).get("gen_kwargs") or {})
+        used = summary.get("configs", {}).get(task, {}).get("generation_kwargs", {}) | overrides
+        limit = cells.count(used, "max_new_tokens") if "max_new_tokens" in used else None
+    overrides.pop("max_new_tokens", None)  # so that a higher limit mends the same run
+    settings = {"harness": "lmms-eval"} | ({"gen_kwargs": overrides} if overrides else {})
+    rows = _rows(path, folder, limit)
+    return read_replies(path, rows, model or summary.get("model_name"), folder, settings)
 
 
-def _summary_beside(path: Path) -> Row:
-    """Only that file names the model."""
-    file = path.with_name(path.name.partition("_samples_")[0] + "_results.json")
-    return next(read_json_objects(file), (0, {}))[1] if file.is_file() else {}
-
-
-def _rows(path: Path, folder: Folder | None) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, folder: Folder | None, limit: int | None) -> Iterator[tuple[int, Row]]:
     drawn: dict[str, str] = {}  # questions share pictures
     for line, sample in read_json_objects(path):
         with cells.at(path, f"line {line}"):
@@ -50,7 +50,7 @@ def _rows(path: Path, folder: Folder | None) -> Iterator[tuple[int, Row]]:
                     "this lmms-eval log does not say which trials it answers. Give their folder with "
                     "--stimuli, or run the task that `vpt stimuli --format lmms-eval` writes."
                 )
-            row |= _outcome(sample.get("resps") or sample["filtered_resps"])  # `resps` keeps the thoughts
+            row["reply"] = _reply(sample, limit)
         yield line, row
 
 
@@ -69,11 +69,16 @@ def _require_unedited(row: Row, pixels: str, drawn: dict[str, str]) -> None:
         )
 
 
-def _outcome(reply: Any) -> dict[str, Any]:
+def _reply(sample: Row, limit: int | None) -> Reply:
+    reply = sample.get("resps") or sample["filtered_resps"]  # `resps` keeps the thoughts
     while isinstance(reply, list) and len(reply) == 1:
         reply = reply[0]
     if isinstance(reply, list):
         raise VptError(f"it has {len(reply)} replies, and a trial takes one. Run lmms-eval without repeats.")
-    if isinstance(reply, str) and reply.startswith(_FAILURE):
-        return {"reply": None, "error": reply}
-    return {"reply": reply}
+    if (text := cells.reply_text("" if reply is None else reply)).startswith(_FAILURE):
+        return Reply(None, ending="error", error=text)
+    counts = (sample.get("token_counts") or [None])[0] or {}
+    output, thoughts = counts.get("output_tokens") or 0, counts.get("reasoning_tokens") or 0
+    tokens = output + thoughts if thoughts > output else output  # Gemini's output leaves its thoughts out
+    is_cut = not text.strip() or (tokens >= limit if limit else tokens == _USUAL_LIMIT)
+    return Reply(text, ending="truncated" if is_cut else "", max_tokens=limit or _USUAL_LIMIT)

@@ -27,7 +27,7 @@ def read_replies(
     rows: Iterable[tuple[int, Row]],
     model: str | None,
     folder: Folder | None = None,
-    settings: Mapping[str, str] | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> Iterator[Result]:
     finder, results = Finder(path, folder), []
     for line, row in rows:
@@ -93,6 +93,8 @@ def _as_asked(trial: Trial, row: Row) -> Trial:
 
 def _reply(row: Row) -> Reply:
     """An empty cell is a call that was not made or not answered, and that is never a wrong answer."""
+    if isinstance(row["reply"], Reply):  # a log says more than a table can
+        return row["reply"]
     if row["reply"] is None or not (reply := cells.reply_text(row["reply"])).strip():
         return Reply(None, ending="error", error=cells.text(row, "error") or "The imported row has no reply.")
     return Reply(reply)
