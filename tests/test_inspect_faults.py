@@ -76,3 +76,27 @@ def test_what_an_earlier_solver_kept_is_not_scored_if_it_was_no_reply(evaluate, 
     (tmp_path / "earlier.json").write_text(json.dumps(earlier))
     import_files([tmp_path / "earlier.json"], tmp_path / "earlier")
     assert list(load_results(tmp_path / "earlier").status == "failed") == [True, True, True, False]
+
+
+def test_an_invalidated_sample_is_not_scored_and_gives_way_to_its_rerun(evaluate, tmp_path):
+    from inspect_ai.log import ProvenanceData, invalidate_samples, write_eval_log
+
+    def replies_after(*logs):
+        folder = tmp_path / "-".join(logs)
+        for name in logs:
+            import_files([tmp_path / f"{name}.eval"], folder)
+        return load_results(folder).reply.fillna("").tolist()
+
+    with Server(lambda body: "left") as server:
+        first, _ = evaluate(server, limit=2)
+    with Server(lambda body: "right") as server:
+        rerun, _ = evaluate(server, limit=2)
+    first.samples[0].working_time, rerun.samples[0].working_time = 1.234, 1.235  # loopback calls may tie
+    write_eval_log(first, tmp_path / "first.eval")
+    write_eval_log(rerun, tmp_path / "rerun.eval")
+    marked = invalidate_samples(first, [first.samples[0].uuid], ProvenanceData(author="me"))
+    write_eval_log(marked, tmp_path / "marked.eval")
+    assert sorted(replies_after("marked")) == sorted(replies_after("first", "marked")) == ["", "left"]
+    assert sorted(replies_after("marked", "rerun")) == ["left", "right"]
+    assert sorted(replies_after("first", "marked", "rerun", "marked")) == ["left", "right"]
+    assert replies_after("rerun", "marked") == ["right", "right"]

@@ -86,6 +86,8 @@ def _import(
     counts, models = Counter[str](), set()
     for result in _read(path, kind, model, asked=asked):
         with cells.at(path, result.trial.trial_id):
+            if result.reply.error == inspect_logs.INVALIDATED:
+                _withdraw(store, result)
             counts[_held_in_another_form(store, result) or store.add_one(result)] += 1
         counts["failed"] += result.reply.text is None
         counts["corrected"] += "key_corrected" in result.trial.conditions
@@ -109,6 +111,14 @@ def _described(people: set[str], store: Store) -> list[str]:
     codes = participants_of([*(result.run.model for result in humans), *people])
     imported = {codes[name] for name in people}
     return participant.describe_sittings(one for one in humans if codes[one.run.model] in imported)
+
+
+def _withdraw(store: Store, result: Result) -> None:
+    """Sets aside a sample that was imported before it was invalidated. Its time tells it from a rerun."""
+    key = result.run.id, result.trial.trial_id, result.reply.seconds, result.reply.output_tokens
+    rows = "results WHERE (run, trial_id, seconds, output_tokens) IS (?, ?, ?, ?) AND text NOT NULL"
+    store.execute(f"INSERT INTO set_aside SELECT * FROM {rows}", *key)
+    store.execute(f"DELETE FROM {rows}", *key)
 
 
 def _held_in_another_form(store: Store, result: Result) -> str | None:
@@ -166,7 +176,7 @@ def _kind(path: Path) -> str:
     if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening):
         return "log"  # as Inspect writes it; this saves parsing a large file twice
     if f'"{FORMAT}"' in opening[:100]:
-        _require_whole_sittings(path)
+        return "participant"  # even if it was cut short
     _, first = next(read_json_objects(path))
     if first.get("format") == FORMAT:
         return "participant"
@@ -175,14 +185,6 @@ def _kind(path: Path) -> str:
     if "doc_id" in first and "filtered_resps" in first:
         return "lmms-eval"
     return "log" if "eval" in first else "replies"
-
-
-def _require_whole_sittings(path: Path) -> None:
-    advice = (
-        "It was cut short or edited, and can't be mended by hand. Ask for the file again, as it was saved."
-    )
-    for _ in read_json_objects(path, advice):
-        pass
 
 
 def _read(

@@ -17,9 +17,11 @@ from vpt.query.reply import Reply
 from vpt.query.written import is_thought
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
-from vpt.textfiles import line_error, read_json_objects
+from vpt.textfiles import MAX_WHOLE_BYTES, line_error, read_json_objects
 
 MAX_SAMPLE_BYTES = 200 * 10**6
+MAX_PACKING = 100  # how many times its size a large log may unpack to
+INVALIDATED = "The sample was invalidated in Inspect."
 ENDINGS = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "refused"}
 KEPT_REPLY = ("text", "reasoning", "ending", "transcript")  # what our solver leaves in a sample's store
 # Inspect's settings that could change an answer. Others are plumbing, and may hold a key.
@@ -55,6 +57,9 @@ def read_archive(path: Path) -> Iterator[Result]:
             raise VptError(
                 f"{path} is a workbook or a zip archive, not an Inspect log. Save the table as CSV."
             )
+        limit = max(MAX_WHOLE_BYTES, MAX_PACKING * path.stat().st_size)
+        if sum(member.file_size for member in archive.infolist()) > limit:
+            raise VptError(f"{path} is over the limit of {limit / 1e9:.3g} GB, unpacked. Split the eval.")
         sample_names = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
         samples = (_member(path, archive, name) for name in sample_names)
         yield from _read_log(path, _member(path, archive, header), samples)
@@ -150,17 +155,18 @@ def _checked(reply: Reply, sample: Row, protocol: str | None) -> Reply:
 
 
 def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
+    too_large = f"over the limit of {MAX_SAMPLE_BYTES // 10**6} MB"
     if archive.getinfo(name).file_size > MAX_SAMPLE_BYTES:
-        raise VptError(f"{path}: {name} is over the limit of {MAX_SAMPLE_BYTES // 10**6} MB.")
+        raise VptError(f"{path}: {name} is {too_large}.")
     try:
-        with archive.open(name) as member:
-            return json.loads(member.read(MAX_SAMPLE_BYTES))
+        with archive.open(name) as member:  # zipfile unpacks all of a read before it heeds the stated size
+            return json.loads(b"".join(iter(lambda: member.read(4096), b"")))
     except NotImplementedError:
         raise VptError(
             f"{path} is packed with Zstandard. Run `make setup EXTRAS=inspect`, or install that extra."
         ) from None
     except Exception as error:  # each decompressor raises its own
-        raise VptError(f"{path}: {name} is damaged ({error}). Copy the log again.") from None
+        raise VptError(f"{path}: {name} is damaged, or {too_large} ({error!r:.99}). Copy it again.") from None
 
 
 def _config(log: Row) -> dict[str, Any]:
@@ -209,6 +215,8 @@ def _reply(sample: Row, ours: bool) -> Reply:
         "seconds": cells.number(sample, "working_time") if sample.get("working_time") else None,
     }
     kept = (sample.get("store") or {}).get("vpt") or {}
+    if sample.get("invalidation"):
+        return Reply(None, ending="error", error=INVALIDATED, **details)
     if sample.get("error") or not (kept if ours else choices):
         # Inspect's message may quote the whole request, or a key, so it stays in the log.
         return Reply(None, ending="error", error="No reply: the Inspect log says why.", **details)

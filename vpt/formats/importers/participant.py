@@ -18,6 +18,7 @@ from vpt.tasks.trial import Trial
 from vpt.textfiles import line_error, read_json_objects
 
 _ORIGINAL = "Import the file as the site saved it."
+_CUT_SHORT = "It was cut short or edited, and can't be mended by hand. Ask for the file again, as saved."
 _RESPONSE = ("trial", "answer", "ms", "showings")
 
 
@@ -25,7 +26,7 @@ def read_participant(path: str | Path) -> Iterator[Result]:
     """The results of every sitting in the file. If any is damaged or edited, there are none."""
     results: list[Result] = []
     trials: dict[str, dict[str, Trial]] = {}  # sittings share studies
-    for line, sitting in read_json_objects(Path(path)):
+    for line, sitting in read_json_objects(Path(path), _CUT_SHORT):
         try:
             results += _results(sitting, trials)
         except (ValueError, KeyError, TypeError, RecursionError) as error:
