@@ -76,6 +76,41 @@ def test_writing_does_not_overwrite_other_peoples_stimuli(theirs):
     assert (theirs / "metadata.csv").read_text().startswith(HEADER)
 
 
+def stimuli(out, flags="--limit 2"):
+    return main(["stimuli", "--task", "rotating", "--format", "lmms-eval", "--out", str(out), *flags.split()])
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+@pytest.mark.parametrize("edited", ["*.png", "metadata.csv", "vpt.yaml"])
+def test_writing_does_not_undo_an_edit(edited, has_checksums, tmp_path, capsys):
+    stimuli(tmp_path)
+    file = max(tmp_path.glob(edited))
+    if file.suffix == ".png":
+        Image.new("RGB", (9, 9)).save(file)
+    else:
+        file.write_bytes(file.read_bytes().replace(b"person", b"robot").replace(b"1024", b"4096"))
+    if not has_checksums:
+        (tmp_path / ".vpt-checksums").unlink(missing_ok=True)
+    before = contents(tmp_path)
+    assert stimuli(tmp_path) == 1
+    assert f"{file} is edited" in capsys.readouterr().err
+    assert stimuli(tmp_path, "--limit 3 --seed 1") == 1
+    assert contents(tmp_path) == before
+
+
+def test_an_unedited_folder_can_be_written_again(tmp_path):
+    (tmp_path / "p.toml").write_text('rotating.system = "Look."')
+    assert stimuli(tmp_path) == 0
+    (tmp_path / ".vpt-checksums").unlink()
+    for flags in ("--limit 2", f"--limit 1 --prompts {tmp_path}/p.toml", "--limit 1 --seed 1", "--limit 3"):
+        assert stimuli(tmp_path, flags) == 0
+    assert len(pd.read_csv(tmp_path / "metadata.csv")) == 3
+
+
 def test_leonards_folder_is_taken_as_it_is(shared, tmp_path):
     assert vpt.run("strategy:egocentric", stimuli=shared("outside/leonard/images"), results=tmp_path).complete
     table = vpt.load_results(tmp_path)

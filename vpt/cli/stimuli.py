@@ -22,10 +22,11 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.formats.folder import METADATA, write_folder, write_lmms_task
+    from vpt.formats.folder import METADATA, write_folder
     from vpt.tasks.prompts import load_prompts
 
-    if args.no_images and args.format == "lmms-eval":
+    lmms = args.format == "lmms-eval"
+    if args.no_images and lmms:
         raise VptError("lmms-eval needs the pictures. Leave out --no-images.")
     keys = tasks.select(
         tasks.load_named(args.task),
@@ -37,7 +38,7 @@ def main(args: argparse.Namespace) -> None:
         variant=args.variant,
         version=args.task_version,
     )
-    write_folder(keys, load_prompts(args.prompts), args.out, images=not args.no_images)
+    write_folder(keys, load_prompts(args.prompts), args.out, images=not args.no_images, lmms=lmms)
     print(f"Wrote {len(keys):,} trials to {args.out / METADATA}")
     if args.limit and len(keys) < args.limit:
         more = "another --seed" if args.preset == "paper" else "--preset paper, or another --seed"
@@ -45,8 +46,7 @@ def main(args: argparse.Namespace) -> None:
             f"--limit {args.limit:,} is beyond the {args.preset} preset, which has {len(keys):,} such "
             f"trials. For more, use {more}."
         )
-    if args.format == "lmms-eval":
-        write_lmms_task(args.out)
+    if lmms:
         print(
             f"Next: lmms-eval --include_path {shlex.quote(str(args.out))} --tasks vpt --model MODEL "
             "--log_samples --output_path logs\nThen: vpt import logs"

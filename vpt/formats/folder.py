@@ -1,8 +1,11 @@
 """A folder of stimuli: pictures and metadata.csv, a row a trial (Hugging Face's image-folder convention)."""
 
 import csv
+import json
 import re
 import shutil
+import tempfile
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +22,6 @@ from vpt.formats.metadata import (
     METADATA,
     METADATA_AS_JSON,
     OWN_COLUMNS,
-    REQUIRED,
     fingerprinted,
     metadata_in,
     read_rows,
@@ -29,9 +31,10 @@ from vpt.tasks import variants
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
-from vpt.textfiles import read_table
+from vpt.textfiles import read_json_objects
 
 PICTURE_CHANGES = "picture_changes"
+WRITTEN = ".vpt-checksums"  # of the files as they were written, by name
 # `datasets` takes a file with such a word in its name for a split, and drops the other files and the labels.
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?)(?![a-z])")
 
@@ -41,19 +44,36 @@ class Stimuli(NamedTuple):
     trials: list[TrialId | Trial]  # ids if every row of the folder is exactly one of our own trials
 
 
-def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images: bool = True) -> None:
+def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images: bool, lmms: bool) -> None:
+    """Writes the trials, and with `lmms` a task for lmms-eval, unless that would undo someone's edits."""
+    written = next(read_json_objects(out / WRITTEN), (0, {}))[1] if (out / WRITTEN).exists() else {}
+    _require_unedited(out, written | {METADATA_AS_JSON: None})
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".vpt-", dir=out) as scratch:
+        _write_trials(keys, prompts, Path(scratch), images)
+        for name in ("vpt.yaml", "vpt_task.py") if lmms else ():
+            shutil.copyfile(Path(__file__).parent / "lmms_task" / name, Path(scratch, name))
+        made = {file.name: zlib.crc32(file.read_bytes()) for file in sorted(Path(scratch).iterdir())}
+        _require_unedited(out, made | written)  # a file that is not listed may only be replaced by its like
+        for name in made:
+            Path(scratch, name).replace(out / name)
+    (out / WRITTEN).write_text(json.dumps(written | made))
+
+
+def _require_unedited(out: Path, checksums: dict[str, int | None]) -> None:
+    for name, expected in checksums.items():
+        if (out / name).is_file() and zlib.crc32((out / name).read_bytes()) != expected:
+            raise VptError(f"{out / name} is edited or not ours, and would be lost. Choose another folder.")
+
+
+def _write_trials(keys: Sequence[TrialId], prompts: Prompts, out: Path, images: bool) -> None:
     examples = {(key.task, key.set, key.question): key for key in keys}.values()
     rows = [tasks.make_trial(key, prompts).row() for key in examples]
     conditions = [name for row in rows for name in row if name not in OWN_COLUMNS]
     design = ["angle", "disparity", "format", "visual", "adjective", "view", *conditions]
     columns = ["file_name", "trial_id", "task", "set", "question", *dict.fromkeys(design)]
     columns += ["system", "prompt", "options", "target", "scene"]
-    if (held := metadata_in(out)) and not (held.name == METADATA and _is_ours(held)):
-        raise VptError(f"{out} already holds other stimuli, which would be lost. Choose another folder.")
-    drawn = set()
-    out.mkdir(parents=True, exist_ok=True)
-    unfinished = out / f"{METADATA}.part"
-    with unfinished.open("w", encoding="utf-8", newline="") as file:
+    with (out / METADATA).open("w", encoding="utf-8", newline="") as file:
         table = csv.DictWriter(file, columns)
         table.writeheader()
         for key in tqdm(keys, unit="trial", disable=None, leave=False):
@@ -64,17 +84,8 @@ def write_folder(keys: Sequence[TrialId], prompts: Prompts, out: Path, *, images
                 )
             file_name = _SPLIT_WORD.sub(lambda word: word[0].capitalize(), trial.file_name)
             table.writerow(trial.row() | {"file_name": file_name})
-            if images and trial.file_name not in drawn and (picture := tasks.picture(trial)):
-                (out / trial.file_name).unlink(missing_ok=True)  # as release a7c8c4d named it
+            if images and not (out / file_name).is_file() and (picture := tasks.picture(trial)):
                 (out / file_name).write_bytes(picture)
-                drawn.add(trial.file_name)
-    unfinished.replace(out / METADATA)
-
-
-def write_lmms_task(out: Path) -> None:
-    """Makes a stimulus folder a task for lmms-eval's --include_path."""
-    for name in ("vpt.yaml", "vpt_task.py"):
-        shutil.copyfile(Path(__file__).parent / "lmms_task" / name, out / name)
 
 
 def read_folder(
@@ -178,10 +189,3 @@ def _seen(trial: Trial) -> Seen:
     if len(seen.file) > MAX_PICTURE_BYTES:
         raise VptError(f"{trial.picture_file} is over the limit of 20 MB as it would be sent. Shrink it.")
     return seen
-
-
-def _is_ours(metadata: Path) -> bool:
-    try:
-        return all(TrialId.parse(row["trial_id"]) for _, row in read_table(metadata, ["trial_id", *REQUIRED]))
-    except VptError:
-        return False

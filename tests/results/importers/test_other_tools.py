@@ -48,7 +48,6 @@ def cats(tmp_path, rows=CATS, name="metadata.csv"):
 
 
 def test_no_picture_has_a_name_that_datasets_takes_for_a_split(tmp_path):
-    Image.new("RGB", (8, 8)).save(tmp_path / "rotating-v1-test_1-s0-00000.png")  # as the release named it
     rows = write(tmp_path, "--task rotating --preset smoke --limit 9 --format imagefolder")
     assert {file.name for file in tmp_path.glob("*.png")} == {row["file_name"] for row in rows}
     assert not [file for file in tmp_path.iterdir() if re.search(r"[-._ 0-9]test[-._ 0-9]", file.name)]
@@ -103,6 +102,46 @@ def test_a_real_lmms_log_gives_its_model_raw_replies_failures_and_the_screen_mar
     assert table.screen.all()
     assert table.reply[0] == "<think>Or RIGHT?</think>Let me look.\n\nLEFT"
     assert table.error[table.status == "failed"].str.contains("REQUEST_FAILED").tolist() == [True]
+
+
+def import_lmms(folder, replies, summary):
+    """Imports the real log with other replies, each a text and its output and reasoning tokens."""
+    lines = next(LMMS_LOG.glob("*.jsonl")).read_text().splitlines()
+    samples = [
+        {"doc_id": 0, "vpt_trials": json.loads(line)["vpt_trials"], "filtered_resps": text}
+        | {"token_counts": [output and {"output_tokens": output, "reasoning_tokens": thoughts}]}
+        for line, (text, output, thoughts) in zip(lines, replies, strict=False)
+    ]
+    save(folder / "1_results.json", [summary])
+    import_files([save(folder / "1_samples_vpt.jsonl", samples)], folder, "m")
+    return vpt.load_results(folder)
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "ending"),
+    [
+        (("", 1024, 1024), "invalid", "truncated"),
+        ((" ", None, None), "invalid", "truncated"),
+        (("The answer is 6", 1024, 0), "invalid", "truncated"),
+        (("The answer is 6", 4, 1020), "invalid", "truncated"),
+        (("6", 1024, 0), "answered", "truncated"),
+        (("The answer is 6", 1023, 1000), "answered", ""),
+        (("The answer is 6", 2000, 0), "answered", ""),  # so the limit was not the usual one
+        (("[LMMS_EVAL_BUDGET_EXCEEDED]", None, None), "failed", "error"),
+    ],
+)
+def test_a_blank_or_cut_off_lmms_reply_is_truncated(reply, status, ending, tmp_path):
+    table = import_lmms(tmp_path, [reply], {})
+    assert (table.status[0], table.ending.fillna("")[0]) == (status, ending)
+
+
+def test_an_lmms_log_with_a_higher_limit_replaces_only_the_truncated_replies(tmp_path):
+    low = {"configs": {"vpt": {"generation_kwargs": {"max_new_tokens": 16}}}}
+    high = low | {"config": {"gen_kwargs": {"max_new_tokens": 99}}}
+    first, second = [("Either 9 or", 16, 0), ("u", 1, 0)], [("It is 6.", 50, 0), ("n", 1, 0)]
+    assert import_lmms(tmp_path, first, low).correct.tolist() == [False, True]
+    for replies, summary in ((second, high), (first, low)):
+        assert sorted(import_lmms(tmp_path, replies, summary).reply) == ["It is 6.", "u"]
 
 
 def test_a_log_of_ones_own_lmms_task_is_matched_by_place_and_checked(tmp_path):
