@@ -11,6 +11,7 @@ import pytest
 import vpt
 from vpt import tasks
 from vpt.paths import NOTEBOOKS
+from vpt.report.notebooks import SLOWEST_FIRST
 
 PACKAGE = Path(vpt.__file__).parent
 DOCS = PACKAGE.parent / "docs"
@@ -69,5 +70,5 @@ def test_the_docs_say_where_each_of_the_36_outputs_comes_from():
     for name, number in listed:
         author, kind, count = re.fullmatch(r"(\w+)_(fig|table)(\d+)", name).groups()
         title = f"{author.title()} et al., {'Figure' if kind == 'fig' else 'Table'} {int(count)}."
-        (notebook,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
+        (notebook,) = (NOTEBOOKS / f"{stem}.ipynb" for stem in SLOWEST_FIRST if stem.startswith(number))
         assert title in notebook.read_text("utf-8")

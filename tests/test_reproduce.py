@@ -1,12 +1,14 @@
 import json
+import runpy
 import shutil
+import subprocess
 import sys
 
 import nbformat
 import psutil
 import pytest
 
-from vpt import VptError, tasks
+from vpt import VptError, paths, tasks
 from vpt.cli import main
 from vpt.formats.export import export
 from vpt.query.reply import Reply
@@ -73,6 +75,7 @@ def home(tmp_path_factory, results):
     write_notebook(home / "notebooks/02_first.ipynb", FIRST)
     write_notebook(home / "notebooks/09_not_run.ipynb", "1 / 0")
     write_notebook(home / "notebooks/10_second.ipynb", SECOND)
+    write_notebook(home / "notebooks/02_first-Copy1.ipynb", "1 / 0")
     shutil.copytree(home / "notebooks", home / "originals")
     (home / "jupyter/kernels/python3").mkdir(parents=True)
     broken = {"argv": [str(home / "no-such-python")], "display_name": "Other", "language": "python"}
@@ -89,7 +92,7 @@ def home(tmp_path_factory, results):
         patch.setenv("SEEN", str(home / "seen.json"))
         patch.setattr(sys, "stderr", progress)
         patch.setattr(module, "NOTEBOOKS", home / "notebooks")
-        patch.setattr(module, "SLOWEST_FIRST", sorted(module.SLOWEST_FIRST))
+        patch.setattr(module, "SLOWEST_FIRST", ["02_first", "10_second"])
         patch.setattr(kernels, "AT_ONCE", 1)  # so that the second notebook follows the first on one kernel
         flags = ["--results", "export.csv", "--out", "out", "--scoring", "exact"]
         assert main(["reproduce", *flags, "--only", ODD_NAME, "--only", "People"]) == 0
@@ -129,11 +132,32 @@ def test_a_failing_notebook_stops_the_rest_and_changes_nothing(
     write_notebook(tmp_path / "02_endless.ipynb", "import threading; threading.Event().wait()")
     write_notebook(tmp_path / "03_broken.ipynb", source)
     monkeypatch.setattr(module, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(module, "SLOWEST_FIRST", ["03_broken", "02_endless"])
     before, children = contents(home / "out"), set(psutil.Process().children())
     with pytest.raises(VptError, match=rf"^03_broken.ipynb failed: {reason}\n[^\n]*$"):
         reproduce(results, home / "out")
     assert contents(home / "out") == before
     assert set(psutil.Process().children()) <= children
+
+
+def test_a_copy_does_not_stand_in_for_a_notebook(tmp_path, monkeypatch):
+    shutil.copytree(module.NOTEBOOKS, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "03_rotating_tests.ipynb").rename(tmp_path / "03_rotating_tests-Copy1.ipynb")
+    monkeypatch.setattr(module, "NOTEBOOKS", tmp_path)
+    with pytest.raises(VptError, match=r"03_rotating_tests\.ipynb is missing"):
+        reproduce(tmp_path / "no results", tmp_path / "out")
+
+
+def test_refreshing_the_notebooks_leaves_a_copy_alone(tmp_path, monkeypatch, capsys):
+    for name in ("03_tests.ipynb", "03_tests-Copy1.ipynb"):
+        write_notebook(tmp_path / name, "1")
+    for command in (["init"], ["add", "03_tests.ipynb"]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True, capture_output=True)
+    script = str(paths.NOTEBOOKS.parent / "scripts/refresh_notebooks.py")
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(sys, "argv", [script])
+    runpy.run_path(script)
+    assert capsys.readouterr().out.split() == ["03_tests.ipynb"]
 
 
 def test_bad_arguments_are_refused_before_any_notebook_runs(tmp_path):

@@ -13,7 +13,9 @@ from vpt.report.publishing import as_folder, files_in, publish
 from vpt.results.scoring import SCORINGS
 from vpt.tasks import as_list
 
-SLOWEST_FIRST = ["07", "05", "04", "03", "06", "10", "02", "08"]  # so that both kernels finish together
+# By whole name, since users keep copies beside them. The order lets both kernels finish together.
+SLOWEST_FIRST = ["07_diagnosis", "05_director_results", "04_director_stimuli", "03_rotating_tests"]
+SLOWEST_FIRST += ["06_avatar", "10_claims", "02_rotating_controls", "08_people"]
 BUILT = ".vpt-files"
 
 
@@ -30,9 +32,9 @@ def reproduce(
     """
     require_choice("scoring", scoring, SCORINGS)
     out, globs = Path(out), as_list(only)
-    notebooks = [file for number in SLOWEST_FIRST for file in NOTEBOOKS.glob(f"{number}_*.ipynb")]
-    if not notebooks:
-        raise VptError(f"There are no analysis notebooks in {NOTEBOOKS}. Install vpt again.")
+    notebooks = [NOTEBOOKS / f"{name}.ipynb" for name in SLOWEST_FIRST]
+    if missing := [file for file in notebooks if not file.is_file()]:
+        raise VptError(f"The notebook {missing[0]} is missing. Restore it, or install vpt again.")
     try:
         with tempfile.TemporaryDirectory(prefix="vpt-") as scratch:
             store = as_folder(Path(results), Path(scratch)) if results else None
