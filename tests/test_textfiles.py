@@ -72,9 +72,21 @@ def test_a_long_file_may_show_its_encoding_only_at_the_end(tmp_path, encoding, l
     assert read_text(tmp_path / "long") == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
+def test_a_file_is_read_in_pieces_that_may_end_inside_a_character(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(textfiles, "_PIECE", 64)
+    for length in range(10, 200):
+        text = "a" * length + ("é“" if encoding == "cp1252" else "左😀😀") + "b" * 99
+        (tmp_path / "long").write_bytes(text.encode(encoding))
+        assert read_text(tmp_path / "long") == text
+
+
 @pytest.mark.parametrize(("first", "last"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
 def test_encodings_mixed_far_apart_are_refused(tmp_path, first, last):
-    (tmp_path / "long").write_bytes("é\n".encode(first) + b"a,b\n" * 50_000 + "é\n".encode(last))
+    far = b"a,b\n" * 600_000
+    (tmp_path / "long").write_bytes(
+        "é\n".encode(first) + far + "é\n".encode(first) + far + "é\n".encode(last)
+    )
     with pytest.raises(VptError, match=r"Save .* as UTF-8"):
         read_text(tmp_path / "long")
 

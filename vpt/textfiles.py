@@ -1,5 +1,6 @@
 """Reading text files and tables as people really save them, within stated limits."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -9,7 +10,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -17,14 +18,15 @@ import charset_normalizer
 
 from vpt.errors import VptError
 
-MAX_FILE_BYTES = 4 * 10**9  # unpacked; an export of four models on the whole battery is about a tenth of it
-MAX_WHOLE_BYTES = 10**9  # for a file that is read in one piece, such as JSON
+MAX_FILE_BYTES = 4 * 10**9  # an export of four models on the whole battery is about a tenth of it
+MAX_WHOLE_BYTES = 10**9  # for a file that is read in one piece, such as JSON, or is gzipped
 MAX_FIELD_CHARACTERS = 4_000_000
 MAX_LINE_CHARACTERS = 4 * MAX_FIELD_CHARACTERS
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_TITLE_LINES = 100
 
+_PIECE = 2**20  # bytes
 _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
 _JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's marks and joined files' BOMs
@@ -56,10 +58,15 @@ def open_text(path: Path, limit: int = MAX_FILE_BYTES, advice: str = _AS_CSV) ->
     `advice` is for a file that is not text.
     """
     try:
-        content = _read_bytes(path, limit, advice)
-        if (encoding := _encoding(content)) == "cp1252":
-            _refuse_a_mixture(path, content)
-        yield io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+        with _open_bytes(path, limit) as file:
+            sample = _sample(file)
+            for magic, kind in _NOT_TEXT.items():
+                if sample.startswith(magic):
+                    raise VptError(f"{path} is {kind}, not a text file. {advice}")
+            if (encoding := _encoding(sample)) == "cp1252":
+                _refuse_a_mixture(path, file)
+            file.seek(0)
+            yield io.TextIOWrapper(file, encoding, newline="")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise VptError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
     except UnicodeError:
@@ -151,24 +158,24 @@ def restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _read_bytes(path: Path, limit: int, advice: str) -> bytes:
+def _open_bytes(path: Path, limit: int) -> io.BufferedReader | gzip.GzipFile:
     if path.exists() and not path.is_file():
         raise VptError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Give a saved file.")
-    too_large = VptError(
-        f"{path} is over the limit of {limit / 1e9:g} GB, unpacked. Split it into smaller files."
-    )
-    if path.stat().st_size > limit:
-        raise too_large
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        with gzip.open(path) as file:  # measured first, as gzip hides a size
-            if file.seek(limit + 1) > limit:
-                raise too_large
-        content = gzip.decompress(content)
-    for magic, kind in _NOT_TEXT.items():
-        if content.startswith(magic):
-            raise VptError(f"{path} is {kind}, not a text file. {advice}")
-    return content
+    with path.open("rb") as file:
+        size, is_packed = path.stat().st_size, file.read(2) == b"\x1f\x8b"
+    if is_packed:
+        with gzip.open(path) as unpacked:  # measured first, as gzip hides a size
+            size, limit = unpacked.seek(MAX_WHOLE_BYTES + 1), MAX_WHOLE_BYTES
+    if size > limit:
+        raise VptError(f"{path} is over the limit of {limit / 1e9:g} GB, unpacked. Split the file.")
+    return gzip.open(path) if is_packed else path.open("rb")
+
+
+def _sample(file: io.BufferedIOBase) -> bytes:
+    """Enough to tell the encoding: the start, and the next piece that is not ASCII, to a character's end."""
+    pieces, fours = iter(lambda: file.read(_PIECE), b""), iter(lambda: file.read(4), b"")
+    sample = next(pieces, b"") + next((piece for piece in pieces if not piece.isascii()), b"")
+    return sample + b"".join(takewhile(lambda four: not four.isascii(), islice(fours, _PIECE)))
 
 
 def _encoding(content: bytes) -> str:
@@ -186,11 +193,16 @@ def _encoding(content: bytes) -> str:
     return "utf_8_sig" if is_utf8 else matches[0].encoding
 
 
-def _refuse_a_mixture(path: Path, content: bytes) -> None:
+def _refuse_a_mixture(path: Path, file: io.BufferedIOBase) -> None:
     """UTF-8 with a stray byte passes for Windows-1252, and would be garbled without a word."""
-    text = content.decode("utf_8", "replace")
-    if not text.replace("\ufffd", "").isascii():
-        line = text.partition("\ufffd")[0].count("\n") + 1
+    file.seek(0)
+    line, stray, has_utf8 = 1, "", False
+    for text in codecs.iterdecode(iter(lambda: file.read(_PIECE), b""), "utf_8", "replace"):
+        has_utf8 |= not text.replace("\ufffd", "").isascii()
+        if not stray:
+            before, stray, _ = text.partition("\ufffd")
+            line += before.count("\n")
+    if has_utf8:
         raise line_error(path, line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
 
 

@@ -46,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop(error, message, failure)
     except VptError as error:
         return _stop(error, str(error), failure)
+    except MemoryError as error:
+        return _stop(error, "Out of memory. Split the input into smaller files, or free some.", failure)
     except KeyboardInterrupt as error:
         return _stop(error, "Interrupted. Whatever was stored is safe; run again to go on.", 130)
     except Exception:

@@ -68,6 +68,8 @@ def _outside(row: Row, folder: str | Path | None) -> View:
     try:
         file = (Path(folder) / name).read_bytes()
         picture = Image.open(io.BytesIO(as_seen(file).file)).convert("RGB")
+    except VptError as error:
+        return View(None, f"{absent}. {error}")
     except UNREADABLE:
         return View(None, f"{absent}: the stimuli folder has no such picture.")
     known = row.get("picture_hash")

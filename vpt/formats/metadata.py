@@ -1,7 +1,6 @@
 """The metadata of a stimulus folder, a row a trial, read and checked."""
 
 import hashlib
-import io
 import json
 import math
 from collections import Counter
@@ -10,10 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from vpt.errors import VptError
-from vpt.formats.pictures import FORMATS, UNREADABLE
+from vpt.formats.pictures import UNREADABLE, open_picture
 from vpt.tasks.trial import DECLARATION, Trial, angle_columns
 from vpt.textfiles import column_name, line_error, read_json_objects, read_table
 
@@ -144,7 +141,9 @@ def fingerprinted(trial: Trial) -> Trial:
         raise VptError(f"{trial.file_name} is over the limit of 20 MB. Shrink it.")
     content = file.read_bytes()
     try:
-        Image.open(io.BytesIO(content), formats=FORMATS).verify()
+        open_picture(content, trial.file_name).verify()
+    except VptError:
+        raise
     except UNREADABLE:
         raise VptError(f"{trial.file_name} is not a whole PNG, JPEG, WebP or GIF. Save it again.") from None
     return replace(

@@ -1,14 +1,19 @@
 """Other people's pictures, as a person sees them: services and Pillow ignore much of what a viewer heeds."""
 
 import io
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
+from vpt.errors import VptError
+
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF")  # what the services take
-UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError)
+MAX_PIXELS = 50_000_000
+UNREADABLE = (OSError, SyntaxError, ValueError, ImageCms.PyCMSError)
 
 
 class Seen(NamedTuple):
@@ -23,9 +28,19 @@ class ChangedPicture(type(Path())):  # type: ignore[misc]  # Path itself has no 
         return as_seen(super().read_bytes()).file
 
 
+def open_picture(file: bytes, name: str = "The picture") -> Image.Image:
+    """Reads a picture's header, and refuses one that would fill the memory."""
+    ignoring = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+    with ignoring, suppress(Image.DecompressionBombError):  # Pillow's own limits are higher
+        picture = Image.open(io.BytesIO(file), formats=FORMATS)
+        if picture.width * picture.height <= MAX_PIXELS:
+            return picture
+    raise VptError(f"{name} is over the limit of {MAX_PIXELS:,} pixels. Shrink it.")
+
+
 def as_seen(file: bytes) -> Seen:
     """One upright, opaque, 8-bit picture. A JPEG stays one, and any other that is changed becomes a PNG."""
-    picture: Image.Image = Image.open(io.BytesIO(file), formats=FORMATS)
+    picture = open_picture(file)
     is_jpeg, changes = picture.format in ("JPEG", "MPO"), []  # a phone's JPEG may hold further pictures
     if not is_jpeg and getattr(picture, "is_animated", False):
         changes.append("first frame")
