@@ -175,7 +175,8 @@ def _sample(file: io.BufferedIOBase) -> bytes:
     """Enough to tell the encoding: the start, and the next piece that is not ASCII, to a character's end."""
     pieces, fours = iter(lambda: file.read(_PIECE), b""), iter(lambda: file.read(4), b"")
     sample = next(pieces, b"") + next((piece for piece in pieces if not piece.isascii()), b"")
-    return sample + b"".join(takewhile(lambda four: not four.isascii(), islice(fours, _PIECE)))
+    rest = takewhile(lambda four: not four.isascii(), islice(fours, _PIECE))
+    return sample + b"".join(rest)
 
 
 def _encoding(content: bytes) -> str:
