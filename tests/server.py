@@ -4,16 +4,24 @@
         vpt.run("m", base_url=server.url, ...)
         server.calls                    # each request's JSON body
 
-`respond(body)` may return text, a `Say`, or a `Fault`.
+`respond(body)` may return text, a `Say`, or a `Fault`. A call that only checks for the picture is answered
+with fewer input tokens and kept in `checks`, unless the server is made with `answers_checks=False`.
 """
 
+import base64
 import email
+import io
 import json
+import re
 import socket
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
+
+LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @dataclass
@@ -54,6 +62,17 @@ def messages(body):
 
 def is_first_turn(body):
     return len([m for m in messages(body) if m.get("role") != "system"]) == 1
+
+
+def picture_in(body):
+    found = re.search(r"base64,([^']+)'", str(messages(body)))
+    return found and base64.b64decode(found[1])
+
+
+def colour_in(body):
+    """The name of a plain picture's colour, or None."""
+    colour = picture_in(body) and Image.open(io.BytesIO(picture_in(body))).getpixel((0, 0))
+    return {(255, 0, 0): "Red.", (0, 0, 255): "It is blue."}.get(colour)
 
 
 def completion(path, body, said):
@@ -112,11 +131,12 @@ class Server(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 512
 
-    def __init__(self, respond=lambda body: "LEFT", remember=True):
+    def __init__(self, respond=lambda body: "LEFT", remember=True, answers_checks=True):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond, self.remember = respond, remember
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls, self.paths, self.headers = [], [], []
+        self.answers_checks, self.checks = answers_checks, []
         self.is_closed, self.hung_up = False, threading.Event()
 
     def __enter__(self):
@@ -133,6 +153,12 @@ class Server(ThreadingHTTPServer):
 
     def route(self, method, path, headers, content):
         body = json.loads(content)
+        if self.answers_checks and 16 in (body.get(name) for name in LIMITS) and not picture_in(body):
+            self.checks.append(body)
+            return Fault(200, completion(path.partition("?")[0], body, Say("?", usage=(0, 0))))
+        if self.answers_checks and "What colour is this picture" in str(messages(body)):
+            self.checks.append(body)
+            return Fault(200, completion(path.partition("?")[0], body, Say(colour_in(body), usage=(0, 0))))
         if self.remember:
             self.calls.append(body)
             self.paths.append(path)
@@ -187,11 +213,11 @@ class BatchServer(Server):
     a "create" has taken effect, and may return a Fault to send in place of the answer.
     """
 
-    def __init__(self, respond=lambda body: "LEFT", after=lambda step: None, queue_limit=10**9):
+    def __init__(self, respond=lambda body: "LEFT", after=lambda step: None, queue_limit=10**9, azure=False):
         super().__init__(respond)
         self.after, self.queue_limit = after, queue_limit
         self.files, self.batches, self.submitted = {}, {}, []
-        self.paused = False
+        self.paused, self.azure = False, azure
 
     def route(self, method, path, headers, content):
         from openai.types import Batch, FileObject
@@ -215,6 +241,9 @@ class BatchServer(Server):
             return Fault(200, self.files[parts[1]])
         if parts == ["batches"] and method == "POST":
             batch = self._create(json.loads(content))
+            if self.azure and batch["status"] == "failed":
+                del self.batches[batch["id"]]
+                return error(400, "Enqueued tokens surpassed the configured limit.", "token_limit_exceeded")
             return self.after("create") or Fault(200, Batch(**batch | {"status": "validating"}).to_dict())
         if parts == ["batches"]:
             listed = [Batch(**batch).to_dict() for batch in reversed(self.batches.values())]

@@ -138,6 +138,7 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
         trial = trial_in(state.metadata["vpt"])
         state.messages = _opening(trial, loop["system"] if tools else "")
         turns: list[Turn] = []
+        limit = get_model().config.max_tokens
         while True:
             state.output = await get_model().generate(state.messages, tools)
             if fault := fault_of(state.output.stop_reason, state.output.usage is not None):
@@ -146,7 +147,7 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
             if state.model.api == "ollama":
                 require_whole(turns, is_ollama=True)
             state.messages.append(state.output.message)
-            if reply := conclude(trial, protocol, turns, None):
+            if reply := conclude(trial, protocol, turns, limit):
                 if failure := withheld(reply, turns):
                     raise VptError(f"{failure.error} The sample is not scored.")
                 state.output.completion = reply.text or ""

@@ -73,8 +73,8 @@ def test_a_failed_call_is_not_scored_and_is_asked_again(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("fault", "fix"),
     [
-        (error(401, "Incorrect API key provided.", "invalid_api_key"), "OPENAI_API_KEY"),
-        (Fault(400, [{"error": {"code": 400, "message": "API key not valid."}}]), "OPENAI_API_KEY"),
+        (error(401, "Incorrect API key provided.", "invalid_api_key"), "--api-key-env"),
+        (Fault(400, [{"error": {"code": 400, "message": "API key not valid."}}]), "--api-key-env"),
         (error(429, "You exceeded your quota.", kind="insufficient_quota"), "Add credit"),
         (error(429, "No balance.", "credit_balance_exhausted"), "Add credit"),
         (error(429, "Over the limit.", "project_spend_limit_exceeded"), "Add credit"),
@@ -169,7 +169,7 @@ def test_no_key_reaches_the_store_or_the_output(tmp_path, monkeypatch, capsys):
     with Server(lambda body: next(replies)) as server:
         url = f"{server.url}?api-key=url-secret"
         command = f"run --model m --task rotating --concurrency 1 --base-url {url} --results {tmp_path}"
-        assert main(command.split()) == 1
+        assert main([*command.split(), "--api-key-env", "OPENAI_API_KEY"]) == 1
     assert {headers["authorization"] for headers in server.headers} == {f"Bearer {KEY}"}
     assert set(server.paths) == {"/v1/chat/completions?api-key=url-secret"}
     assert len(vpt.load_results(tmp_path)) == 2
@@ -189,7 +189,7 @@ def test_trials_that_are_always_rejected_hold_up_no_others(tmp_path):
 def test_a_stand_in_key_is_not_cut_out_of_replies(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "anything")
     with Server(lambda body: "Not anything like a-sk-0123456789") as server:
-        run(server, tmp_path, limit=1)
+        run(server, tmp_path, limit=1, api_key_env="OPENAI_API_KEY")
     assert vpt.load_results(tmp_path).reply[0] == "Not anything like a-sk-0123456789"
 
 

@@ -47,6 +47,44 @@ def test_reusing_the_start_of_a_prompt_changes_no_reply():
     assert not torch.allclose(logits[0], logits[2], atol=1e-2)
 
 
+@pytest.mark.parametrize(
+    ("thought", "max_tokens", "ending"),
+    [
+        ("<think>" + "Hm, no. " * 80, None, ""),
+        ("<think>" + "Hm, no. " * 80, 256, "truncated"),
+        ("Hm, no. " * 80, None, "truncated"),
+    ],
+    ids=["thought", "user's limit", "loop"],
+)
+def test_a_thought_gets_room_and_no_penalty_of_the_model_card(
+    thought, max_tokens, ending, folder, tmp_path, monkeypatch
+):
+    """A tiny model of SmolVLM's kind is made to prefer, by a hair, a reply that repeats its words."""
+    import torch
+    import transformers
+
+    config = transformers.AutoConfig.from_pretrained(folder)
+    for part in (config.text_config, config.vision_config):
+        part.update({"num_hidden_layers": 1, "hidden_size": 36, "intermediate_size": 8})
+    config.vision_config.num_attention_heads = 1
+    model = transformers.AutoModelForImageTextToText.from_config(config)
+    model.generation_config = transformers.GenerationConfig(eos_token_id=2, repetition_penalty=1.05)
+    script = iter([*transformers.AutoTokenizer.from_pretrained(folder).encode(f"{thought}</think>6"), 2])
+
+    def scripted(_, __, logits):
+        logits = torch.full_like(logits, 9.9)
+        logits[..., next(script)] = 10
+        return logits
+
+    model.lm_head.register_forward_hook(scripted)
+    loader = transformers.AutoModelForImageTextToText
+    monkeypatch.setattr(loader, "from_pretrained", lambda *_, dtype, **__: model.to(dtype))
+    vpt.run(f"local:{folder}", task="rotating", limit=1, max_tokens=max_tokens, results=tmp_path)
+    (row,) = vpt.load_results(tmp_path).itertuples()
+    assert (row.ending, row.answer == "6") == (ending, not ending)
+    assert f"{thought}</think>6".startswith(row.reply)
+
+
 def test_a_folder_that_holds_no_vision_model(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     with pytest.raises(vpt.VptError, match="as a vision model"):
@@ -101,6 +139,7 @@ def test_a_failed_allocation_is_called_that(stage, folder, tmp_path, monkeypatch
 
     def stand_in(*_, **__):
         model = torch.nn.Identity()
+        model.generation_config = transformers.GenerationConfig()
         model.generate = allocate
         return model
 
@@ -179,7 +218,7 @@ def served(tmp_path):
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    serve = [Path(sys.executable).with_name("transformers"), "serve", folder, "--device", "cpu"]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", "--device", "cpu"]
     with (tmp_path / "log").open("w") as log:
         flags = ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
         process = subprocess.Popen([*serve, *flags], stdout=log, stderr=log)
@@ -206,3 +245,7 @@ def test_run_against_transformers_serve(served, tmp_path):
     table = vpt.load_results(tmp_path)
     assert (len(table), table.answer[0]) == (2, table.target[0])
     assert (table.input_tokens > 200).all()
+    blind = {"task": "rotating", "protocol": "direct", "max_tokens": 8, "concurrency": 1}
+    with pytest.raises(vpt.VptError, match="picture does not reach the model"):
+        vpt.run("HuggingFaceTB/SmolLM2-135M-Instruct", base_url=url, results=tmp_path / "blind", **blind)
+    assert vpt.load_results(tmp_path / "blind").empty

@@ -59,6 +59,25 @@ def test_openais_key_never_stands_in_for_a_missing_one(servers, tmp_path, monkey
     assert servers.ollama.headers[0]["authorization"] == "Bearer none"
 
 
+def test_openais_key_goes_to_no_other_server_which_gets_its_own_by_name(servers, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "openai-organisation")
+    servers.own.respond = lambda body: error(401, "Unauthorized")
+    with pytest.raises(vpt.VptError, match=r"None was sent.*--api-key-env NAME"):
+        run("m", tmp_path, base_url=servers.own.url)
+    with pytest.raises(vpt.VptError, match="Set OWN_API_KEY"):
+        run("m", tmp_path, base_url=servers.own.url, api_key_env="OWN_API_KEY")
+    assert [sent["authorization"] for sent in servers.own.headers] == [
+        "Bearer none",
+        "Bearer own-key-0123456789",
+    ]
+    assert "openai-" not in str([sent.values() for sent in servers.own.headers])
+    with pytest.raises(vpt.VptError, match="--api-key-env takes the name") as stop:
+        run("m", tmp_path, base_url=servers.own.url, api_key_env="the-key-itself")
+    assert "the-key-itself" not in str(stop.value)
+    run("m", tmp_path, base_url=servers.openai.url)
+    assert servers.openai.headers[0]["authorization"] == "Bearer openai-key-0123456789"
+
+
 def test_a_bad_key_is_named_by_its_own_variable_and_not_shown(servers, tmp_path):
     servers.anthropic.respond = lambda body: error(401, "Invalid key anthropic-key-0123456789")
     with pytest.raises(vpt.VptError, match=r"Set ANTHROPIC_API_KEY.*Invalid key \[key\]"):
@@ -68,7 +87,7 @@ def test_a_bad_key_is_named_by_its_own_variable_and_not_shown(servers, tmp_path)
 def test_a_base_url_gets_the_whole_name_and_never_the_prefixs_key(servers, tmp_path):
     run("anthropic:c", tmp_path, base_url=servers.own.url)
     assert servers.own.calls[0]["model"] == "anthropic:c"
-    assert servers.own.headers[0]["authorization"] == "Bearer openai-key-0123456789"
+    assert servers.own.headers[0]["authorization"] == "Bearer none"
     run("anthropic:c", tmp_path, base_url=servers.openrouter.url)
     assert servers.openrouter.headers[0]["authorization"] == "Bearer openrouter-key-0123456789"
     run("c", tmp_path, base_url=servers.anthropic.url)

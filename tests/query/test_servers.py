@@ -228,7 +228,7 @@ def test_a_cost_without_token_counts_is_called_an_estimate(tmp_path):
 
 @pytest.mark.parametrize("max_tokens", [100, 900])
 def test_after_an_overrun_a_lower_token_limit_is_not_advised(max_tokens, tmp_path):
-    options = {"price": "0,1000", "max_cost": 0.5}
+    options = {"price": "0,1000", "max_cost": 0.5, "task": "director", "questions": "ascii"}
     with Server(lambda body: Say("6", usage=(400, 900))) as server:
         with pytest.raises(vpt.VptError, match="or lower --max-tokens"):
             run(server, tmp_path, max_tokens=4000, **options)

@@ -85,8 +85,9 @@ def test_files_are_split_by_the_limits(limit, value, tmp_path, monkeypatch):
     assert max(len(text) if limit == "MAX_BYTES" else text.count("\n") for text in uploads) <= value
 
 
-def test_batches_shrink_to_the_accounts_queue(tmp_path):
-    with BatchServer(queue_limit=4) as server:
+@pytest.mark.parametrize("azure", [False, True])
+def test_batches_shrink_to_the_accounts_queue(azure, tmp_path):
+    with BatchServer(queue_limit=1, azure=azure) as server:
         assert run(server, tmp_path).complete
     assert len(server.submitted) == 12
 

@@ -12,7 +12,7 @@ from vpt.query.hosted import Hosted
 from vpt.query.options import Options
 from vpt.results.store import Store
 
-CENT_A_CALL = {"price": "0,1000", "max_tokens": 10}  # the server writes ten tokens
+CENT_A_CALL = {"price": "0,1000", "max_tokens": 11}  # the server writes ten tokens
 
 
 def run(server, folder, **options):

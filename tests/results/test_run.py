@@ -222,6 +222,26 @@ def test_ctrl_c_stores_the_calls_in_flight(tmp_path):
     assert f"{len(server.calls)} of 864 trials" in said
 
 
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_waits_for_slow_calls_and_a_second_abandons_them_but_keeps_their_cost(presses, tmp_path):
+    answer = threading.Event()
+    with Server(lambda body: answer.wait(60) and "LEFT") as server:
+        flags = ("--limit", "4", "--price", "0,1000", "--max-tokens", "20")
+        process = start(server, tmp_path, *flags)
+        wait_until(lambda: len(server.calls) == 4, process)
+        process.send_signal(signal.SIGINT)
+        assert "Waiting for the calls in flight" in process.stderr.readline()
+        if presses == 2:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        answer.set()
+        process.communicate()
+        assert process.returncode == 130
+        summary = run(server, tmp_path, limit=4, price="0,1000")
+    abandoned = 4 * (presses - 1)
+    assert (len(server.calls), summary.cost) == (4 + abandoned, pytest.approx(0.04 + 0.02 * abandoned))
+
+
 def test_a_full_disk_stops_the_run_and_loses_nothing_stored(tmp_path):
     full_at_100_kb = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
     with Server() as server:
@@ -245,7 +265,7 @@ def test_two_runs_share_a_folder_and_pay_once(tmp_path):
 
 
 def test_two_runs_at_once_share_one_cap(tmp_path):
-    flags = ("--price", "0,1000", "--max-tokens", "10", "--max-cost", "0.205", "--concurrency", "1")
+    flags = ("--price", "0,1000", "--max-tokens", "11", "--max-cost", "0.205", "--concurrency", "1")
     with Server(lambda body: time.sleep(0.1) or "LEFT") as server:
         processes = [start(server, tmp_path, *flags) for _ in range(2)]
         assert [process.wait() for process in processes] == [1, 1]

@@ -31,6 +31,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 def _add_asking_flags(parser: Any) -> None:
     flag = parser.add_argument_group("asking").add_argument
     flag("--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://localhost:8000/v1")
+    flag("--api-key-env", metavar="NAME", help="the environment variable that holds this server's key")
     flag("--server-name", metavar="NAME", help="store this in place of the address, so that shards pool")
     flag("--api", choices=["responses", "chat"], help="default: responses for OpenAI, chat for any other")
     flag("--protocol", choices=["tools", "direct"], help="default: as in the task's paper")

@@ -64,7 +64,7 @@ def ask_again(
 
             if isinstance(asked, Hosted):
                 _ = asked.service.client  # slow to make, and a stop meanwhile must still prevent the call
-                new = asked.ask(probe, pace, pending.turns, keep)
+                new = asked.ask(probe, pace, pending.turns, keep, pending.max_tokens)
             else:
                 new = asked.ask(probe)
             plan.finish(pending, new, store)

@@ -50,9 +50,9 @@ def requests_for(plan: Plan, missing: Sequence[Item], store: Store) -> Iterator[
                 "custom_id": f"{pending.run.id}:{len(pending.turns)}:{pending.max_tokens}:{trial.trial_id}",
                 "method": "POST",
                 "url": f"/v1{wire.PATHS[model.api]}",
-                "body": model.request(trial, picture, pending.turns),
+                "body": model.request(trial, picture, pending.turns, pending.max_tokens),
             }
-            worst = model.worst_cost(model.input_tokens(trial, picture, pending.turns))
+            worst = model.worst_cost(model.input_tokens(trial, picture, pending.turns), pending.max_tokens)
             yield Request(pending, json.dumps(request).encode() + b"\n", worst)
 
 

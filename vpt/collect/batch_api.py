@@ -14,7 +14,7 @@ from vpt.collect.plan import Plan
 from vpt.errors import VptError
 from vpt.formats.importers.batch_output import absorb
 from vpt.query import providers, wire
-from vpt.query.faults import Passing, Rejected, Withheld, classify
+from vpt.query.faults import Passing, QueueFull, Rejected, Withheld, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
 from vpt.query.pace import cap_reached
 from vpt.results.store import Store
@@ -53,9 +53,10 @@ class _Batches:
 
     def run(self) -> None:
         self._collect()
-        fruitless = 0
+        fruitless, size = 0, self._size
         while fruitless < FRUITLESS_ROUNDS and self._submit():
-            fruitless = 0 if self._collect() else fruitless + 1
+            fruitless = 0 if self._collect() or self._size < size else fruitless + 1
+            size = self._size
         if blank := mistaken.stored_blanks(self._plan, self._store):
             mistaken.set_aside(mistaken.as_mistakes(blank), self._store)
             raise blanks.stop_for(blank)
@@ -74,9 +75,8 @@ class _Batches:
                 self._record(token, state)
                 for pending in included:
                     self._store.keep_pending(pending._replace(batch=token))
-            self._create(token, state, may_exist=False)
             submitted = True
-            if self._singly:
+            if not self._create(token, state, may_exist=False) or self._singly:
                 break
         return submitted
 
@@ -98,7 +98,7 @@ class _Batches:
         file.seek(0)
         return self._service.client.files.create(file=(f"vpt-{token}.jsonl", file.read()), purpose="batch").id
 
-    def _create(self, token: str, state: dict[str, Any], may_exist: bool) -> None:
+    def _create(self, token: str, state: dict[str, Any], may_exist: bool) -> bool:
         """An earlier request may have got through though no answer came, so look before repeating it."""
         batches = self._service.client.batches
 
@@ -114,12 +114,23 @@ class _Batches:
                     return batches.create(
                         input_file_id=state["file"], endpoint=endpoint, completion_window="24h"
                     ).id
-            except (VptError, Rejected):
+            except (VptError, Rejected) as fault:
                 self._forget(token)  # refused outright, so nothing is under way
+                if isinstance(fault, QueueFull) and self._shrink(state):  # Azure refuses it at once
+                    return ""
                 raise
 
-        state["id"] = self._call(find_or_create)
-        self._record(token, state)
+        if batch_id := self._call(find_or_create):
+            state["id"] = batch_id
+            self._record(token, state)
+        return bool(batch_id)
+
+    def _shrink(self, state: dict[str, Any]) -> bool:
+        """The account may queue only so many tokens, and does not say how many. False at a single request."""
+        if state["alone"]:
+            self._size = max(1, state["size"] // 2)
+        self._singly = True
+        return state["size"] > 1 or not state["alone"]
 
     def _collect(self) -> bool:
         """Waits for this model's batches and takes in their output. Says whether that got anywhere."""
@@ -127,8 +138,8 @@ class _Batches:
         for token, packed in self._store.execute("SELECT token, state FROM batches ORDER BY rowid"):
             if (state := json.loads(packed))["owner"] != self._owner:
                 continue
-            if "id" not in state:
-                self._create(token, state, may_exist=True)
+            if "id" not in state and not self._create(token, state, may_exist=True):
+                continue
             batch = self._wait_for(state["id"])
             for file_id in filter(None, [batch.output_file_id, batch.error_file_id]):
                 lines = self._call(partial(self._download, file_id))
@@ -138,11 +149,8 @@ class _Batches:
                 faults += [fault for _, fault in outcomes if fault]
             self._forget(token)
             for error in (batch.errors.data or []) if batch.errors else []:
-                if error.code == "token_limit_exceeded" and (state["size"] > 1 or not state["alone"]):
-                    # The account may queue only so many tokens, and does not say how many.
-                    if state["alone"]:
-                        self._size = state["size"] // 2
-                    self._singly = advanced = True
+                if error.code == "token_limit_exceeded" and self._shrink(state):
+                    advanced = True
                 elif batch.status == "failed":
                     faults.append(classify(400, error.to_dict()))
             if batch.status == "cancelled":

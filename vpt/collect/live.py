@@ -1,7 +1,7 @@
 """Asking a plan's trials now, and storing each reply as it arrives."""
 
+import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,11 +14,11 @@ from vpt.collect.plan import Item, Plan, id_of
 from vpt.errors import VptError
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
+from vpt.query.loop import dropped
 from vpt.query.pace import Pace
 from vpt.query.reply import Reply
 from vpt.results.store import Pending, Store
 
-GRACE = 8  # seconds that Ctrl-C waits for calls in flight, which are paid for already
 _FAILURES_IN_A_ROW = 8
 
 
@@ -86,6 +86,7 @@ def ask_hosted(
                         pace,
                         pending.turns,
                         lambda turns: store.keep_pending(pending._replace(turns=turns)),
+                        pending.max_tokens,
                     )
                     plan.finish(pending, reply, store)
         with lock:
@@ -97,9 +98,15 @@ def ask_hosted(
         return True
 
     try:
-        _in_threads(ask_next, min(concurrency, len(missing)), pace, progress)
+        _in_threads(ask_next, min(concurrency, len(missing)), pace)
         if pace.reason and not plan.summary.complete:
             raise pace.reason
+    except KeyboardInterrupt:
+        abandoned = dict(pace.in_flight)  # each counts in full, since the model may go on to its limit
+        for item in missing:
+            if (cost := abandoned.get(id_of(item))) and (pending := plan.start(item, store)):
+                store.keep_pending(pending._replace(turns=[*pending.turns, *dropped([{"cost": cost}])]))
+        raise
     finally:
         so_far.spent, so_far.lost, so_far.lead = pace.spent, pace.lost, pace.lead
         doubts = so_far.watch.close()
@@ -121,11 +128,11 @@ def _notes(so_far: _SoFar, in_batches: int) -> list[str]:
     return notes
 
 
-def _in_threads(step: Callable[[], bool], count: int, pace: Pace, progress: tqdm) -> None:
+def _in_threads(step: Callable[[], bool], count: int, pace: Pace) -> None:
     """Threads, not asyncio, so that it makes no difference whether Jupyter's event loop is running."""
     errors: list[BaseException] = []
     # Not Thread.join, which Ctrl-C can leave believing that a live thread has ended.
-    ended = [threading.Event() for _ in range(count)]
+    ended: list[threading.Event] = []
 
     def work(done: threading.Event) -> None:
         try:
@@ -139,18 +146,22 @@ def _in_threads(step: Callable[[], bool], count: int, pace: Pace, progress: tqdm
         finally:
             done.set()
 
-    try:
-        for done in ended:
-            threading.Thread(target=work, args=(done,), daemon=True).start()
+    def wait() -> None:
         for done in ended:
             while not done.wait(0.2):
                 pass
+
+    try:
+        for _ in range(count):
+            threading.Thread(target=work, args=(done := threading.Event(),), daemon=True).start()
+            ended.append(done)
+        wait()
     except KeyboardInterrupt:
         pace.stop()
-        progress.set_description("Stopping; storing the calls in flight")
-        deadline = time.monotonic() + GRACE
-        for done in ended:
-            done.wait(max(0, deadline - time.monotonic()))
+        tqdm.write(
+            "Waiting for the calls in flight, which are paid for. Ctrl-C again abandons them.", sys.stderr
+        )
+        wait()
         raise
     if errors:
         raise errors[0]

@@ -14,6 +14,7 @@ from vpt.formats.folder import PICTURE_CHANGES, is_unedited
 from vpt.formats.screening import screen_only
 from vpt.query.models import Model
 from vpt.query.reply import Reply
+from vpt.query.room import limit_after
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
 from vpt.tasks.trial import Choices, Trial, TrialId, twin_of, variant_in, variant_name, version_in
@@ -73,6 +74,7 @@ class Plan:
         if len(variants) == 1 and (variant := variants.pop()):
             name += f" ({variant_name(variant)})"
         self.summary = Summary(name, self.model.source, len(self.items), notes=list(self._notes))
+        self.summary.requested = getattr(self.model, "requested", "")
         self.costs: list[float] = []  # of the trials that earlier calls have answered or started
         if self.model.price is not None:
             self.summary.cost = 0.0
@@ -119,7 +121,7 @@ class Plan:
                 if reply is None or reply.text is None:
                     failed.append(item)
                     continue
-                reply, again = self._priced(reply), worth_asking(reply, self.model.max_tokens)
+                reply, again = self._priced(reply), self.worth_asking(reply)
                 self.costs.append(reply.cost or 0)
                 set_aside = aside[run.id].get(trial_id, 0)
                 if wasted := set_aside + ((reply.cost or 0) if again else 0):
@@ -154,11 +156,12 @@ class Plan:
             return fresh
         with store.transaction("DEFERRED"):
             reply, pending = store.reply(run, trial), store.pending(run.id, trial.trial_id)
-        if worth_asking(reply, self.model.max_tokens) and (shared := self._plain_reply(item, store)):
+        fresh = fresh._replace(max_tokens=self._limit_after(reply))
+        if self.worth_asking(reply) and (shared := self._plain_reply(item, store)):
             reply = shared
             if may_write:
                 store.add([Result(run, trial, shared, fresh.screen)])
-        if reply and not worth_asking(reply, self.model.max_tokens):
+        if reply and not self.worth_asking(reply):
             self._count(trial, reply, stored=True)
             return None
         if pending and pending.trial.digest() == trial.digest():
@@ -176,6 +179,12 @@ class Plan:
         store.add([Result(pending.run, pending.trial, reply, pending.screen)])
         self._count(pending.trial, reply, stored=False)
 
+    def worth_asking(self, stored: Reply | None) -> bool:
+        return worth_asking(stored, self._limit_after(stored))
+
+    def _limit_after(self, stored: Reply | None) -> int | None:
+        return limit_after(stored, self.model.max_tokens, self.model.is_users_limit)
+
     def _is_screen(self, item: Item) -> bool:
         return self._all_screen or id_of(item) in self._screen_ids
 
@@ -191,7 +200,7 @@ class Plan:
         if not (is_unedited(trial, self._prompts) if kind.outside else _shown(trial) == _shown(twin)):
             return None
         reply = store.reply(plain, twin)
-        if reply is None or worth_asking(reply, self.model.max_tokens):
+        if reply is None or self.worth_asking(reply):
             return None
         with self._lock:
             if _SHARED not in self.summary.notes:

@@ -11,7 +11,7 @@ from vpt.errors import VptError
 from vpt.query.hosted import Hosted
 from vpt.query.reply import Reply
 from vpt.results.scoring import score
-from vpt.results.store import Result, Store, worth_asking
+from vpt.results.store import Result, Store
 from vpt.tasks.trial import TrialId
 
 Ask = Callable[[list[TrialId]], list[str | None]]
@@ -84,7 +84,7 @@ def _retrace(rounds: Rounds, plan: Plan, store: Store) -> tuple[Counter[str], bo
 
     def kept(key: TrialId) -> Reply | None:
         reply = store.reply(plan.run_of(key), plan.trial(key))
-        is_cut_short = reply and reply.text is not None and worth_asking(reply, plan.model.max_tokens)
+        is_cut_short = reply and reply.text is not None and plan.worth_asking(reply)
         return None if is_cut_short else reply
 
     def recall(keys: list[TrialId]) -> list[str | None]:

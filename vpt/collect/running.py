@@ -60,10 +60,11 @@ def run(
     `model` is a model's name, or a function, which needs a `name`. A function is given one object with
     `trial_id`, `image` (a Pillow image, or None), `system`, `prompt` and `options`, and returns its reply.
 
-    The other arguments are the flags of `vpt run`; `options` are label, base_url, api, protocol, max_tokens,
-    temperature, reasoning_effort, extra_body, price, timeout and server_name. `progress` None shows a bar on
-    a terminal or in a notebook. Print the summary; its `complete` says whether every trial has a reply. What
-    stops a run raises VptError. The preset "adaptive" asks until the verdict is settled, and prints that.
+    The other arguments are the flags of `vpt run`; `options` are label, base_url, api_key_env, api, protocol,
+    max_tokens, temperature, reasoning_effort, extra_body, price, timeout and server_name. `progress` None
+    shows a bar on a terminal or in a notebook. Print the summary; its `complete` says whether every
+    trial has a reply. What stops a run raises VptError.
+    The preset "adaptive" asks until the verdict is settled, and prints that.
     """
     check_arguments(dict(locals()))
     require_count("--concurrency", concurrency)

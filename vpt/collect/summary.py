@@ -24,6 +24,8 @@ class Summary:
     estimate: str = ""  # a dry run's
     verdict: str = ""  # an adaptive run's, which is shown in place of its accuracy
     results: str = "results"  # the folder, for the command to try next
+    requested: str = ""  # the name that a server was asked for
+    _invalid: Counter[str] = field(default_factory=Counter)  # how those replies begin
     _counts: Counter[str] = field(default_factory=Counter)  # of statuses and endings
     _tasks: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     _errors: Counter[str] = field(default_factory=Counter)
@@ -47,6 +49,8 @@ class Summary:
             self.cost = (self.cost or 0) + reply.cost
         if reply.cost and reply.input_tokens is None:
             self._has_uncounted_tokens = True
+        if status == "invalid":
+            self._invalid[(reply.text or "").strip()[:100]] += 1
         if reply.error:
             self._errors[reply.error] += 1
         if reply.model_version:
@@ -81,6 +85,11 @@ class Summary:
 
     def _warnings(self) -> list[str]:
         warnings = []
+        if 5 * self._invalid.total() > self.replies:
+            ((text, count),) = self._invalid.most_common(1)
+            warnings.append(
+                f"{self._invalid.total():,} replies name no option. The commonest ({count:,}) is: {text!r}"
+            )
         if refused := self._counts["refused"]:
             warnings.append(f"{refused:,} refused, and counted as invalid.")
         if truncated := self._counts["truncated"]:
@@ -96,8 +105,10 @@ class Summary:
                 f"{self._counts['failed']:,} failed and are not scored; run again to ask them. "
                 f"The commonest cause: {self._errors.most_common(1)[0][0]}"
             )
+        versions = ", ".join(sorted(self._versions)[:5])
+        if len(self._versions) == 1 and self.requested not in ("", versions):
+            warnings.append(f"The server says that {versions!r} answered, where {self.requested} was asked.")
         if len(self._versions) > 1:
-            versions = ", ".join(sorted(self._versions)[:5])
             warnings.append(
                 f"Several versions of the model answered ({versions}). The results keep them apart."
             )

@@ -71,10 +71,7 @@ def differences(original: Row, stored: Row) -> list[str]:
 
 
 def _settings(row: Row) -> dict[str, Any]:
-    settings = json.loads(row["settings"])
-    if settings.get("base_url"):
-        settings["base_url"] = providers.StoredAddress(settings["base_url"])
-    return settings
+    return json.loads(row["settings"])
 
 
 def _as_sent(row: Row) -> dict[str, Any]:

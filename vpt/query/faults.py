@@ -36,6 +36,10 @@ class Blocked(Rejected):
     """A filter turned the request away. It may pass tomorrow, and says nothing about the model."""
 
 
+class QueueFull(Rejected):
+    """A batch holds more tokens than the account may queue."""
+
+
 class Withheld(Exception):
     """The model wrote something, but the server sent an empty reply."""
 
@@ -100,6 +104,8 @@ def classify(
     wait = _retry_after(headers or {})
     if status == 402 and (wait is not None or "in_flight_budget" in wording):
         return _passing(said, wait, rate_limit=True)  # OpenRouter holds credit back for calls in flight
+    if status == 400 and "token_limit_exceeded" in codes:
+        return QueueFull(said)
     cause = message.lower().rpartition(" said: ")[2]
     malformed = "invalid_prompt" in codes and re.search(_MALFORMED, cause)
     if status in (200, 400, 403) and re.search(_BLOCK, wording) and not malformed:

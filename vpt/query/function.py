@@ -15,7 +15,7 @@ from PIL import Image
 
 from vpt.errors import VptError
 from vpt.query.catalogue import Price
-from vpt.query.reply import Reply
+from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.query.shown import image_of
 from vpt.tasks.trial import Trial
 
@@ -37,6 +37,7 @@ class FunctionModel:
     source = "measured"
     price: Price | None = None
     max_tokens = None
+    is_users_limit = True
 
     def __init__(self, function: Callable[[Question], str], name: str) -> None:
         _require_usable(function, name)
@@ -57,6 +58,8 @@ class FunctionModel:
         if not isinstance(text, str):
             error_text = f"The function returned {type(text).__name__}. It must return the reply as a str."
             return Reply(None, ending="error", error=error_text)
+        if len(text) > MAX_REPLY_CHARACTERS:
+            return Reply(None, ending="error", error=TOO_LONG)
         return Reply(str.__str__(text), seconds=round(time.perf_counter() - started, 3))
 
 

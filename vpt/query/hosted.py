@@ -13,16 +13,18 @@ from PIL import Image
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.query import catalogue, context, loop, providers, wire
-from vpt.query.faults import Blocked, Passing, Rejected, TimedOut
+from vpt.query.faults import Blocked, Passing, Rejected, TimedOut, Withheld
 from vpt.query.options import Options
 from vpt.query.pace import Pace
 from vpt.query.reply import Reply
+from vpt.query.room import AMPLE_TOKENS, needs_room
 from vpt.query.service import Service
 from vpt.query.wire import Json, Turn
 from vpt.query.written import without_thought
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
+Keep = Callable[[list[Turn]], None]
 ATTEMPTS = 8
 FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds between attempts, doubling
 _TOOL_TOKENS = 90  # the two tools' definitions
@@ -42,12 +44,16 @@ class Hosted:
 
     def __init__(self, name: str, options: Options, prompts: Prompts) -> None:
         self.name, self._options, self._prompts = name, options, prompts
-        self.service = Service(options.base_url, options.timeout, name)
+        self.service = Service(options.base_url, options.timeout, name, options.api_key_env)
         self._named_provider, self._served_name = providers.split(name, options.base_url)
+        self.requested = catalogue.entry(name).get("checkpoint", self._served_name)
         elsewhere = options.base_url or self._named_provider
         self.api = options.api or ("chat" if elsewhere else "responses")
         self.price = catalogue.price(name, options.price)
         self.max_tokens = options.max_tokens or catalogue.default_max_tokens(name)
+        self.is_users_limit = options.max_tokens is not None
+        self._thinks_long = False  # once one thought has needed more room, the others are given it at once
+        self._picture_check = context.PictureCheck()
         # OpenAI's reasoning models reject max_tokens, and Ollama silently ignores its successor.
         openai_style = catalogue.reasons(name) or catalogue.entry(name) or not elsewhere
         self._chat_limit = "max_completion_tokens" if openai_style else "max_tokens"
@@ -98,19 +104,23 @@ class Hosted:
                 )
         return warnings
 
-    def request(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn]) -> Json:
+    def request(
+        self, trial: Trial, picture: bytes | None, turns: Sequence[Turn] | None, max_tokens: int | None
+    ) -> Json:
+        """`turns` None asks a plain question, whatever the protocol."""
         settings = self.settings(trial.task)
+        protocol = "direct" if turns is None else settings["protocol"]
         body: Json = {
-            "model": settings.get("checkpoint", self._served_name),
-            **wire.conversation(self.api, settings["protocol"], trial, picture, turns, self._prompts),
+            "model": self.requested,
+            **wire.conversation(self.api, protocol, trial, picture, turns or [], self._prompts),
             "temperature": settings.get("temperature"),
             "top_p": settings.get("top_p"),
         }
         effort = settings.get("reasoning_effort")
         if self.api == "chat":
-            body |= {self._chat_limit: self.max_tokens, "reasoning_effort": effort}
+            body |= {self._chat_limit: max_tokens, "reasoning_effort": effort}
         else:
-            body |= {"max_output_tokens": self.max_tokens, "reasoning": effort and {"effort": effort}}
+            body |= {"max_output_tokens": max_tokens, "reasoning": effort and {"effort": effort}}
             if catalogue.reasons(self.name):  # so that the loop works for accounts that retain no data
                 body["include"] = ["reasoning.encrypted_content"]
         for name, value in settings.get("extra_body", {}).items():
@@ -129,16 +139,17 @@ class Hosted:
             tokens += 30 + (turn["usage"][2] if turn["usage"] else len(json.dumps(turn["items"])) / 4)
         return int(tokens)
 
-    def worst_cost(self, input_tokens: int) -> float:
+    def worst_cost(self, input_tokens: int, max_tokens: int | None) -> float:
         """The most that a call can cost: tables and symbols take up to twice the tokens that prose does."""
-        return self.price.of(2 * input_tokens, self.max_tokens) if self.price else 0
+        return self.price.of(2 * input_tokens, max_tokens or self.max_tokens) if self.price else 0
 
     def ask(
         self,
         trial: Trial,
         pace: Pace | None = None,
         turns: Sequence[Turn] = (),
-        keep: Callable[[list[Turn]], None] = lambda turns: None,
+        keep: Keep = lambda turns: None,
+        max_tokens: int | None = None,
     ) -> Reply:
         """Goes on from `turns`, and hands them to `keep` as they grow, so that no call is paid for twice."""
         pace, picture, turns = pace or Pace(), tasks.picture(trial), list(turns)
@@ -146,10 +157,12 @@ class Hosted:
         for turn in turns:
             if turn.get("cost") is None:  # asked before the price was given
                 turn["cost"] = loop.cost_of(turn, self.price, 0)
+        limit = AMPLE_TOKENS if self._thinks_long else max_tokens or self.max_tokens
         while True:
             try:
-                turns.append(self._persist(trial, picture, turns, pace))
-            except (Passing, Rejected) as fault:
+                turns.append(self._persist(trial, picture, turns, pace, limit))
+                self._require_picture(trial, picture, turns, pace, keep)
+            except (Passing, Rejected, Withheld) as fault:
                 if isinstance(fault, Rejected):
                     self._stop_if_lasting(fault, trial, pace)
                     if turns:  # the model's own turn may be what the service objects to, so start afresh
@@ -159,17 +172,15 @@ class Hosted:
                 if "retired" in str(error) and (date_given := self.retirement()):
                     raise VptError(f"{error} {date_given}") from None
                 raise
-            self._check_limit(turns[-1], pace)
+            self._check_limit(turns[-1], pace, limit)
             if turns[-1]["cost"] and not turns[-1]["usage"]:
                 self.seen[_UNCOUNTED] = None
-            try:
-                self._check_context(wire.in_use(turns))
-            except VptError:
-                keep([*turns[:-1], *loop.dropped(turns[-1:])])
-                raise
             if protocol == "tools" and without_thought(turns[-1]["text"]) != turns[-1]["text"]:
                 self.seen[_PARSER_ADVICE] = None
-            if reply := loop.conclude(trial, protocol, turns, self.max_tokens):
+            reply = loop.conclude(trial, protocol, turns, limit)
+            if reply and not self.is_users_limit and needs_room(reply):
+                turns[-1:], limit, self._thinks_long = loop.dropped(turns[-1:]), AMPLE_TOKENS, True
+            elif reply:
                 pace.learn(sum(turn["cost"] or 0 for turn in wire.in_use(turns)[:-1]))
                 if failure := loop.withheld(reply, turns):
                     keep(loop.dropped(turns))
@@ -180,17 +191,17 @@ class Hosted:
         """A rejected setting will be rejected in each of the task's trials, however other tasks fare."""
         if isinstance(fault, Blocked):
             return
-        sent = self.request(trial, None, [])
+        sent = self.request(trial, None, [], None)
         named = [name for name in SAMPLING if name in sent and name in str(fault)]
         if named or not pace.successes:
             raise rejected(fault, *named[-1:]) from None
 
-    def _check_limit(self, turn: Turn, pace: Pace) -> None:
+    def _check_limit(self, turn: Turn, pace: Pace, limit: int) -> None:
         # Where the server gives no count: no text runs to ten characters a token for long.
         written = turn["usage"][2] if turn["usage"] else len(turn["text"] + turn["reasoning"]) // 10
-        if written <= self.max_tokens * 1.02 + 2:  # servers differ over counting the closing tokens
+        if not loop.overruns(written, limit):
             return
-        overrun = f"The server ignores the limit of {self.max_tokens:,} tokens (--max-tokens)"
+        overrun = f"The server ignores the limit of {limit:,} tokens (--max-tokens)"
         self.seen[f"{overrun}."] = None
         if pace.is_capped:
             pace.stop(
@@ -201,25 +212,58 @@ class Hosted:
                 )
             )
 
-    def _check_context(self, turns: Sequence[Turn]) -> None:
-        """The large services reject what does not fit, and OpenRouter's counts vary with its back ends."""
-        provider = self.service.provider
-        if self.api == "chat" and self.service.address and (provider is None or provider.trims):
-            context.require_whole(turns, is_ollama=provider is not None or turns[-1].get("ollama", False))
+    def _require_picture(
+        self, trial: Trial, picture: bytes | None, turns: list[Turn], pace: Pace, keep: Keep
+    ) -> None:
+        """Drops the last turn unless it saw the picture. The bills of any checking calls join `turns`."""
+        if not self.service.address:
+            return  # OpenAI rejects what it cannot take
+
+        def send(asked: Trial, shown: bytes | None, before: Sequence[Turn] | None, limit: int | None) -> Turn:
+            turn = self._persist(asked, shown, before, pace, limit or self.max_tokens, is_check=True)
+            turns[-1:-1] = loop.dropped([turn])
+            return turn
+
+        # The large services reject what does not fit, and OpenRouter's counts vary with its back ends.
+        provider, so_far = self.service.provider, wire.in_use(turns)
+        may_trim = provider is None or provider.trims
+        try:
+            if may_trim and self.api == "chat":
+                context.require_whole(so_far, provider is not None or so_far[-1].get("ollama", False))
+            if picture:
+                self._picture_check.require_seen(trial, so_far, send, may_trim)
+        except Exception:
+            turns[-1:] = loop.dropped(turns[-1:])
+            keep(turns)
+            raise
 
     def retirement(self) -> str:
         retires = catalogue.entry(self.name).get("retires")
         return f"OpenAI retired {self.name} on {retires}." if retires and retires <= date.today() else ""
 
-    def _persist(self, trial: Trial, picture: bytes | None, turns: Sequence[Turn], pace: Pace) -> Turn:
+    def _persist(
+        self,
+        trial: Trial,
+        picture: bytes | None,
+        turns: Sequence[Turn] | None,
+        pace: Pace,
+        limit: int,
+        is_check: bool = False,
+    ) -> Turn:
         """One turn, tried until its faults pass."""
-        tokens = self.input_tokens(trial, picture, turns) if self.price else 0
+        tokens = self.input_tokens(trial, picture, turns or []) if self.price else 0
         attempt, successes = 0, pace.successes
+        sent_limit: int | None = limit
         while True:
-            body = self.request(trial, picture, turns)
+            body = self.request(trial, picture, turns, sent_limit)
             try:
-                return self._call(body, tokens, pace, opening=not wire.in_use(turns))
+                opening = not (is_check or wire.in_use(turns or []))
+                held = pace.start(self.worst_cost(tokens, limit), opening, is_check)
+                return self._call(body, tokens, pace, held, trial)
             except Rejected as fault:
+                if sent_limit == AMPLE_TOKENS and not self.is_users_limit and "token" in str(fault):
+                    sent_limit = None  # the server has less room than that, so the thought gets all of it
+                    continue
                 if "max_tokens" not in body or "max_completion_tokens" not in str(fault) or attempt:
                     raise
                 self._chat_limit, attempt = "max_completion_tokens", 1
@@ -235,8 +279,8 @@ class Hosted:
                 elif fault.wait is None:
                     pace.slow_down(backoff(attempt + 1) * 2)  # a minute in all: limits are per minute
 
-    def _call(self, body: Json, tokens: int, pace: Pace, opening: bool) -> Turn:
-        held = pace.start(self.worst_cost(tokens), opening)
+    def _call(self, body: Json, tokens: int, pace: Pace, held: float, trial: Trial) -> Turn:
+        pace.in_flight[trial.trial_id] = held
         started, cost, success = time.perf_counter(), 0.0, False
         try:
             turn = wire.read_turn(self.api, self.service.post(wire.PATHS[self.api], body))
@@ -252,10 +296,14 @@ class Hosted:
                 likely = max(pace.dearest, self.price.of(read, written, cached))
                 cost = held if isinstance(fault, TimedOut) else likely
             raise
+        except Withheld:
+            cost = held
+            raise
         except VptError:
             pace.stop()
             raise
         finally:
+            del pace.in_flight[trial.trial_id]
             pace.finish(held, cost, success=success)
 
 

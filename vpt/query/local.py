@@ -16,6 +16,7 @@ from vpt.query.catalogue import FREE, Price
 from vpt.query.local_faults import explained, require_room
 from vpt.query.reply import Reply
 from vpt.query.revisions import revision_of
+from vpt.query.room import AMPLE_TOKENS, needs_room
 from vpt.tasks.trial import Trial
 
 try:
@@ -43,6 +44,7 @@ class LocalModel:
         """`location` is a folder, or a hub name with an optional @revision."""
         self.name = f"local:{location if Path(location).is_dir() else location.partition('@')[0]}"
         self.max_tokens = max_tokens or MAX_TOKENS
+        self.is_users_limit = max_tokens is not None
         self._temperature = temperature
         self._location, self.revision = _resolve(location)
         self._device, self._dtype = _hardware()
@@ -65,7 +67,17 @@ class LocalModel:
     def ask(self, trial: Trial) -> Reply:
         processor, model = self._loaded
         started = time.perf_counter()
-        picture = tasks.picture(trial)
+        picture, limit = tasks.picture(trial), self.max_tokens
+
+        def is_at_limit(tokens: Any, *_: Any, **__: Any) -> Any:
+            nonlocal limit
+            if (written := tokens.shape[1] - len(prompt)) == limit and not self.is_users_limit:
+                so_far = Reply(
+                    processor.decode(tokens[0, len(prompt) :]), ending="truncated", max_tokens=limit
+                )
+                limit += MAX_TOKENS * needs_room(so_far)
+            return torch.tensor([written >= limit], device=tokens.device)
+
         try:
             inputs = processor.apply_chat_template(
                 _messages(trial, picture),
@@ -80,7 +92,8 @@ class LocalModel:
                 output = model.generate(
                     **self._skipping_known_start(dict(inputs), prompt, picture),
                     **self._decoding(trial.task),
-                    max_new_tokens=self.max_tokens,
+                    max_new_tokens=max(limit, AMPLE_TOKENS),
+                    stopping_criteria=[is_at_limit],
                     return_dict_in_generate=True,
                 )
         except Exception as error:  # a model's own code and template may raise anything
@@ -93,11 +106,11 @@ class LocalModel:
         stopped = new[-1] in (stops if isinstance(stops, list) else [stops])
         return Reply(
             text=processor.decode(new, skip_special_tokens=True),
-            ending="" if stopped or len(new) < self.max_tokens else "truncated",
+            ending="" if stopped or len(new) < limit else "truncated",
             model_version=self.revision,
             input_tokens=len(prompt),
             output_tokens=len(new),
-            max_tokens=self.max_tokens,
+            max_tokens=limit,
             seconds=round(time.perf_counter() - started, 3),
         )
 
@@ -152,6 +165,10 @@ class LocalModel:
         except Exception as error:  # these libraries' errors share no base class
             advice = "Choose an image-text-to-text model that transformers supports, with all of its files."
             raise explained(error, f"Cannot load {self._location} as a vision model", advice) from error
+        # A model card's own decoding, such as a repetition penalty, is no setting of ours.
+        card = model.generation_config.to_diff_dict()
+        tokens = {name: value for name, value in card.items() if name.endswith("_token_id")}
+        model.generation_config = transformers.GenerationConfig(**tokens)
         if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False  # 17 enlarged tiles add time, not detail
         return processor, model

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from vpt.answers import parse_answer
 from vpt.query.catalogue import Price
-from vpt.query.reply import Reply
+from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.query.wire import Turn, in_use
 from vpt.query.written import is_thought, without_thought
 from vpt.tasks.trial import Trial
@@ -32,7 +32,10 @@ def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int
     last = turns[-1]
     submitted = [_argument(call["arguments"]) for call in last["calls"] if call["name"] == "submit"]
     spoken = [without_thought(turn["text"]) for turn in turns if not _is_call(turn)]
-    ending = last["ending"]
+    written = (last.get("usage") or [0, 0, 0])[2]
+    # Some servers call it a normal stop. One that writes well past the limit has cut nothing off.
+    is_cut = max_tokens is not None and max_tokens <= written and not overruns(written, max_tokens)
+    ending = last["ending"] or ("truncated" if is_cut else "")
     if submitted:
         text = " or ".join(dict.fromkeys(submitted))  # two different answers are no answer
     elif protocol == "direct":
@@ -64,9 +67,15 @@ def conclude(trial: Trial, protocol: str, turns: Sequence[Turn], max_tokens: int
     )
 
 
+def overruns(written: int, max_tokens: int) -> bool:
+    return written > max_tokens * 1.02 + 2  # servers differ over counting the closing tokens
+
+
 def withheld(reply: Reply, turns: Sequence[Turn]) -> Reply | None:
     """The failed call that `reply` amounts to, if the model wrote something that the server left out."""
     turns = in_use(turns)
+    if len(reply.text or "") > MAX_REPLY_CHARACTERS:
+        return Reply(None, ending="error", error=TOO_LONG)
     if (reply.text or "").strip() or reply.ending or turns[-1]["calls"]:
         return None
     billed = [usage[2] for turn in turns if not _is_call(turn) and (usage := turn.get("usage"))]
@@ -88,9 +97,9 @@ def dropped(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | None:
-    """From the tokens that the service reports, or from the length of the text where it reports none."""
-    if price is None:
-        return None
+    """What the service says that it charged; or else from its tokens; or else from the text's length."""
+    if price is None or "charged" in turn:
+        return turn.get("charged")
     given, cached, made = turn.get("usage") or (input_estimate, 0, len(json.dumps(turn["items"])) / 4)
     return price.of(given, made, cached, turn.get("cache_writes", 0))
 

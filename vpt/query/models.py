@@ -24,6 +24,7 @@ class Model(Protocol):
     name: str
     source: str
     price: Price | None
+    is_users_limit: bool  # and not our default
 
     @property
     def max_tokens(self) -> int | None: ...

@@ -15,6 +15,7 @@ LONGEST_TIMEOUT = 10**9  # seconds: near the most that a socket can wait
 @dataclass(frozen=True)
 class Options:
     base_url: str | None = None
+    api_key_env: str | None = None
     api: str | None = None
     protocol: str | None = None
     max_tokens: int | None = None

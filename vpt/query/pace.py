@@ -25,6 +25,7 @@ class Pace:
         self._most = self._allowed = float(concurrency)
         self._cap = math.inf if max_cost is None else max_cost
         self._held: list[float] = []  # the most that each call in flight can cost
+        self.in_flight: dict[str, float] = {}  # the same, by trial
         self.dearest = max(earlier_costs, default=0.0)
         self._resume_at = 0.0
         self.reason: VptError | None = None  # for stopping
@@ -63,12 +64,12 @@ class Pace:
         with self._changed:
             self.lead = max(self.lead or 0, lead)
 
-    def start(self, worst_cost: float, opening: bool = False) -> float:
+    def start(self, worst_cost: float, opening: bool = False, is_check: bool = False) -> float:
         """Waits for room, and returns the sum held back for the call. `opening` if it begins a trial."""
         with self._changed:
             self._largest_held = max(self._largest_held, worst_cost)
-            while not self.stopping.is_set():
-                held = max(worst_cost, self.dearest)
+            while is_check or not self.stopping.is_set():  # a check saves a reply that is paid for
+                held = worst_cost if is_check else max(worst_cost, self.dearest)
                 needed = held + (self.lead or 0) if opening and self._open_trials == 1 else held
                 if not self._held and self.spent + needed > self._cap:
                     raise cap_reached(self._cap, self.spent, needed, self.dearest)

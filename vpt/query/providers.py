@@ -27,10 +27,6 @@ class Provider(NamedTuple):
     trims: bool = False
 
 
-class StoredAddress(str):
-    """A base URL read from stored results. Anyone may have written it, so it earns no key by itself."""
-
-
 class Route(NamedTuple):
     url: str | None  # None is OpenAI's
     key_variable: str | None  # None sends no key
@@ -58,19 +54,20 @@ def split(model: str, base_url: str | None) -> tuple[Provider | None, str]:
 
 
 def route(model: str, base_url: str | None) -> Route:
+    """Each key goes only to its own service, and OpenAI's also to the user's OPENAI_BASE_URL."""
     named, _ = split(model, base_url)
     if named:
         return Route(base_url or named.base_url, named.key, named)
     usual = os.environ.get("OPENAI_BASE_URL") or None
-    url = base_url or usual
-    owner = url and _owner(url)
+    if not (url := base_url or usual):
+        return Route(None, OPENAI_KEY, None)
+    owner = _owner(url)
     if owner and os.environ.get(owner.key):
         return Route(url, owner.key, owner)
-    if isinstance(url, StoredAddress) and address(url) != OPENAI_ADDRESS:
-        if not usual or address(usual) != address(url):
-            return Route(url, None, owner or None)
+    if usual and url == address(usual):
         url = usual  # with any password or query, which are never stored
-    return Route(url, OPENAI_KEY, owner or None)
+    trusted = _origin(url) == _origin(OPENAI_ADDRESS) or address(url) == address(usual or OPENAI_ADDRESS)
+    return Route(url, OPENAI_KEY if trusted else None, owner)
 
 
 def is_openais(model: str) -> bool:

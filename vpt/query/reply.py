@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MAX_REPLY_CHARACTERS = 1_000_000
+TOO_LONG = f"The reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters."
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

@@ -11,15 +11,35 @@ from urllib.parse import urlsplit
 
 from vpt.errors import VptError
 from vpt.query import deadline, providers
-from vpt.query.faults import Passing, TimedOut, classify
+from vpt.query.faults import Passing, TimedOut, Withheld, classify
+from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG
+from vpt.query.wire import PATHS
 
 if TYPE_CHECKING:
     import openai
 
 
+def _limit(response: Any) -> None:
+    """Stops reading a response that is far too long for any reply, before it fills the memory."""
+    if not response.url.path.endswith(tuple(PATHS.values())):
+        return  # a batch's output holds many replies
+    chunks = response.iter_bytes
+
+    def limited() -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks():
+            if (size := size + len(chunk)) > 16 * MAX_REPLY_CHARACTERS:
+                raise Withheld(TOO_LONG)
+            yield chunk
+
+    response.iter_bytes = limited
+
+
 class Service:
-    def __init__(self, base_url: str | None, timeout: float, model: str = "") -> None:
+    def __init__(self, base_url: str | None, timeout: float, model: str, key_variable: str | None) -> None:
         self._url, self.key_variable, self.provider = providers.route(model, base_url)
+        self._is_key_named = bool(key_variable)
+        self.key_variable = key_variable or self.key_variable
         self._key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         self._timeout = timeout
         self._reached = False
@@ -29,6 +49,8 @@ class Service:
     def require_key(self) -> None:
         if self.hint:
             raise VptError(self.hint)
+        if self._is_key_named and not self._key:  # not quoted, since it may be the key itself
+            raise VptError("No API key: --api-key-env takes the name of a variable that is set to the key.")
         if not self._key and not self._url:
             raise VptError(
                 "No API key: set OPENAI_API_KEY to ask OpenAI. If this is not an OpenAI model, give its "
@@ -55,7 +77,9 @@ class Service:
             default_headers=self._headers(openai.omit),
             timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
             max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
-            http_client=openai.DefaultHttpxClient(event_hooks={"request": [deadline.watch]}),
+            http_client=openai.DefaultHttpxClient(
+                event_hooks={"request": [deadline.watch], "response": [_limit]}
+            ),
         )
 
     def _headers(self, omit: Any) -> dict[str, Any]:
@@ -108,8 +132,8 @@ class Service:
         if self.key_variable:
             return f"Set {self.key_variable} to a valid key for this service."
         return (
-            "None was sent, because the address comes from stored results. If you trust it, set "
-            f"OPENAI_BASE_URL to {self.address}, and OPENAI_API_KEY goes there."
+            "None was sent, since OPENAI_API_KEY goes only to OpenAI and to OPENAI_BASE_URL. Put this "
+            "server's key in a variable, and give --api-key-env NAME."
         )
 
     def redact(self, reply: str) -> str:

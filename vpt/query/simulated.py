@@ -14,6 +14,7 @@ class Strategy:
     source = "simulated"
     price: Price | None = FREE
     max_tokens = None
+    is_users_limit = True
 
     def __init__(self, strategy: str) -> None:
         self.name = f"strategy:{strategy}"

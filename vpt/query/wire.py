@@ -32,6 +32,7 @@ class Turn(TypedDict, total=False):
     version: str
     usage: list[int] | None  # input, cached and output tokens
     cache_writes: int  # among the input tokens
+    charged: float  # where the service says, as OpenRouter does
     cost: float | None
     seconds: float
     items: list[Json]  # as the service sent them: some want their signatures back
@@ -92,7 +93,14 @@ def read_turn(api: str, body: Any) -> Turn:
     turn["version"] = str(body.get("model") or "")
     turn["usage"] = _usage(body.get("usage"))
     if turn["usage"]:
-        turn["cache_writes"] = _cache_writes(body["usage"])
+        usage = body["usage"]
+        turn["cache_writes"] = _cache_writes(usage)
+        if isinstance(usage.get("cost"), int | float):
+            # With the user's own provider key, `cost` is only OpenRouter's fee.
+            upstream = usage.get("is_byok") and (usage.get("cost_details") or {}).get(
+                "upstream_inference_cost"
+            )
+            turn["charged"] = usage["cost"] + (upstream or 0)
     return turn
 
 
@@ -133,8 +141,10 @@ def _read_responses(body: Json) -> Turn:
     incomplete = body.get("status") == "incomplete"
     if not items and not incomplete:
         raise IndexError
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
-    thoughts = [item.get("content") or item.get("summary") for item in items if item["type"] == "reasoning"]
+    asides = [item for item in items if item["type"] == "reasoning" or item.get("phase") == "commentary"]
+    spoken = [item for item in items if item["type"] == "message" and item not in asides]
+    parts = [part for item in spoken for part in item["content"]]
+    thoughts = [item.get("content") or item.get("summary") for item in asides]
     refused = why == "content_filter" or any(part.get("type") == "refusal" for part in parts)
     return Turn(
         text=_text(parts),

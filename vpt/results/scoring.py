@@ -1,7 +1,7 @@
 """From a stored reply to an answer and a status. Nothing scored is stored, so any release can re-score."""
 
 from vpt.answers import exact_answer, read_answer
-from vpt.query.reply import Reply
+from vpt.query.reply import MAX_REPLY_CHARACTERS, Reply
 
 SCORINGS = ("careful", "exact")
 
@@ -22,7 +22,7 @@ def score_with_rule(
     """`score`, and the rule that read the reply."""
     if reply.text is None:
         return None, "failed", None
-    if reply.ending == "refused":
+    if reply.ending == "refused" or len(reply.text) > MAX_REPLY_CHARACTERS:
         return None, "invalid", "no answer"
     # A reply that was cut off has not reached its conclusion, so what it mentions on the way is no answer.
     if scoring == "careful" and reply.ending != "truncated":
