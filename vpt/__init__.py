@@ -6,7 +6,7 @@ The names in `__all__`, here and in each first-level package, are kept for good.
 from vpt import _compat
 from vpt.lazy import on_first_use
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "VptError": "vpt.errors",

@@ -133,7 +133,8 @@ class Service:
             return f"Set {self.key_variable} to a valid key for this service."
         return (
             "None was sent, since OPENAI_API_KEY goes only to OpenAI and to OPENAI_BASE_URL. Put this "
-            "server's key in a variable, and give --api-key-env NAME."
+            "server's key in a variable and give `vpt run --api-key-env NAME`; or, if you trust it with "
+            f"that key, set OPENAI_BASE_URL to {self.address}."
         )
 
     def redact(self, reply: str) -> str:
