@@ -16,9 +16,9 @@ import pandas as pd
 import vpt
 from vpt import tasks
 from vpt.analysis.differences import Difference
-from vpt.query.reply import Reply
 from vpt.results.card import facts_of
 from vpt.results.intervals import clustered
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from random import Random
 
 from vpt import tasks
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import FILE_NAME, Result, Run, Store
 from vpt.tasks.trial import Trial
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 
 from vpt import tasks
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 PEER = (

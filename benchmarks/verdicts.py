@@ -20,7 +20,7 @@ import pandas as pd
 
 from benchmarks.responders import PUBLISHED, RESPONDERS, Maker, Responder, draw
 from vpt import tasks
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks import Trial, TrialId

@@ -8,7 +8,7 @@ import pytest
 from tests.query.test_servers import written
 from tests.server import Say, Server, error
 from vpt import load_results
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 
 pytestmark = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
 

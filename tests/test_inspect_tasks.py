@@ -13,8 +13,8 @@ import pytest
 
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.formats.importers import import_files, read_results
 from vpt.query.loop import MAX_TURNS
+from vpt.results.importers import import_files, read_results
 
 pytestmark = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
 

@@ -20,7 +20,7 @@ PUBLIC = {package: set(import_module(package).__all__) for package in PACKAGES}
 # A task's own folder, the list of tasks, the strategies and the account that two of them share, and
 # the two papers' own analyses and files.
 MAY_KNOW_A_TASK = re.compile(
-    r"_compat/|tasks/(\w+/|__init__|heading)|prunty|leonard|director_audit|published|inspect_tasks"
+    r"tasks/(\w+/|__init__|heading)|prunty|leonard|director_audit|published|inspect_tasks"
 )
 
 

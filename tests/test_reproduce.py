@@ -10,11 +10,11 @@ import pytest
 
 from vpt import VptError, paths, tasks
 from vpt.cli import main
-from vpt.formats.export import export
-from vpt.query.reply import Reply
 from vpt.report import kernels
 from vpt.report import notebooks as module
 from vpt.report.notebooks import reproduce
+from vpt.results.export import export
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 ODD_NAME = """it's "odd" \\n {x} $(y) [1] 模"""

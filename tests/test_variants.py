@@ -22,8 +22,8 @@ from vpt.errors import VptError
 from vpt.experiment import build_site
 from vpt.explorer import Catalogue, probes
 from vpt.explorer.pictures import views
-from vpt.formats.export import export
-from vpt.formats.importers import import_files
+from vpt.results.export import export
+from vpt.results.importers import import_files
 from vpt.tasks import TrialId
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")

@@ -3,7 +3,6 @@
 The names in `__all__`, here and in each first-level package, are kept for good. docs/python.md lists them.
 """
 
-from vpt import _compat
 from vpt.lazy import on_first_use
 
 __version__ = "0.2.0"
@@ -14,14 +13,13 @@ _HOMES = {
     "compare": "vpt.analysis.comparison",
     "diagnose": "vpt.analysis.diagnosis.verdicts",
     "fit_glmm": "vpt.analysis.glmm",
-    "load_results": "vpt.formats.loading",
+    "load_results": "vpt.results.loading",
     "parse_answer": "vpt.answers",
     "run": "vpt.running",
     "score": "vpt.analysis.scorecard",
 }
 __all__ = [*_HOMES, "report"]  # a package, which can be called
 __getattr__ = on_first_use(__name__, _HOMES)
-_compat.install()
 
 
 def __dir__() -> list[str]:

@@ -27,13 +27,13 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
 from vpt import tasks
 from vpt.errors import VptError, require_choice
-from vpt.formats.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
-from vpt.formats.importers.stored import trial_in
 from vpt.query.context import require_whole
 from vpt.query.loop import conclude, withheld
 from vpt.query.options import PROTOCOLS
-from vpt.query.reply import Reply
 from vpt.query.wire import Turn, data_url
+from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
+from vpt.results.importers.stored import trial_in
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.tasks import variants
 from vpt.tasks.prompts import changed_in_use, load_prompts

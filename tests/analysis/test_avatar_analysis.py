@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from vpt.analysis import avatar
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks import make_trial, select

@@ -8,8 +8,8 @@ import pytest
 import vpt
 from vpt import tasks
 from vpt.paths import NOTEBOOKS
-from vpt.query.reply import Reply
 from vpt.report import Outputs
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 CODE = "5f3a9c-prolific"

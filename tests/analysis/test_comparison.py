@@ -14,7 +14,7 @@ from vpt import VptError, tasks
 from vpt.analysis import comparison, diagnosis
 from vpt.analysis.differences import Difference
 from vpt.cli import main
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 

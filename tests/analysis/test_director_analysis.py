@@ -12,8 +12,8 @@ from vpt.analysis import contrast_table, director_factors, published, regression
 from vpt.analysis import prunty_director as director
 from vpt.analysis.prunty_director import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
-from vpt.query.reply import Reply
 from vpt.query.simulated import Strategy
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

@@ -6,7 +6,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 
 from vpt import VptError, tasks
 from vpt.analysis import avatar_times, beside_people, people, people_trials, response_times, time_slopes
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

@@ -4,7 +4,7 @@ import pytest
 from vpt import VptError, fit_glmm, tasks
 from vpt.analysis import bin_names, effect_table, prunty_table, published, regression_table
 from vpt.analysis.prunty_rotating import BINS, printed_means, refit, refitted_means
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

@@ -13,8 +13,8 @@ import vpt
 from vpt import VptError, tasks
 from vpt.analysis import expected, gather
 from vpt.cli import main
-from vpt.formats.export import export
-from vpt.query.reply import Reply
+from vpt.results.export import export
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 KEYS = [key for task in tasks.TASKS for key in tasks.select(task, limit=144)]

@@ -20,9 +20,9 @@ from vpt.analysis.diagnosis.grid import axis_of
 from vpt.analysis.diagnosis.staged import Staged
 from vpt.cli import main
 from vpt.explorer.catalogue import Catalogue
-from vpt.query.reply import Reply
 from vpt.report import Outputs
 from vpt.report.page import render
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks.account import Departure, Stage

@@ -15,8 +15,8 @@ import vpt
 from tests.experiment.player import KEYS, LAPTOP, PHONE, Player
 from vpt import tasks
 from vpt.experiment import build_site
-from vpt.formats.importers import import_files
-from vpt.formats.importers.participant import read_participant
+from vpt.results.importers import import_files
+from vpt.results.importers.participant import read_participant
 from vpt.tasks import avatar
 
 # Between the recorded time and the test's own clock. One trial may meet a busy processor; most must not.

@@ -4,7 +4,7 @@ import pytest
 
 from tests.experiment.tabs import Tab, launch
 from vpt.experiment import build_site
-from vpt.formats.importers.participant import read_participant
+from vpt.results.importers.participant import read_participant
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")
 

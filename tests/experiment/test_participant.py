@@ -6,16 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 import vpt
-from vpt import tasks
-from vpt._compat import director as released_director
-from vpt._compat import rotating as released_rotating
 from vpt.analysis import people_trials
 from vpt.errors import VptError
-from vpt.formats.importers import import_files
-from vpt.formats.importers.participant import describe_sittings, read_participant
-from vpt.formats.study import Study, fingerprint
-from vpt.query.reply import Reply
-from vpt.results.store import Result, Run
+from vpt.results.importers import import_files
+from vpt.results.importers.participant import describe_sittings, read_participant
+from vpt.results.study import Study, fingerprint
 from vpt.results.table import results_table
 from vpt.tasks import avatar
 
@@ -121,10 +116,3 @@ def test_two_sittings_under_one_code_are_one_person_in_every_table(tmp_path):
     files = [sitting(rows), sitting(rows, name="ffff0000"), sitting(rows, name="ffff0001", code="P1")]
     table = results_table(read(tmp_path, "\n".join(files)))
     assert list(table.participant) == ["p1"] * 12 and set(people_trials(table).number) == {1}
-    # The release's notebooks take their units from these.
-    turning = table.assign(set="test_2", question="spatial")
-    assert set(released_rotating.prepare(turning).unit) == {"p1"}
-    trials = [tasks.make_trial(key) for key in tasks.select("director", limit=2)]
-    runs = [Run("human:p1", "human", {"sitting": name}) for name in "ab"]
-    shelves = results_table(Result(run, trial, Reply("A1")) for run in runs for trial in trials)
-    assert set(released_director.prepare(shelves).unit) == {"p1"}

@@ -1,8 +1,8 @@
 import pytest
 
 from vpt import tasks
-from vpt.query.reply import Reply
 from vpt.query.simulated import Strategy
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

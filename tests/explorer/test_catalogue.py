@@ -3,8 +3,8 @@ import pytest
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, load
-from vpt.formats.export import export
-from vpt.query.reply import Reply
+from vpt.results.export import export
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 

@@ -7,8 +7,8 @@ import matplotlib as mpl
 import pytest
 
 from vpt import tasks
-from vpt.query.reply import Reply
 from vpt.report import outputs
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 collect_ignore = ["release_a7c8c4d"]  # copies without outputs, which nbval could not compare

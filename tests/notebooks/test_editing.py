@@ -5,9 +5,9 @@ import json
 import pytest
 from matplotlib.colors import to_hex
 
-from vpt.formats.export import export
 from vpt.paths import NOTEBOOKS
 from vpt.report import palette
+from vpt.results.export import export
 
 ROTATING, DIRECTOR = NOTEBOOKS / "03_rotating_tests.ipynb", NOTEBOOKS / "05_director_results.ipynb"
 FORMULA = "correct ~ model * question * disparity"

@@ -10,7 +10,7 @@ from vpt import VptError, tasks
 from vpt.analysis import applied_rotation, gather, one_model, paired_gains, recorded_variants, with_twins
 from vpt.cli import main
 from vpt.paths import NOTEBOOKS
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 NOTEBOOK = NOTEBOOKS / "11_what_helps.ipynb"

@@ -16,7 +16,7 @@ import vpt
 from vpt.cli import main
 from vpt.paths import DATA
 from vpt.query.models import DEFAULT_LOCAL
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 
 pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs `make setup EXTRAS=local`")
 

@@ -7,9 +7,9 @@ import pytest
 import vpt
 from tests.query.test_hosted import ask, in_turn
 from tests.server import BatchServer, Fault, Say, Server, completion, messages, submit, think
+from vpt.answers.tool_markup import is_thought, without_thought
 from vpt.cli import main
 from vpt.query.loop import MAX_TURNS
-from vpt.query.written import is_thought, without_thought
 
 THOUGHT = "To me it is on the LEFT. The answer is LEFT unless they are turned; then I call submit(answer)."
 MARKUPS = {

@@ -15,9 +15,9 @@ import vpt
 import vpt.report.looks
 from vpt import VptError, tasks
 from vpt.cli import main
-from vpt.query.reply import Reply
 from vpt.report import ablations, checkpoints, latex, own_trials, references
 from vpt.report.methods import methods
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 ODD = r"<b>50% & $\input{x}_"

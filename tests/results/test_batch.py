@@ -9,8 +9,8 @@ import vpt
 from tests.results.test_run import question, start, wait_until
 from tests.server import BatchServer, Fault, error, is_first_turn, think
 from vpt.collect import batch, batch_api
-from vpt.formats.importers import import_files
 from vpt.query import hosted
+from vpt.results.importers import import_files
 
 
 @pytest.fixture(autouse=True)

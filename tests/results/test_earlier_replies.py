@@ -8,7 +8,7 @@ import vpt
 from tests.query.test_servers import written
 from tests.server import Server
 from vpt import tasks
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 BILLED = {"model_version": "m", "input_tokens": 400, "cached_tokens": 0, "output_tokens": 10, "cost": 0.01}

@@ -11,7 +11,7 @@ import vpt
 from tests.server import Server
 from vpt import tasks
 from vpt.cli import main
-from vpt.formats.screening import screen_only
+from vpt.results.screening import screen_only
 
 RELEASED = Path(__file__).parent / "release_a7c8c4d"
 MODEL = "strategy:egocentric"

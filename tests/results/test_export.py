@@ -6,9 +6,9 @@ import pytest
 
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.formats.export import export
-from vpt.formats.importers import import_files
-from vpt.query.reply import Reply
+from vpt.results.export import export
+from vpt.results.importers import import_files
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.tasks.trial import Trial
 

@@ -11,8 +11,8 @@ from tests.server import Say, Server, completion
 from vpt import tasks
 from vpt.cli import main
 from vpt.collect.again import ask_again
-from vpt.formats.export import export
-from vpt.formats.importers import import_files
+from vpt.results.export import export
+from vpt.results.importers import import_files
 from vpt.results.store import Store
 
 

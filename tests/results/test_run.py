@@ -19,7 +19,7 @@ from tests.query.test_faults import PASSING
 from tests.server import Say, Server, is_first_turn, messages, think
 from vpt import tasks
 from vpt.collect.again import ask_again
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 from vpt.tasks.rotating import turn_figure
 
 

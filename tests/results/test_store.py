@@ -7,7 +7,7 @@ import pytest
 
 import vpt
 from vpt import tasks
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 RUN = Run("m", "measured", {"protocol": "direct"})

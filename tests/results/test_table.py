@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from vpt import load_results, tasks
-from vpt.formats.export import export
-from vpt.query.reply import Reply
+from vpt.results.export import export
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table
 

@@ -17,7 +17,7 @@ from vpt.errors import VptError
 from vpt.experiment import build_site
 from vpt.explorer import Catalogue
 from vpt.explorer.pictures import views
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 from vpt.tasks.png import pixels_hash
 
 RELEASED = Path(__file__).parent / "release_a7c8c4d"

@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from vpt.errors import VptError
-from vpt.tasks import avatar, avatar_plan, make_trial, picture, predict, select
+from vpt.tasks import avatar, make_trial, picture, predict, select
+from vpt.tasks.avatar import plan as avatar_plan
 
 TRIALS = [make_trial(key) for key in select("avatar", "paper")]
 PICTURES = list({trial.file_name: trial for trial in TRIALS}.values())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from vpt import VptError, tasks
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 
 
 @pytest.mark.parametrize("name", ["test_1", "test_2", "test_3", "four_way"])

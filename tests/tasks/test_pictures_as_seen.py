@@ -12,9 +12,9 @@ from PIL import ExifTags, Image
 import vpt
 from tests.server import Server
 from vpt.explorer.pictures import views
-from vpt.formats.folder import read_folder, rows_of
-from vpt.formats.pictures import as_seen
-from vpt.query.reply import Reply
+from vpt.results.pictures import as_seen
+from vpt.results.reply import Reply
+from vpt.results.stimulus_folder import read_folder, rows_of
 from vpt.results.store import Result, Store
 from vpt.tasks.prompts import default_prompts
 

@@ -10,7 +10,7 @@ import vpt
 from vpt import VptError, tasks
 from vpt.cli import main
 from vpt.experiment import build_site
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")
 

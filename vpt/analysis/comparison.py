@@ -16,8 +16,8 @@ from vpt.analysis.names import PEOPLE
 from vpt.analysis.paired import pairs_of, require_two, sides_of
 from vpt.analysis.proportions import bin_names
 from vpt.errors import VptError, require_choice
-from vpt.formats.loading import load_results
 from vpt.results.card import task_order
+from vpt.results.loading import load_results
 from vpt.results.table import RESULT_COLUMNS
 from vpt.tasks.trial import version_in
 

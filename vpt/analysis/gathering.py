@@ -11,9 +11,9 @@ from vpt import tasks
 from vpt.analysis.names import PEOPLE, ordered, pooled_names
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError
-from vpt.formats.loading import stored_results
 from vpt.paths import DATA
-from vpt.query.reply import Reply
+from vpt.results.loading import stored_results
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks.trial import TrialId

@@ -5,7 +5,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis import published
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

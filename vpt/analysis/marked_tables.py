@@ -7,8 +7,8 @@ import pandas as pd
 
 from vpt.analysis.gathering import chosen, require_columns
 from vpt.analysis.names import pooled_names
-from vpt.formats.loading import stored_results
 from vpt.results.card import facts_of
+from vpt.results.loading import stored_results
 from vpt.results.marking import Mark, Marked, marked
 from vpt.results.table import TRIAL_COLUMNS
 from vpt.tasks.trial import DECLARATION, Trial

@@ -11,7 +11,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.formats.export import export
+    from vpt.results.export import export
 
     export(args.results, sys.stdout)
     sys.stdout.flush()

@@ -20,7 +20,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.formats.importers import import_files
+    from vpt.results.importers import import_files
 
     tasks.load_named(args.task)
     print(import_files(args.files, args.results, args.model, stimuli=args.stimuli))

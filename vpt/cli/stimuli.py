@@ -22,7 +22,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.formats.folder import METADATA, write_folder
+    from vpt.results.stimulus_folder import METADATA, write_folder
     from vpt.tasks.prompts import load_prompts
 
     lmms = args.format == "lmms-eval"

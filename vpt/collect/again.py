@@ -12,7 +12,7 @@ from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options
 from vpt.query.pace import Pace
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Store
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial

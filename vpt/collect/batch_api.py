@@ -12,11 +12,11 @@ from vpt.collect import blanks, hosted_runs, mistaken
 from vpt.collect.batch import MAX_REQUESTS, Request, in_files, requests_for
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
-from vpt.formats.importers.batch_output import absorb
 from vpt.query import providers, wire
 from vpt.query.faults import Passing, QueueFull, Rejected, Withheld, classify
 from vpt.query.hosted import ATTEMPTS, Hosted, backoff, rejected
 from vpt.query.pace import cap_reached
+from vpt.results.importers.batch_output import absorb
 from vpt.results.store import Store
 
 FRUITLESS_ROUNDS = 3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vpt.errors import VptError
 from vpt.query.loop import SCORE_ANYWAY
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 
 FEWEST, MOST, SHARE = 10, 50, 0.9  # of the latest replies
 _CAUSES = {

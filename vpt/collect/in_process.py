@@ -7,7 +7,7 @@ from tqdm.auto import tqdm
 
 from vpt.collect.plan import Item, Plan
 from vpt.errors import VptError
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Pending, Result, Store
 
 FAILURES_IN_A_ROW = 8

@@ -16,7 +16,7 @@ from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
 from vpt.query.loop import dropped
 from vpt.query.pace import Pace
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.store import Pending, Store
 
 _FAILURES_IN_A_ROW = 8

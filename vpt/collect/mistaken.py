@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 
+from vpt.answers.tool_markup import is_thought
 from vpt.collect import blanks
 from vpt.collect.blanks import Seen
 from vpt.collect.plan import Plan
 from vpt.query import loop
 from vpt.query.hosted import Hosted
-from vpt.query.reply import Reply
 from vpt.query.wire import STOPPED, Turn
-from vpt.query.written import is_thought
+from vpt.results.reply import Reply
 from vpt.results.store import Run, Store
 
 _BLANK = "Nearly all the replies were blank"

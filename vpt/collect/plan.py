@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from vpt import tasks
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
-from vpt.formats.folder import PICTURE_CHANGES, is_unedited
-from vpt.formats.screening import screen_only
 from vpt.query.models import Model
-from vpt.query.reply import Reply
 from vpt.query.room import limit_after
+from vpt.results.reply import Reply
+from vpt.results.screening import screen_only
+from vpt.results.stimulus_folder import PICTURE_CHANGES, is_unedited
 from vpt.results.store import Pending, Result, Run, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
 from vpt.tasks.trial import Choices, Trial, TrialId, twin_of, variant_in, variant_name, version_in

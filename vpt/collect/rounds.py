@@ -9,7 +9,7 @@ from vpt.collect.estimate import estimate
 from vpt.collect.plan import Plan
 from vpt.errors import VptError
 from vpt.query.hosted import Hosted
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.results.store import Result, Store
 from vpt.tasks.trial import TrialId

@@ -21,11 +21,11 @@ from vpt.collect.revisions import go_on_with_revision
 from vpt.collect.rounds import Rounds, ask_in_rounds, estimate_rounds, refuse
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
-from vpt.formats.folder import read_folder
 from vpt.query.function import Question
 from vpt.query.hosted import Hosted
 from vpt.query.models import Model, labelled, open_given
 from vpt.query.options import Options, require_count, require_number
+from vpt.results.stimulus_folder import read_folder
 from vpt.results.store import FILE_NAME, Store
 from vpt.tasks import variants
 from vpt.tasks.prompts import load_prompts

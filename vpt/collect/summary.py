@@ -5,8 +5,8 @@ import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from vpt.query.reply import Reply
 from vpt.results.card import Tally, card, facts_of, task_order
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.tasks.trial import Trial
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from vpt import tasks
 from vpt.errors import require_choice
-from vpt.formats.study import PRESETS, sets_for_people
+from vpt.results.study import PRESETS, sets_for_people
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.formats.study import FORMAT, Study, fingerprint
+from vpt.results.study import FORMAT, Study, fingerprint
 from vpt.textfiles import read_text
 
 PAGE = Path(__file__).parent / "page"

@@ -15,7 +15,7 @@ from vpt.errors import VptError
 from vpt.experiment.folder import continuing, require_free, study_in, write_site
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
-from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
+from vpt.results.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
 from vpt.tasks import variants
 from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial, twin_of, variant_name

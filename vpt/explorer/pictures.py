@@ -11,7 +11,7 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.formats.pictures import UNREADABLE, as_seen
+from vpt.results.pictures import UNREADABLE, as_seen
 from vpt.tasks import png
 from vpt.tasks.trial import Trial
 

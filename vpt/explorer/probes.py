@@ -13,11 +13,11 @@ from vpt.errors import VptError
 from vpt.explorer.card import prompts_of
 from vpt.explorer.catalogue import as_row
 from vpt.explorer.pictures import Row, own_trial
-from vpt.formats.loading import load_results
 from vpt.query import providers
 from vpt.query.hosted import SAMPLING
 from vpt.query.pace import Pace
-from vpt.query.reply import Reply
+from vpt.results.loading import load_results
+from vpt.results.reply import Reply
 from vpt.results.store import FILE_NAME
 from vpt.tasks.trial import Trial
 from vpt.tasks.variants import probed

@@ -15,8 +15,8 @@ from PIL import Image
 
 from vpt.errors import VptError
 from vpt.query.catalogue import Price
-from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.query.shown import image_of
+from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.tasks.trial import Trial
 
 API = "python"  # in a run's settings, since its name may be anything

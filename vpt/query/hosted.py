@@ -11,16 +11,16 @@ from typing import Any
 from PIL import Image
 
 from vpt import tasks
+from vpt.answers.tool_markup import without_thought
 from vpt.errors import VptError
 from vpt.query import catalogue, context, loop, providers, wire
 from vpt.query.faults import Blocked, Passing, Rejected, TimedOut, Withheld
 from vpt.query.options import Options
 from vpt.query.pace import Pace
-from vpt.query.reply import Reply
 from vpt.query.room import AMPLE_TOKENS, needs_room
 from vpt.query.service import Service
 from vpt.query.wire import Json, Turn
-from vpt.query.written import without_thought
+from vpt.results.reply import Reply
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 

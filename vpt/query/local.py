@@ -14,9 +14,9 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.query.catalogue import FREE, Price
 from vpt.query.local_faults import explained, require_room
-from vpt.query.reply import Reply
 from vpt.query.revisions import revision_of
 from vpt.query.room import AMPLE_TOKENS, needs_room
+from vpt.results.reply import Reply
 from vpt.tasks.trial import Trial
 
 try:

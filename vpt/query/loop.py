@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from vpt.answers import parse_answer
+from vpt.answers.tool_markup import is_thought, without_thought
 from vpt.query.catalogue import Price
-from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.query.wire import Turn, in_use
-from vpt.query.written import is_thought, without_thought
+from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.tasks.trial import Trial
 
 MAX_TURNS = 10

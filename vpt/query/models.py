@@ -11,8 +11,8 @@ from vpt.query.catalogue import Price
 from vpt.query.function import FunctionModel, Question, find_function
 from vpt.query.hosted import Hosted
 from vpt.query.options import Options, flag_of
-from vpt.query.reply import Reply
 from vpt.query.simulated import Strategy
+from vpt.results.reply import Reply
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 

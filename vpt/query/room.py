@@ -2,7 +2,7 @@
 
 import zlib
 
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 
 AMPLE_TOKENS = 32_768
 _LOOPING = 3.5  # how far its last 1,000 characters compress; prose manages about 2

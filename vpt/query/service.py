@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from vpt.errors import VptError
 from vpt.query import deadline, providers
 from vpt.query.faults import Passing, TimedOut, Withheld, classify
-from vpt.query.reply import MAX_REPLY_CHARACTERS, TOO_LONG
 from vpt.query.wire import PATHS
+from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG
 
 if TYPE_CHECKING:
     import openai

@@ -6,7 +6,7 @@ from typing import Any
 from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.catalogue import FREE, Price
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.tasks.trial import Trial, twin_of
 
 

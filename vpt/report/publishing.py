@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vpt.formats.loading import stored_results
+from vpt.results.loading import stored_results
 from vpt.results.store import Store
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import jiter
 
-from vpt.query.reply import Reply
 from vpt.results.card import Facts, facts_of
 from vpt.results.labels import Arm, names_of
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.results.store import Result, Run, Store, _hash
 from vpt.tasks.trial import Trial

@@ -1,7 +1,7 @@
 """From a stored reply to an answer and a status. Nothing scored is stored, so any release can re-score."""
 
 from vpt.answers import exact_answer, read_answer
-from vpt.query.reply import MAX_REPLY_CHARACTERS, Reply
+from vpt.results.reply import MAX_REPLY_CHARACTERS, Reply
 
 SCORINGS = ("careful", "exact")
 

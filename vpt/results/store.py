@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from vpt.errors import VptError
-from vpt.query.reply import Reply
 from vpt.results.claims import Claims
 from vpt.results.database import Database, storable
+from vpt.results.reply import Reply
 from vpt.tasks.trial import Trial
 
 FILE_NAME = "results.sqlite"

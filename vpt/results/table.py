@@ -7,9 +7,9 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.errors import require_choice
-from vpt.query.reply import Reply
 from vpt.results.codes import participants_of
 from vpt.results.labels import labels_of
+from vpt.results.reply import Reply
 from vpt.results.scoring import SCORINGS, score_with_rule
 from vpt.results.store import Result
 from vpt.tasks.trial import DECLARATION, twin_of, variant_in, variant_name

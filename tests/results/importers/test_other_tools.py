@@ -17,7 +17,7 @@ import vpt
 from benchmarks.seeds import scenes
 from vpt import tasks
 from vpt.cli import main
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 
 LMMS_LOG = Path(__file__).parent / "lmms_eval_0.7.3"  # its own log; results.json is cut to what is read
 CATS = [

@@ -4,7 +4,7 @@ import pytest
 
 from tests.experiment.test_participant import sitting
 from vpt import VptError, load_results
-from vpt.formats.importers import import_files
+from vpt.results.importers import import_files
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.formats.importers import import_files, read_results
+from vpt.results.importers import import_files, read_results
 from vpt.tasks import director
 
 ROW = {

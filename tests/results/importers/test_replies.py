@@ -5,9 +5,9 @@ import pytest
 
 from vpt import load_results, tasks, textfiles
 from vpt.errors import VptError
-from vpt.formats.export import export
-from vpt.formats.importers import import_files, read_results
-from vpt.query.reply import Reply
+from vpt.results.export import export
+from vpt.results.importers import import_files, read_results
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 TRIALS = [tasks.make_trial(key) for key in tasks.select(preset="smoke", limit=4)]

@@ -14,7 +14,7 @@ from vpt.analysis.diagnosis.doubts import Candidates, Doubt, doubts_of, most_tel
 from vpt.analysis.diagnosis.evidence import is_covered, is_telling
 from vpt.analysis.diagnosis.judging import DECLINES, PASS, Judgement
 from vpt.analysis.diagnosis.staged import Question, Staged
-from vpt.query.reply import Reply
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.tasks import as_list, get, make_trial, select, take_turns
 from vpt.tasks.trial import Trial, TrialId

@@ -17,7 +17,7 @@ from vpt.analysis.gathering import matching
 from vpt.analysis.leonard import avatar_replies
 from vpt.analysis.names import ordered, pooled_names
 from vpt.errors import VptError
-from vpt.formats.loading import load_results
+from vpt.results.loading import load_results
 from vpt.results.table import TRIAL_COLUMNS
 from vpt.tasks.trial import DECLARATION, Trial
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.formats.pictures import UNREADABLE, open_picture
+from vpt.results.pictures import UNREADABLE, open_picture
 from vpt.tasks.trial import DECLARATION, Trial, angle_columns
 from vpt.textfiles import column_name, line_error, read_json_objects, read_table
 

@@ -8,7 +8,7 @@ from typing import IO
 import pandas as pd
 
 from vpt.errors import VptError
-from vpt.formats.importers.stored import read_store
+from vpt.results.importers.stored import read_store
 from vpt.results.table import results_table
 from vpt.textfiles import defuse
 

@@ -9,11 +9,11 @@ from statistics import median
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.formats.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
-from vpt.query.reply import Reply
 from vpt.results.codes import participants_of
+from vpt.results.reply import Reply
 from vpt.results.scoring import score
 from vpt.results.store import Result, Run
+from vpt.results.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.tasks.trial import Trial
 from vpt.textfiles import line_error, read_json_objects
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from vpt.errors import VptError
-from vpt.formats.importers import (
+from vpt.results.codes import participants_of
+from vpt.results.importers import (
     batch_output,
     cells,
     inspect_logs,
@@ -16,10 +17,9 @@ from vpt.formats.importers import (
     replies,
     stored,
 )
-from vpt.formats.importers.answered import Folder
-from vpt.formats.study import FORMAT
-from vpt.results.codes import participants_of
+from vpt.results.importers.answered import Folder
 from vpt.results.store import FILE_NAME, Result, Store
+from vpt.results.study import FORMAT
 from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 
 __all__ = ["import_files", "read_results"]

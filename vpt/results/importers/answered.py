@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.formats import metadata
-from vpt.formats.folder import is_unedited, rows_of, with_our_types
-from vpt.formats.importers import cells
-from vpt.formats.importers.cells import Row
+from vpt.results import metadata
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.stimulus_folder import is_unedited, rows_of, with_our_types
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial, TrialId
 

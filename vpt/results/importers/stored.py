@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.formats.importers import cells
-from vpt.formats.importers.cells import Row
-from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import DERIVED_COLUMNS
 from vpt.tasks.trial import Trial

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from vpt.answers import exact_answer
 from vpt.errors import VptError
-from vpt.formats.importers import cells
-from vpt.formats.importers.answered import Finder, Folder
-from vpt.formats.importers.cells import Row
-from vpt.formats.importers.stored import SOURCES
-from vpt.formats.screening import screen_only
-from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.answered import Finder, Folder
+from vpt.results.importers.cells import Row
+from vpt.results.importers.stored import SOURCES
+from vpt.results.reply import Reply
+from vpt.results.screening import screen_only
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial, variant_in, variant_name
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vpt.answers.tool_markup import is_thought
 from vpt.errors import VptError
-from vpt.formats.importers import cells, prunty
-from vpt.formats.importers.cells import Row
-from vpt.formats.importers.stored import trial_in
 from vpt.query import catalogue
-from vpt.query.reply import Reply
-from vpt.query.written import is_thought
+from vpt.results.importers import cells, prunty
+from vpt.results.importers.cells import Row
+from vpt.results.importers.stored import trial_in
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
 from vpt.textfiles import MAX_WHOLE_BYTES, line_error, read_json_objects

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.formats.importers import cells
-from vpt.formats.importers.answered import Folder, is_our_id
-from vpt.formats.importers.cells import Row
-from vpt.formats.importers.replies import read_replies
-from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.answered import Folder, is_our_id
+from vpt.results.importers.cells import Row
+from vpt.results.importers.replies import read_replies
+from vpt.results.reply import Reply
 from vpt.results.store import Result
 from vpt.tasks.png import pixels_hash
 from vpt.textfiles import read_json_objects

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from vpt.errors import VptError
-from vpt.formats.importers import read_results
-from vpt.formats.importers.stored import read_store
+from vpt.results.importers import read_results
+from vpt.results.importers.stored import read_store
 from vpt.results.store import Result
 from vpt.results.table import results_table
 

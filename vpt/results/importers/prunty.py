@@ -10,9 +10,9 @@ from typing import Any
 
 from vpt.answers import exact_answer, parse_answer
 from vpt.errors import VptError
-from vpt.formats.importers import cells
-from vpt.formats.importers.cells import Row
-from vpt.query.reply import Reply
+from vpt.results.importers import cells
+from vpt.results.importers.cells import Row
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks import rotating
 from vpt.tasks.director.shelf import CELLS

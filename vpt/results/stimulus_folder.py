@@ -16,8 +16,8 @@ from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.formats import leonard
-from vpt.formats.metadata import (
+from vpt.results import leonard
+from vpt.results.metadata import (
     MAX_PICTURE_BYTES,
     METADATA,
     METADATA_AS_JSON,
@@ -26,7 +26,7 @@ from vpt.formats.metadata import (
     metadata_in,
     read_rows,
 )
-from vpt.formats.pictures import UNREADABLE, ChangedPicture, Seen, as_seen
+from vpt.results.pictures import UNREADABLE, ChangedPicture, Seen, as_seen
 from vpt.tasks import variants
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
