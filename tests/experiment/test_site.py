@@ -1,4 +1,3 @@
-import argparse
 import io
 import json
 import re
@@ -11,8 +10,9 @@ from PIL import Image
 
 from tests.tasks.test_avatar import OTHER, facing_seen, glyph_seen, masks, middle
 from vpt import tasks
+from vpt.cli import main
 from vpt.errors import VptError
-from vpt.experiment import build_site, command
+from vpt.experiment import build_site
 from vpt.experiment.folder import study_in
 from vpt.experiment.jspsych import PINS, library
 from vpt.experiment.practice import practice_for
@@ -28,9 +28,7 @@ def page_data(site):
 
 
 def run(*words):
-    parser = argparse.ArgumentParser()
-    command.add_arguments(parser)
-    return command.main(parser.parse_args([str(word) for word in words]))
+    return main(["experiment", *map(str, words)])
 
 
 @pytest.mark.parametrize("task", tasks.TASKS)
@@ -109,8 +107,8 @@ def test_the_command_builds_all_three_with_the_papers_avatar_timing(jspsych, tmp
     assert sorted(page.parent.name for page in tmp_path.glob("*/index.html")) == sorted(tasks.TASKS)
     assert capsys.readouterr().err.count("placeholder") == 1
     assert '"picture_ms": 2000, "deadline_ms": 3000' in (tmp_path / "avatar/study.js").read_text()
-    with pytest.raises(VptError, match="Unknown set for people 'm_w_open'"):
-        run("--out", tmp_path, "--set", "m_w_open")
+    assert run("--out", tmp_path, "--set", "m_w_open") == 1
+    assert "Unknown set for people 'm_w_open'" in capsys.readouterr().err
 
 
 def test_a_rebuild_replaces_only_its_own_files(jspsych, tmp_path):
@@ -132,19 +130,8 @@ def test_a_rebuild_replaces_only_its_own_files(jspsych, tmp_path):
 
 def test_a_rebuild_keeps_the_tasks_version_or_warns_that_sittings_stop(jspsych, tmp_path, capsys):
     def build(*more):
-        run(
-            "--task",
-            "director",
-            "--out",
-            tmp_path,
-            "--limit",
-            1,
-            "--practice",
-            0,
-            "--jspsych",
-            jspsych,
-            *more,
-        )
+        small = ["--task", "director", "--limit", 1, "--practice", 0]
+        assert run(*small, "--out", tmp_path, "--jspsych", jspsych, *more) == 0
         return study_in(tmp_path)["version"], "".join(capsys.readouterr())
 
     assert "other trials" not in build("--task-version", 1)[1]

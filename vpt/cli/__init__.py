@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from vpt import __version__
-from vpt.cli import compare, diagnose, export, importing, report, reproduce, run, score, stimuli
+from vpt.cli import compare, diagnose, experiment, export, importing, report, reproduce, run, score, stimuli
 from vpt.errors import VptError
-from vpt.experiment import command as experiment
 
 __all__: list[str] = []
 

@@ -4,13 +4,19 @@ from pathlib import Path
 from typing import Any
 
 from vpt import tasks
-from vpt.experiment.command import add_variant_flags
 
 RESULTS = Path("results")
 
 
 def add_results_flag(parser: Any) -> None:
     parser.add_argument("--results", type=Path, default=RESULTS, metavar="DIR", help="default: results")
+
+
+def add_variant_flags(group: Any) -> None:
+    add = group.add_argument
+    add("--question", action="append", dest="questions", metavar="Q", help="such as visual; may be repeated")
+    add("--variant", action="append", metavar="KEY=VALUE", help="such as turned=on; may be repeated")
+    add("--task-version", type=int, metavar="N", help="default: the newest, or that of a run already begun")
 
 
 def add_trial_flags(parser: Any, presets: tuple[str, ...] = tasks.PRESETS) -> Any:

@@ -4,9 +4,9 @@ import argparse
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
 
 from vpt import tasks
+from vpt.cli.flags import add_variant_flags
 from vpt.errors import require_choice
 from vpt.results.study import PRESETS, sets_for_people
 
@@ -32,14 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fixation-ms", type=int, metavar="MS", help="how long the cross shows")
     add("--picture-ms", type=int, metavar="MS", help="how long the picture shows; 0 for until the answer")
     add("--deadline-ms", type=int, metavar="MS", help="time allowed from the picture's onset; 0 for no limit")
-
-
-def add_variant_flags(group: Any) -> None:
-    """Those that `run` and `stimuli` have too."""
-    add = group.add_argument
-    add("--question", action="append", dest="questions", metavar="Q", help="such as visual; may be repeated")
-    add("--variant", action="append", metavar="KEY=VALUE", help="such as turned=on; may be repeated")
-    add("--task-version", type=int, metavar="N", help="default: the newest, or that of a run already begun")
 
 
 def main(args: argparse.Namespace) -> int:
