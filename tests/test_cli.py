@@ -59,9 +59,8 @@ def test_run_export_and_diagnose(tmp_path, monkeypatch, capsys):
     assert table.task.value_counts().to_dict() == {"rotating": 200, "avatar": 200}
     assert set(table.source) == {"simulated"}
     assert main(["diagnose", "--csv"]) == 0
-    weights = pd.read_csv(io.StringIO(capsys.readouterr().out))
-    assert list(weights) == ["model", "task", "strategy", "weight", "lower", "upper"]
-    assert set(weights[weights.weight > 0.9].strategy) == {"mirror"}
+    findings = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert set(findings[findings["size"] > 0.9].finding) == {"mirror"}
 
 
 def test_the_public_names_exist():

@@ -14,7 +14,6 @@ from tests.experiment.test_site import page_data
 from tests.server import BatchServer, Server, messages
 from vpt import tasks
 from vpt.analysis import gather
-from vpt.analysis.diagnosis import diagnose
 from vpt.analysis.paired import compare
 from vpt.analysis.proportions import pictures
 from vpt.cli import main
@@ -138,7 +137,7 @@ def test_a_variant_is_a_run_of_its_own_and_leaves_the_plain_run_alone(tmp_path):
     assert pictures(table).nunique() == 8
     paired = compare(table, "m", "m (mirrored=on)")  # LEFT is right for exactly one of each pair
     assert (paired.trials, paired.only_a, paired.only_b) == (8, 4, 4)
-    assert len(diagnose(table)) == 3
+    assert len(vpt.diagnose(table)) == 3
 
 
 def test_a_trial_that_a_variant_leaves_alone_is_not_paid_for_again(tmp_path):
@@ -209,7 +208,7 @@ def test_people_are_told_each_trials_heading_and_are_not_pooled_with_others(tmp_
     import_files(files, tmp_path / "results")
     table, expected = vpt.load_results(tmp_path / "results"), ["People", "People (told=heading)"]
     assert list(gather(results=tmp_path / "results").model.unique()) == expected
-    assert [one.model for one in diagnose(table)] == Catalogue(table).values("model") == expected
+    assert list(vpt.diagnose(table).model) == Catalogue(table).values("model") == expected
     with pytest.raises(VptError, match="cannot write steps"):
         build_site("avatar", tmp_path / "c", variant="steps=on")
 
@@ -248,7 +247,7 @@ def test_a_task_file_has_variants_whose_results_outlast_it(task_file):
     table = vpt.load_results("results")
     paired = compare(table, EGOCENTRIC, f"{EGOCENTRIC} (turned=on)")
     assert (paired.trials, paired.accuracy_a, paired.accuracy_b) == (16, 0.25, 1)
-    assert table.groupby("twin").file_name.nunique().eq(2).all() and len(diagnose(table)) == 2
+    assert table.groupby("twin").file_name.nunique().eq(2).all() and len(vpt.diagnose(table)) == 2
 
 
 @pytest.mark.parametrize(

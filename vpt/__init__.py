@@ -3,24 +3,25 @@
 The names in `__all__`, here and in each first-level package, are kept for good. docs/python.md lists them.
 """
 
-from vpt.lazy import on_first_use
+import lazy_loader
 
 __version__ = "0.2.0"
 
-_HOMES = {
-    "VptError": "vpt.errors",
-    "accuracy": "vpt.analysis.proportions",
-    "compare": "vpt.analysis.comparison",
-    "diagnose": "vpt.analysis.diagnosis.verdicts",
-    "fit_glmm": "vpt.analysis.glmm",
-    "load_results": "vpt.results.loading",
-    "parse_answer": "vpt.answers",
-    "run": "vpt.running",
-    "score": "vpt.analysis.scorecard",
-}
-__all__ = [*_HOMES, "report"]  # a package, which can be called
-__getattr__ = on_first_use(__name__, _HOMES)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+# Names are imported on first use, so that a run loads no statistics, and a notebook no SDK.
+_PACKAGES = ["analysis", "answers", "experiment", "explorer", "report", "tasks"]
+__getattr__, __dir__, _names = lazy_loader.attach(
+    __name__,
+    _PACKAGES,
+    {
+        "analysis.comparison": ["compare"],
+        "analysis.diagnosis.verdicts": ["diagnose"],
+        "analysis.glmm": ["fit_glmm"],
+        "analysis.proportions": ["accuracy"],
+        "analysis.scorecard": ["score"],
+        "answers": ["parse_answer"],
+        "errors": ["VptError"],
+        "results.loading": ["load_results"],
+        "running": ["run"],
+    },
+)
+__all__ = [name for name in _names if name not in _PACKAGES] + ["report"]  # a package, which can be called

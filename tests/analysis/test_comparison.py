@@ -11,7 +11,7 @@ from PIL import Image
 
 import vpt
 from vpt import VptError, tasks
-from vpt.analysis import comparison, diagnosis
+from vpt.analysis import comparison, paired
 from vpt.analysis.differences import Difference
 from vpt.cli import main
 from vpt.results.reply import Reply
@@ -88,7 +88,7 @@ def test_it_is_b_less_a_on_test_trials_and_the_released_function_agrees():
     table = results_table(answers("a", ROTATING) + answers("b", ROTATING, FACING_AWAY))
     (row,) = vpt.compare("a", "b", table).itertuples()
     assert (row.task, row.pairs, row.pictures, row.difference) == ("rotating", 200, 120, -0.5)
-    released = diagnosis.compare(table[~table.is_control], "b", "a")
+    released = paired.compare(table[~table.is_control], "b", "a")
     assert (released.difference, released.lower, released.upper, released.p) == (
         -0.5,
         row.lower,
@@ -118,7 +118,7 @@ def test_an_edited_folder_pairs_with_the_plain_run(tmp_path, monkeypatch):
     vpt.run("strategy:perspective", stimuli="edited", label="turned")
     found = vpt.compare("plain", "turned")
     assert (found.pairs[0], found.pictures[0]) == (12, 6) and "paired by trial_id" in found.attrs["notes"][0]
-    assert diagnosis.compare(vpt.load_results("results"), "plain", "turned").trials == 12
+    assert paired.compare(vpt.load_results("results"), "plain", "turned").trials == 12
 
 
 def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, monkeypatch, capsys):

@@ -16,32 +16,30 @@ def test_a_strategy_and_guessing_give_the_binomial_likelihood_interval(right, to
 
     ends = [2 * brentq(excess, *between) - 1 for between in ((0.5, share), (share, 1 - 1e-9))]
     assert mixture.weights[0] == pytest.approx(2 * share - 1, abs=1e-3)
-    assert mixture.interval([0]) == pytest.approx(ends, abs=2e-3)
+    assert mixture.interval(0) == pytest.approx(ends, abs=2e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_intervals_match_a_search_of_the_whole_simplex(seed):
-    """A strategy, guessing and a favourite that is one of two answers, in each of three groups."""
+    """A strategy, guessing and a favourite answer."""
     random = np.random.default_rng(seed)
     chances = np.array([[1, 0.5, 1], [1, 0.5, 0], [0, 0.5, 1], [0, 0.5, 0]])
-    seen = random.multinomial(60, chances @ random.dirichlet([0.5] * 3) / 2, size=3)
-    counts = np.stack([seen, seen[:, [1, 0, 3, 2]]], axis=1)
-    mixture = Mixture(chances, counts, np.full((3, 2), 0.5))
+    counts = random.multinomial(180, chances @ random.dirichlet([0.5] * 3) / 2)
+    mixture = Mixture(chances, counts)
 
     grid = np.array([(a, b, 300 - a - b) for a in range(301) for b in range(301 - a)]) / 300
-    by_favourite = counts @ np.log(chances @ grid.T + 1e-12)
-    loglik = (np.logaddexp(by_favourite[:, 0], by_favourite[:, 1]) - np.log(2)).sum(axis=0)
+    loglik = counts @ np.log(chances @ grid.T + 1e-12)
     drop = loglik.max() - loglik
     assert mixture.loglik == pytest.approx(loglik.max(), abs=0.02)
     lowers = grid[drop <= DROP].min(axis=0)
     for k in range(3):
         upper = grid[drop <= boundary_drop(int((np.delete(lowers, k) == 0).sum())), k].max()
-        assert mixture.interval([k]) == pytest.approx((lowers[k], upper), abs=0.01)
+        assert mixture.interval(k) == pytest.approx((lowers[k], upper), abs=0.01)
 
 
-def test_twins_are_needed_together_but_not_alone():
+def test_either_of_two_twins_may_have_all_their_weight():
     mixture = Mixture(np.array([[1, 1, 0.5], [0, 0, 0.5]]), np.array([90, 10]))
-    assert not mixture.needs([0]) and not mixture.needs([1]) and mixture.needs([0, 1])
+    assert all(lower == 0 and upper > 0.8 for lower, upper in map(mixture.interval, (0, 1)))
     assert mixture.weights == pytest.approx([0.4, 0.4, 0.2], abs=1e-3)
 
 

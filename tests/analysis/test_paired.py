@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from vpt.analysis import paired_tests
-from vpt.analysis.diagnosis import compare
+from vpt.analysis.paired import compare
 from vpt.errors import VptError
 
 STATUS = {"1": "answered", "0": "answered", "i": "invalid", "f": "failed"}

@@ -1,5 +1,6 @@
 """`vpt.diagnose`. benchmarks/verdicts.py measures how often it is right; these are single, seeded cases."""
 
+import csv
 import json
 import re
 from collections import Counter
@@ -149,6 +150,25 @@ def test_gpt_4o_is_egocentric_and_with_chain_of_thought_flips_when_faced(tmp_pat
     assert printed.out.startswith("GPT-4o, Avatar task (published") and "no results" in printed.err
     assert main(["diagnose", "--json"]) != 0 and not capsys.readouterr().out
     assert not list(tmp_path.iterdir())
+
+
+def test_csv_gives_the_verdicts_of_json_and_no_formula(tmp_path, capsys):
+    chosen = {"task": "rotating", "sets": "test_2", "results": tmp_path}
+    vpt.run("strategy:mirror", **chosen)
+    vpt.run(lambda question: made(question.trial_id).target, name="=1+1", limit=48, **chosen)
+
+    def printed(flag):
+        assert main(["diagnose", "--results", str(tmp_path), flag]) == 0
+        return capsys.readouterr().out
+
+    sound, mirrors = sorted(json.loads(printed("--json")), key=lambda verdict: verdict["model"])
+    rows = {row["model"]: row for row in csv.DictReader(printed("--csv").splitlines())}
+    assert sorted(rows) == ["'=1+1", "strategy:mirror"]
+    assert (rows["'=1+1"]["takes_perspective"], rows["'=1+1"]["finding"]) == (sound["takes_perspective"], "")
+    row, (finding,) = rows["strategy:mirror"], mirrors["findings"]
+    assert (row["finding"], row["where"].split("|")) == ("mirror", finding["where"])
+    assert all(float(row[name]) == finding[name] for name in ("size", "lower", "upper"))
+    assert all(row[name] == mirrors[name] for name in ("takes_perspective", "headline"))
 
 
 def test_alike_replies_to_one_picture_count_as_one():

@@ -19,11 +19,12 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     )
     form = sub.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print an object for each model and task")
-    form.add_argument("--csv", action="store_true", help="write the weights of a mixture of strategies")
+    form.add_argument("--csv", action="store_true", help="print a table with a row for each finding")
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.analysis.diagnosis.verdicts import diagnose
+    from vpt.analysis.diagnosis.verdicts import diagnose, findings_table
+    from vpt.textfiles import defuse
 
     # Only a person at a bare command gets the example unasked: a script must not take it for its own results.
     is_bare = not (args.results or args.model or args.task or args.json or args.csv or args.published)
@@ -34,18 +35,9 @@ def main(args: argparse.Namespace) -> None:
     elif not (args.results or args.published or RESULTS.exists()):
         raise VptError("There are no results here. Collect some with `vpt run`, or try `--published`.")
     results, published = args.results or RESULTS, args.published or is_example
-    if args.csv:
-        _write_weights(results, args, published)
-        return
     verdicts = diagnose(results, model=args.model, task=args.task, published=published)
-    print(json.dumps(verdicts.to_dict("records"), indent=2, allow_nan=False) if args.json else verdicts)
-
-
-def _write_weights(results: Path, args: argparse.Namespace, published: bool) -> None:
-    from vpt.analysis.diagnosis import diagnose, weights_table
-    from vpt.analysis.diagnosis.verdicts import replies_in
-    from vpt.textfiles import defuse
-
-    weights = weights_table(diagnose(replies_in(results, args.model, args.task, published))).round(6)
-    weights = weights.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
-    weights.to_csv(sys.stdout, index=False, lineterminator="\n")
+    if args.csv:
+        table = findings_table(verdicts).map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
+        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+    else:
+        print(json.dumps(verdicts.to_dict("records"), indent=2, allow_nan=False) if args.json else verdicts)

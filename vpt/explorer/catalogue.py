@@ -9,7 +9,7 @@ import pandas as pd
 from natsort import natsorted
 
 from vpt import tasks
-from vpt.analysis.diagnosis import error_kinds
+from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.names import ordered, pooled_names
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError, require_choice

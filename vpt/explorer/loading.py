@@ -6,7 +6,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.gathering import gather
-from vpt.query.simulated import Strategy
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
@@ -24,9 +24,9 @@ def load(
     simulated = []
     for task in (*tasks.TASKS, *own):
         trials = [tasks.make_trial(key) for key in tasks.select(task, "quick")]
-        for strategy in map(Strategy, tasks.strategies(task)):
-            run = Run(strategy.name, "simulated", {})
+        for strategy in tasks.strategies(task):
+            run = Run(f"strategy:{strategy}", "simulated", {})
             unasked = [trial for trial in trials if (run.model, trial.trial_id) not in known]
-            simulated += [Result(run, trial, strategy.ask(trial)) for trial in unasked]
+            simulated += [Result(run, trial, Reply(tasks.sample(trial, strategy))) for trial in unasked]
     references = results_table(simulated, scoring).assign(recorded=False)
     return pd.concat([real.astype({"model": str}), references], ignore_index=True)

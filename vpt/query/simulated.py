@@ -1,13 +1,12 @@
 """A simulated responder that follows one strategy without fail."""
 
-from random import Random
 from typing import Any
 
 from vpt import tasks
 from vpt.errors import require_choice
 from vpt.query.catalogue import FREE, Price
 from vpt.results.reply import Reply
-from vpt.tasks.trial import Trial, twin_of
+from vpt.tasks.trial import Trial
 
 
 class Strategy:
@@ -26,8 +25,4 @@ class Strategy:
         return {}
 
     def ask(self, trial: Trial) -> Reply:
-        answers = tasks.predict(trial, self.strategy)
-        if len(answers) == 1:
-            return Reply(answers[0])
-        # Twins share a toss, so that a variant that changes nothing for a strategy shows no gain.
-        return Reply(Random(f"{self.strategy}-{twin_of(trial.trial_id)}").choice(answers))
+        return Reply(tasks.sample(trial, self.strategy))

@@ -3,26 +3,41 @@
 Calling the package, as `vpt.report(results, model=..., out=..., width=...)`, reports on your own models.
 """
 
-from vpt.lazy import callable_as, on_first_use
+import sys
+from types import ModuleType
+from typing import Any
 
-_HOMES = {
-    "COLUMN": "vpt.report.looks",
-    "PAGE": "vpt.report.looks",
-    "Nudge": "vpt.report.marks",
-    "Outputs": "vpt.report.outputs",
-    "Rule": "vpt.report.marks",
-    "Shade": "vpt.report.marks",
-    "ablations": "vpt.analysis.ablations",
-    "checkpoints": "vpt.analysis.checkpoints",
-    "degrees": "vpt.report.marks",
-    "own_trials": "vpt.analysis.gathering",
-    "palette": "vpt.report.looks",
-    "reproduce": "vpt.report.notebooks",
-    "sheet": "vpt.report.sheets",
-    "show": "vpt.report.outputs",
-    "source_of": "vpt.report.captions",
-    "theme": "vpt.report.looks",
-}
-__all__ = list(_HOMES)
-__getattr__ = on_first_use(__name__, _HOMES)
-callable_as(__name__, "vpt.report.study", "report")
+import lazy_loader
+
+from vpt.analysis.ablations import ablations
+from vpt.analysis.checkpoints import checkpoints
+from vpt.analysis.gathering import own_trials
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "captions": ["source_of"],
+        "looks": ["COLUMN", "PAGE", "palette", "theme"],
+        "marks": ["Nudge", "Rule", "Shade", "degrees"],
+        "notebooks": ["reproduce"],
+        "outputs": ["Outputs", "show"],
+        "sheets": ["sheet"],
+    },
+)
+__all__ += ["ablations", "checkpoints", "own_trials"]
+
+
+class _CallablePackage(ModuleType):
+    """Lets this package and its function `report` share the name `vpt.report`."""
+
+    @property
+    def __wrapped__(self) -> Any:  # where `inspect.signature` looks
+        from vpt.report.study import report
+
+        return report
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return self.__wrapped__(*args, **options)
+
+
+sys.modules[__name__].__class__ = _CallablePackage

@@ -7,24 +7,26 @@ from functools import cache
 from importlib import import_module
 from itertools import islice, zip_longest
 from pathlib import Path
+from random import Random
 from types import ModuleType
 from typing import TYPE_CHECKING, TypeVar
 
+import lazy_loader
+
 from vpt.errors import VptError, require_choice
-from vpt.lazy import on_first_use
 from vpt.tasks import png, stored, variants
 from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, Variant, View
 from vpt.tasks.loading import TaskFile
 from vpt.tasks.prompts import Prompts, default_prompts
-from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId, version_in
+from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId, twin_of, version_in
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
-__all__ += ["Variant", "default_prompts", "director", "rotating"]
+__all__ += ["Variant", "default_prompts", "director", "rotating", "sample"]
 __all__ += ["TASKS", "declared", "get", "load", "make_trial", "picture", "predict", "select", "strategies"]
-__getattr__ = on_first_use(__name__, {})
+__getattr__, *_ = lazy_loader.attach(__name__, ["director", "rotating"])
 
 TASKS = ("rotating", "director", "avatar")  # those that are built in
 BASELINE = "egocentric"  # a score is set beside the strategy of this name, where a task has one
@@ -214,6 +216,15 @@ def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
             f"The {strategy} strategy cannot read the scene of {trial.trial_id} ({error!r:.80}). Write it as "
             "`vpt stimuli` does, or use the strategy perspective or guess."
         ) from None
+
+
+def sample(trial: Trial, strategy: str) -> str:
+    """One of a strategy's answers, and always the same one."""
+    answers = predict(trial, strategy)
+    if len(answers) == 1:
+        return answers[0]
+    # Twins share a toss, so that a variant that changes nothing for a strategy shows no gain.
+    return Random(f"{strategy}-{twin_of(trial.trial_id)}").choice(answers)
 
 
 def take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:

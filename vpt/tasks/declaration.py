@@ -129,8 +129,6 @@ class Breakdown:
     # Groupings in which to look for misfit, coarsest first, in place of those by angle. A label ends the
     # phrase "on trials ...". The second argument has the labels by question, such as "of test_2 visual".
     splits: "Callable[[pd.DataFrame, pd.Series], list[pd.Series]] | None" = None
-    # Kinds of answer to count besides each strategy's, by words that end the phrase "it ...".
-    events: Mapping[str, Callable[[Trial], Sequence[str]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,9 +214,3 @@ class Task:
         return [
             checks.get(asked, "") for asked in zip(sets.tolist(), table["question"].tolist(), strict=True)
         ]
-
-    def question_names(self, table: "pd.DataFrame") -> "pd.Series":
-        """Such as "test_2 spatial". If every set has one question, a set's name is enough."""
-        if self.sets and all(len(one.questions) == 1 for one in self.sets.values()):
-            return table["set"]
-        return table["set"] + " " + table["question"]

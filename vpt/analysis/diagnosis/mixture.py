@@ -1,7 +1,6 @@
 """Maximum-likelihood weights of a mixture of known components, with profile-likelihood intervals."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from scipy.optimize import Bounds, brentq, minimize
@@ -12,77 +11,40 @@ _FLOOR = 1e-9  # the chance given to an answer that no component predicts, to ke
 
 
 class Mixture:
-    """`chances[i, k]` is the chance that component k gives outcome i, which was seen `counts[i]` times.
+    """`chances[i, k]` is the chance that component k gives outcome i, which was seen `counts[i]` times."""
 
-    Outcomes may instead depend on an unknown that differs between groups of trials, such as a favourite
-    answer. Then `counts[g, h, i]` holds group g's counts if its unknown is h, which it is with chance
-    `prior[g, h]`. The likelihood averages over h: taking the best h would find favourites in pure noise.
-    """
-
-    def __init__(self, chances: np.ndarray, counts: np.ndarray, prior: np.ndarray | None = None) -> None:
-        self.chances = np.asarray(chances, float)
-        self.counts = np.array(counts, float, ndmin=3)
-        with np.errstate(divide="ignore"):
-            self.log_prior = np.zeros((1, 1)) if prior is None else np.log(prior)
-        self.total = self.counts[:, 0].sum()
+    def __init__(self, chances: np.ndarray, counts: np.ndarray) -> None:
+        self.chances, self.counts = np.asarray(chances, float), np.asarray(counts, float)
+        self.total = self.counts.sum()
         self.size = self.chances.shape[1]
-        self._drops: dict[tuple[int, ...], float] = {}
-        self._least = cache(self._find_least)
+        self.weights = self._best([], 0)
+        self.loglik = self._evaluate(self.weights)[0]
 
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return self._best([], 0)
+    def interval(self, component: int) -> tuple[float, float]:
+        """The 95% interval of a component's weight.
 
-    @cached_property
-    def loglik(self) -> float:
-        return self._evaluate(self.weights)[0]
-
-    @property
-    def posterior(self) -> np.ndarray:
-        """The chance of each group's unknown, given its answers."""
-        return self._evaluate(self.weights)[2]
-
-    def drop_without(self, components: Sequence[int]) -> float:
-        """How much lower the best log likelihood is if these components have no weight."""
-        if (key := tuple(components)) not in self._drops:
-            self._drops[key] = max(0.0, self.loglik - self._evaluate(self._best(components, 0))[0])
-        return self._drops[key]
-
-    def needs(self, components: Sequence[int], limit: float = DROP) -> bool:
-        """Whether the interval for these components' joint weight excludes 0."""
-        if len(components) == self.size:
-            return True
-        return self.weights[list(components)].sum() > 1e-6 and self.drop_without(components) > limit
-
-    def interval(self, components: Sequence[int]) -> tuple[float, float]:
-        """The 95% interval of the joint weight of these components."""
-        return self.lower(components), self.upper(components)
-
-    def lower(self, components: Sequence[int]) -> float:
-        return 1.0 if len(components) == self.size else self._least(tuple(components), DROP)
-
-    def upper(self, components: Sequence[int]) -> float:
-        """A spare component, whose true weight may be 0, can only take weight from the others, never give it.
-
-        So the upper end allows a larger drop: with the usual one it misses `guess` one time in ten.
+        A spare component, whose true weight may be 0, can only take weight from the others, never give it.
+        So the upper end allows a larger drop in likelihood: with the usual one it misses one time in ten.
         """
-        others = tuple(k for k in range(self.size) if k not in components)
-        spare = sum(not self.needs([k]) for k in others)
-        return 1 - self._least(others, boundary_drop(spare)) if others else 1.0
+        others = [k for k in range(self.size) if k != component]
+        spare = sum(not self._needs([k], DROP) for k in others)
+        return self._least([component], DROP), 1 - self._least(others, boundary_drop(spare))
 
-    def _evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The log likelihood, its gradient and the posterior."""
+    def _needs(self, components: list[int], limit: float) -> bool:
+        """Whether the log likelihood drops by more than `limit` without these components."""
+        if self.weights[components].sum() <= 1e-6:
+            return False
+        return self.loglik - self._evaluate(self._best(components, 0))[0] > limit
+
+    def _evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log likelihood and its gradient."""
         fitted = self.chances @ np.maximum(weights, 0) + _FLOOR
-        joint = self.counts @ np.log(fitted) + self.log_prior
-        groups = np.logaddexp.reduce(joint, axis=1)
-        posterior = np.exp(joint - groups[:, None])
-        seen = posterior.ravel() @ self.counts.reshape(posterior.size, -1)
-        return float(groups.sum()), seen / fitted @ self.chances, posterior
+        return float(self.counts @ np.log(fitted)), self.counts / fitted @ self.chances
 
-    def _best(self, components: Sequence[int], share: float, near: np.ndarray | None = None) -> np.ndarray:
+    def _best(self, components: list[int], share: float, near: np.ndarray | None = None) -> np.ndarray:
         """The likeliest weights among those in which these components make up `share`."""
         inside = np.zeros(self.size, bool)
-        inside[list(components)] = True
+        inside[components] = True
         blocks = np.array([inside, ~inside], float)
         totals = np.array([share, 1 - share])
         most = totals @ blocks
@@ -92,10 +54,10 @@ class Mixture:
             return most * weights / (blocks @ weights @ blocks)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient, _ = self._evaluate(weights)
+            value, gradient = self._evaluate(weights)
             return -value / self.total, -gradient / self.total
 
-        # Start off the boundary: a favourite answer's weight of 0 is a flat point even when it is not best.
+        # Start off the boundary, since EM never moves a weight of 0.
         start = rescaled(np.ones(self.size) if near is None else near + 0.5 / np.sqrt(self.total))
         for _ in range(10 if near is None else 3):  # EM steps, which are slow to finish but cannot go astray
             start = rescaled(start * self._evaluate(start)[1] / self.total)
@@ -111,27 +73,27 @@ class Mixture:
         )
         return min(rescaled(found.x), start, key=lambda weights: loss(weights)[0])
 
-    def _find_least(self, components: Sequence[int], limit: float) -> float:
+    def _least(self, components: list[int], limit: float) -> float:
         """The least joint weight of these components whose likelihood is within `limit` of the best.
 
         Newton's method on the root of the drop, which is nearly straight, with bisection as a safeguard.
         """
-        inside, weights = list(components), self.weights
-        rejected, allowed = 0.0, float(weights[inside].sum())
+        weights = self.weights
+        rejected, allowed = 0.0, float(weights[components].sum())
         share = allowed - 1.2 / np.sqrt(self.total)
         for _ in range(40):
             if not rejected < share < allowed:
-                if not rejected and not self.needs(components, limit):
+                if not rejected and not self._needs(components, limit):
                     return 0.0
                 share = (rejected + allowed) / 2
             weights = self._best(components, share, near=weights)
-            value, gradient, _ = self._evaluate(weights)
+            value, gradient = self._evaluate(weights)
             drop = max(self.loglik - value, 0)
             if abs(drop - limit) < 0.01:
                 break
             rejected, allowed = (share, allowed) if drop > limit else (rejected, share)
             earned = weights * gradient
-            slope = earned[inside].sum() / share - np.delete(earned, inside).sum() / (1 - share)
+            slope = earned[components].sum() / share - np.delete(earned, components).sum() / (1 - share)
             share += 2 * (drop - np.sqrt(drop * limit)) / max(slope, _FLOOR) if drop > 0.01 else -1
         return float(share)
 

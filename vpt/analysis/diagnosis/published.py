@@ -90,7 +90,7 @@ def _fit(chances: np.ndarray, right: np.ndarray, total: np.ndarray) -> tuple[dic
     for name in ("mirror", "egocentric"):
         place = COMPONENTS.index(name)
         weight = min(1.0, float(mixture.weights[place]))
-        lower, upper = mixture.interval([place])
+        lower, upper = mixture.interval(place)
         fit |= {name: weight, f"{name}_lower": min(lower, weight), f"{name}_upper": max(upper, weight)}
     deviance = max(0, 2 * (xlogy(seen, seen / np.tile(total, 2)).sum() - mixture.loglik))
     # Any weight that is not 0 could have been fitted, up to the three that shape a curve of four points.

@@ -6,7 +6,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.proportions import pictures
-from vpt.query.simulated import Strategy
+from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 from vpt.tasks.trial import Trial
@@ -23,6 +23,8 @@ def simulate(
     results = []
     for name, strategy_for in responders.items():
         run = Run(f"strategy:{name}", "simulated", {})
-        results += [Result(run, t, Strategy(strategy_for(t)).ask(t), preset == "screen") for t in trials]
+        for trial in trials:
+            reply = Reply(tasks.sample(trial, strategy_for(trial)))
+            results.append(Result(run, trial, reply, preset == "screen"))
     table = results_table(results)
     return table.assign(recorded=False, picture=pictures(table))

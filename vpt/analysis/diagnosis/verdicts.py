@@ -53,7 +53,7 @@ def diagnose(
     replies are wrong. `published` diagnoses GPT-4o's counts in Leonard et al. in place of `results`.
     docs/diagnosis.md describes the columns.
     """
-    table = replies_in(results, model, task, published)
+    table = _replies_in(results, model, task, published)
     found = [
         verdict
         for name, rows in table.groupby("task", sort=False, observed=True)
@@ -65,7 +65,21 @@ def diagnose(
     return Verdicts(found, columns=COLUMNS)
 
 
-def replies_in(
+def findings_table(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """A row for each finding, beside its verdict. A verdict with no finding has one row."""
+    rows = [
+        verdict
+        | {"notes": " ".join(verdict["notes"]), "finding": finding.get("name")}
+        | finding
+        | {"where": "|".join(finding.get("where", ()))}
+        for verdict in verdicts.to_dict("records")
+        for finding in verdict["findings"] or [{}]
+    ]
+    columns = ["model", "task", "takes_perspective", "headline", "finding", "where", "size", "lower", "upper"]
+    return pd.DataFrame(rows, columns=[*columns, "text", "notes", "source", "replies"])
+
+
+def _replies_in(
     results: str | Path | pd.DataFrame,
     model: str | Sequence[str] | None,
     task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None,

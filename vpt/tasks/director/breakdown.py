@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vpt.tasks.declaration import Breakdown
-from vpt.tasks.director.scene import ADJECTIVES, matches
+from vpt.tasks.director.scene import ADJECTIVES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,5 +60,4 @@ BREAKDOWN = Breakdown(
         },
     },
     splits=splits,
-    events={"picked an item of the kind described": lambda trial: matches(trial.scene)},
 )

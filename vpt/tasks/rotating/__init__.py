@@ -1,6 +1,7 @@
 """The Rotating Figure Task (Prunty et al. 2026, Tables 5 and 6)."""
 
-from vpt.lazy import on_first_use
+import lazy_loader
+
 from vpt.tasks.account import Account
 from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
@@ -14,7 +15,7 @@ from vpt.tasks.trial import Scene, Trial
 __all__ = ["CENTRE", "CONE", "JITTER", "QUESTIONS", "SCENES_PER_SET", "TASK", "VERSION", "WORDS"]
 __all__ += ["draw", "make", "picture", "predict", "trial_ids", "turn_figure"]
 # Drawing needs matplotlib, which is slow to import, and which reading results does without.
-__getattr__ = on_first_use(__name__, {"draw": "vpt.tasks.rotating.drawing"})
+__getattr__, *_ = lazy_loader.attach(__name__, submod_attrs={"drawing": ["draw"]})
 
 SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
 STRATEGIES = ("perspective", *OWN_STRATEGIES)
