@@ -7,6 +7,7 @@ import pytest
 
 import vpt
 from vpt import tasks
+from vpt.analysis import avatar_counts, avatar_times
 from vpt.paths import NOTEBOOKS
 from vpt.report import Outputs
 from vpt.results.reply import Reply
@@ -66,6 +67,32 @@ def plots(monkeypatch):
 
     monkeypatch.setattr(Outputs, "figure", keep)
     return given
+
+
+def test_published_angles_are_turned_clockwise():
+    counts = avatar_counts().set_index(["set", "target", "angle"]).correct
+    assert len(counts) == 80
+    # The paper's Level 1 fails at its 315 degrees, and it has 2 of 10 for "right" at its 90.
+    assert (counts["front_behind", "FRONT", 45], counts["front_behind", "FRONT", 315]) == (0, 10)
+    assert (counts["left_right", "RIGHT", 270], counts["left_right", "RIGHT", 90]) == (2, 0)
+    assert avatar_times().set_index(["set", "angle"]).rt_ms["six_nine", 225] == pytest.approx(951)
+
+
+def test_open_replies_are_tallied_as_given_and_only_right_answers_are_timed(tmp_path, plots):
+    said = {0: "m", 90: " **E**.", 270: "'E'", 180: ""}
+    model, person = Run("m", "measured", {}), Run("human:p", "human", {})
+    results = [
+        Result(model, trial, Reply(said.get(trial.conditions["angle"], trial.target)))
+        for trial in trials_of("avatar", 16, "m_w_open")
+    ]
+    results += [
+        Result(person, trial, Reply("6", seconds=1 if trial.target == "6" else 9))
+        for trial in trials_of("avatar", 16, "six_nine")
+    ]
+    names = run("06_avatar", results=stored(tmp_path, results))
+    tally = names["tally"].droplevel(["model", "set"])
+    assert set(tally.index) == {"E", "M", "W", "m", "(empty)"} and list(tally.loc["E"]) == [0, 0, 4, 0, 0]
+    assert list(names["your_times"].rt_ms) == [1000] * 8
 
 
 def test_the_papers_figures_show_the_paper_alone_and_at_its_angles(plots):

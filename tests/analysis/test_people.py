@@ -5,7 +5,7 @@ from scipy import stats
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from vpt import VptError, tasks
-from vpt.analysis import avatar_times, beside_people, people, people_trials, response_times, time_slopes
+from vpt.analysis import avatar_times, beside_people, people_trials, response_times, time_slopes
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -55,15 +55,12 @@ def test_each_trial_has_one_outcome_and_the_rule_can_change():
     replies += [Reply(None, ending="timeout"), Reply("LEFT", seconds=0.1, transcript='{"showings": 2}')]
     runs = [Run("human:a", "human", {"sitting": sitting}) for sitting in "111222"]
     results = [*map(Result, runs, TRIALS, replies), Result(Run("m", "measured", {}), TRIALS[0], replies[0])]
-    trials = people.human_trials(results_table(results))
-    assert people.count_outcomes(people.mark(trials)).to_dict("records") == [
-        {"task": "avatar", "participants": 1, "trials": 6, "time-out": 1, "seen twice": 1}
-        | {"anticipation": 1, "too slow": 0, "kept": 3}
-    ]
-    assert list(people.mark(trials, 0, 2000).outcome[:4]) == ["kept", "kept", "kept", "too slow"]
-    assert people.mixed_settings(trials) == []
+    trials = people_trials(results_table(results))
+    assert list(trials.outcome) == ["anticipation", "kept", "kept", "kept", "time-out", "seen twice"]
+    assert set(trials.number) == {1} and trials.setup.nunique() == 1
+    assert list(people_trials(results_table(results), 0, 2000).outcome[:4]) == [*["kept"] * 3, "too slow"]
     hurried = Result(Run("human:b", "human", {"sitting": "3", "deadline_ms": 900}), TRIALS[0], replies[0])
-    assert people.mixed_settings(people.human_trials(results_table([*results, hurried]))) == ["avatar"]
+    assert people_trials(results_table([*results, hurried])).setup.nunique() == 2
 
 
 def test_a_mean_weighs_people_equally():
@@ -77,7 +74,7 @@ def test_a_mean_weighs_people_equally():
 def test_slopes_recover_known_values():
     flat, rising = simulate(24, 0, spread=0.3).assign(level="Level 1"), simulate(24, 2.5, seed=1)
     table = time_slopes(pd.concat([flat, rising]))
-    assert list(table.method) == [people.MIXED] * 2 and list(table.trials) == [24 * 48] * 2
+    assert list(table.method) == ["mixed model"] * 2 and list(table.trials) == [24 * 48] * 2
     for row, truth, trials in zip(table.itertuples(), (0, 2.5), (flat, rising), strict=True):
         assert row.lower < truth < row.upper and abs(row.slope - truth) < 0.3
         two_stage = stats.ttest_1samp(own_slopes(trials), 0).confidence_interval()
