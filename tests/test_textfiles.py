@@ -16,10 +16,8 @@ ROWS = [
 SAVED = {
     "clean": CLEAN.encode(),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
-    **{
-        name: CLEAN.encode(name)
-        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-    },
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+    "utf-16-be": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "windows lines": CLEAN.replace("\n", "\r\n").encode(),
     "old mac lines": CLEAN.replace("\n", "\r").encode(),
     "semicolons": "trial_id;reply\na;None\nb;Café, “left”\nc;NA".encode(),
@@ -63,7 +61,7 @@ def test_no_gibberish_changes_the_encoding(tmp_path_factory, words):
 
 @pytest.mark.parametrize(
     ("encoding", "late"),
-    [("cp1252", "Café “left”"), ("utf-8", "左" * 50_000), ("utf-16", "😀" * 50_000), ("utf-16-be", "é")],
+    [("cp1252", "Café “left”"), ("utf-8", "左" * 50_000), ("utf-16", "😀" * 50_000)],
     ids=lambda value: value[:9],
 )
 def test_a_long_file_may_show_its_encoding_only_at_the_end(tmp_path, encoding, late):
@@ -73,12 +71,19 @@ def test_a_long_file_may_show_its_encoding_only_at_the_end(tmp_path, encoding, l
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
-def test_a_file_is_read_in_pieces_that_may_end_inside_a_character(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(textfiles, "_PIECE", 64)
-    for length in range(10, 200):
+def test_the_start_that_shows_the_encoding_may_end_inside_a_character(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(textfiles, "SAMPLE_BYTES", 64)
+    for length in range(10, 63):
         text = "a" * length + ("é“" if encoding == "cp1252" else "左😀😀") + "b" * 99
         (tmp_path / "long").write_bytes(text.encode(encoding))
         assert read_text(tmp_path / "long") == text
+
+
+def test_windows_text_that_shows_only_after_the_start_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(textfiles, "SAMPLE_BYTES", 64)
+    (tmp_path / "long").write_bytes(("a" * 99 + "é").encode("cp1252"))
+    with pytest.raises(VptError, match="Save it as UTF-8"):
+        read_text(tmp_path / "long")
 
 
 @pytest.mark.parametrize(("first", "last"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
@@ -102,10 +107,11 @@ def test_rows_know_their_first_line_and_verbatim_cells_are_untouched(table):
         (b"", "is empty"),
         (b"Title\ntrial_id,answer\na,b", "line 2: the header has no column called reply"),
         (b"trial_id,reply,Reply\na,b,c", "line 1: two columns are called reply"),
-        (b"trial_id,reply\na,b\nc,left, I think", "line 3: it has 3 cells and the header has 2"),
-        (b"trial_id,reply\na,b\nc", "line 3: it has 1 cell and"),
+        (b"trial_id,reply\na,b\nc,left, I think", "line 3: the header has 2 cells, and it has 3"),
+        (b"trial_id,reply\na,b\nc", "line 3: the header has 2 cells, and it has 1"),
         (b'trial_id,reply\na,"b\nc,d\n', "line 2: a quoted cell is not closed"),
-        (b"trial_id,reply\na,\xc3\xa9\nb,\xe9\n", "line 3: it is not UTF-8"),
+        (b"trial_id,reply\na,\xc3\xa9\nb,\xe9\n", "in a mixed or unknown encoding"),
+        (CLEAN.encode("utf-16-le"), "unknown encoding. Save it as UTF-8"),
         (b"PK\x03\x04", "is a workbook"),
         (SAVED["gzip"][:-9], "unfinished gzip"),
         (SAVED["utf-16"][:-1], "is damaged"),
@@ -118,9 +124,9 @@ def test_a_bad_table_is_refused_with_its_line_and_cause(table, content, message)
 
 
 @pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf1", b"%PDF"])
-def test_a_document_given_for_a_text_is_not_called_a_table(start, tmp_path):
+def test_a_document_given_for_a_text_is_refused(start, tmp_path):
     (tmp_path / "consent").write_bytes(start)
-    with pytest.raises(VptError, match=r"not a text file\. Save it as plain text\.$"):
+    with pytest.raises(VptError, match=r"document .* or plain text"):
         textfiles.read_text(tmp_path / "consent")
 
 

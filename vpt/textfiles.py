@@ -1,6 +1,5 @@
-"""Reading text files and tables as people really save them, within stated limits."""
+"""Reads text files and tables as people really save them, within stated limits."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -25,48 +24,33 @@ MAX_LINE_CHARACTERS = 4 * MAX_FIELD_CHARACTERS
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_TITLE_LINES = 100
+SAMPLE_BYTES = 16_000_000  # a file's encoding is told from this much of it
 
-_PIECE = 2**20  # bytes
-_DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|[\s\0]*+[-=+@＝＋－＠])")  # apostrophes too, so that it can be undone
 _JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's marks and joined files' BOMs
-_NOT_IN_A_NAME = re.compile(r"[\W_]+")
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook, a Word document or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook or a Word document",
-    b"{\\rtf": "a rich text document",
-    b"PAR1": "a Parquet file",
-    b"%PDF": "a PDF file",
-    b"\x89PNG": "a picture",
-    b"\xff\xd8\xff": "a picture",
-}
-_AS_CSV, _AS_TEXT = "Save the table as CSV.", "Save it as plain text."
+_DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF", b"PAR1", b"\x89PNG", b"\xff\xd8\xff")
 _ANY_LENGTH = 2**31 - 1  # the most that `csv` takes on Windows
 _LONG_FIELD = f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters. Is a quotation mark open?"
 _OPEN_QUOTE = "a quoted cell is not closed properly. Double each quotation mark inside a cell."
 
+Rows = Iterator[tuple[int, dict[str, str]]]  # each row's first line, and its cells by lower_snake column name
+
 
 def read_text(path: Path) -> str:
-    with open_text(path, MAX_WHOLE_BYTES, _AS_TEXT) as file:
+    with open_text(path, MAX_WHOLE_BYTES) as file:
         return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
-def open_text(path: Path, limit: int = MAX_FILE_BYTES, advice: str = _AS_CSV) -> Iterator[IO[str]]:
-    """The file's text with its own line endings, whatever its encoding, and unpacked if it is gzipped.
-
-    `advice` is for a file that is not text.
-    """
+def open_text(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[IO[str]]:
+    """Opens a text file, gzipped or not, in whatever encoding it has. Line endings are left as they are."""
     try:
         with _open_bytes(path, limit) as file:
             sample = _sample(file)
-            for magic, kind in _NOT_TEXT.items():
-                if sample.startswith(magic):
-                    raise VptError(f"{path} is {kind}, not a text file. {advice}")
-            if (encoding := _encoding(sample)) == "cp1252":
-                _refuse_a_mixture(path, file)
+            if sample.startswith(_DOCUMENTS):
+                raise VptError(f"{path} is a workbook, document or picture. Save it as CSV or plain text.")
             file.seek(0)
-            yield io.TextIOWrapper(file, encoding, newline="")
+            yield io.TextIOWrapper(file, _encoding(sample), newline="")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise VptError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
     except UnicodeError:
@@ -76,7 +60,7 @@ def open_text(path: Path, limit: int = MAX_FILE_BYTES, advice: str = _AS_CSV) ->
 
 
 def read_lines(path: Path, file: IO[str], first: int = 1) -> Iterator[str]:
-    """The lines of an open file, refusing an endless one before it fills the memory."""
+    """Yields the lines of an open file, refusing an endless one before it fills the memory."""
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), first):
         if len(line) > MAX_LINE_CHARACTERS:
             raise line_error(path, number, f"it is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
@@ -86,7 +70,7 @@ def read_lines(path: Path, file: IO[str], first: int = 1) -> Iterator[str]:
 def read_json_objects(
     path: Path, advice: str = "Was the file cut short, or edited?"
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object and its first line, whether they follow one another or are listed in brackets."""
+    """Yields each object's first line and the object, whether they follow one another or are a JSON list."""
     text, decoder = read_text(path).rstrip(), json.JSONDecoder()
     if re.match(r"\s*\[", text) and not text.endswith("]"):
         raise line_error(path, text.count("\n") + 1, f"the JSON list is not closed. {advice}")
@@ -106,13 +90,10 @@ def read_json_objects(
         yield line, value
 
 
-def read_table(
-    path: Path, required: Sequence[str], verbatim: Collection[str] = ()
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's first line number, and its cells as text by lower_snake column name.
+def read_table(path: Path, required: Sequence[str], verbatim: Collection[str] = ()) -> Rows:
+    """Yields the rows below the first line that has the `required` columns.
 
-    The header is the first line that has the `required` columns. Cells are trimmed, except in the
-    `verbatim` columns.
+    Cells are trimmed, except in the `verbatim` columns.
     """
     with open_table(path, [required], verbatim) as (_, rows):
         yield from rows
@@ -124,8 +105,8 @@ def open_table(
     layouts: Sequence[Sequence[str]],
     verbatim: Collection[str] = (),
     any_length: Sequence[str] = (),
-) -> Iterator[tuple[Sequence[str], Iterator[tuple[int, dict[str, str]]]]]:
-    """Like `read_table`, for a table that may have any of several layouts: the first that fits, and rows.
+) -> Iterator[tuple[Sequence[str], Rows]]:
+    """Opens a table that has any of several layouts, and gives the first layout that fits, and the rows.
 
     The layout `any_length` is one that vpt writes, and so must read back however long its cells are.
     """
@@ -133,8 +114,9 @@ def open_table(
         header = _find_header(path, islice(read_lines(path, file), MAX_TITLE_LINES + 1), layouts)
         longest = _ANY_LENGTH if header.required == any_length else MAX_FIELD_CHARACTERS
         csv.field_size_limit(max(csv.field_size_limit(), longest))
-        _require_few_rows(path, file, header)
-        _go_below(header, file)
+        below_header = file.tell()
+        _require_few_rows(path, header, file)
+        file.seek(below_header)
         lines = file if longest == _ANY_LENGTH else read_lines(path, file, header.line + 1)
         yield header.required, _rows(path, header, lines, verbatim, longest)
 
@@ -144,7 +126,7 @@ def line_error(path: Path, line: int, problem: object) -> VptError:
 
 
 def column_name(heading: str) -> str:
-    """`Trial ID`, `trial-id` and `trialId` are all `trial_id`."""
+    """Spells `Trial ID`, `trial-id` and `trialId` as `trial_id`."""
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold()
     return "_".join(re.findall(r"[^\W_]+", words))
 
@@ -172,47 +154,34 @@ def _open_bytes(path: Path, limit: int) -> io.BufferedReader | gzip.GzipFile:
 
 
 def _sample(file: io.BufferedIOBase) -> bytes:
-    """Enough to tell the encoding: the start, and the next piece that is not ASCII, to a character's end."""
-    pieces, fours = iter(lambda: file.read(_PIECE), b""), iter(lambda: file.read(4), b"")
-    sample = next(pieces, b"") + next((piece for piece in pieces if not piece.isascii()), b"")
-    rest = takewhile(lambda four: not four.isascii(), islice(fours, _PIECE))
-    return sample + b"".join(rest)
+    """Reads the start of a file, to the end of a character."""
+    rest = takewhile(lambda four: not four.isascii(), iter(lambda: file.read(4), b""))
+    return file.read(SAMPLE_BYTES) + b"".join(islice(rest, 100_000))
 
 
-def _encoding(content: bytes) -> str:
-    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in content[:4] else ["utf_8", "cp1252"]
-    matches = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=["utf_16", "utf_32", *unmarked],
-        threshold=math.inf,  # a reply may be any gibberish
-        preemptive_behaviour=False,  # or may name an encoding
-    )
-    if not matches:
+def _encoding(sample: bytes) -> str:
+    """Returns the first of four encodings that fits. A reply may be gibberish, so the text is not judged."""
+    match = charset_normalizer.from_bytes(
+        sample,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    # These would be garbled in silence: UTF-16 without its mark, and UTF-8 with a stray byte.
+    if not match or "\0" in str(match)[:4]:
         raise UnicodeError
-    # Windows-1252 decodes almost anything, and can rank above valid UTF-8.
-    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
-    return "utf_8_sig" if is_utf8 else matches[0].encoding
-
-
-def _refuse_a_mixture(path: Path, file: io.BufferedIOBase) -> None:
-    """UTF-8 with a stray byte passes for Windows-1252, and would be garbled without a word."""
-    file.seek(0)
-    line, stray, has_utf8 = 1, "", False
-    for text in codecs.iterdecode(iter(lambda: file.read(_PIECE), b""), "utf_8", "replace"):
-        has_utf8 |= not text.replace("\ufffd", "").isascii()
-        if not stray:
-            before, stray, _ = text.partition("\ufffd")
-            line += before.count("\n")
-    if has_utf8:
-        raise line_error(path, line, "it is not UTF-8, as the rest is. Save the whole file as UTF-8.")
+    if match.encoding == "cp1252" and not sample.decode(errors="ignore").isascii():
+        raise UnicodeError
+    return match.encoding.replace("utf_8", "utf_8_sig")
 
 
 class _Header(NamedTuple):
     line: int
     names: list[str]
     required: Sequence[str]
-    delimiter: str
-    padded: bool  # a space follows each delimiter
+    dialect: dict[str, Any]
 
     @property
     def missing(self) -> list[str]:
@@ -225,7 +194,7 @@ def _find_header(path: Path, lines: Iterable[str], layouts: Sequence[Sequence[st
         if len(line) > 100 * MAX_COLUMNS or re.fullmatch(r'(?i)"?sep=.[\W_]*|[\W_]*', line):
             continue
         for layout in layouts:
-            readings = [_read_header(number, line, delimiter, layout) for delimiter in _DELIMITERS]
+            readings = [_read_header(number, line, delimiter, layout) for delimiter in ",;\t|"]
             header = min(readings, key=lambda reading: (len(reading.missing), -len(reading.names)))
             if not header.missing:
                 _check_names(path, header)
@@ -246,7 +215,8 @@ def _read_header(number: int, line: str, delimiter: str, required: Sequence[str]
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     spellings = {name.replace("_", ""): name for name in required}
     names = [spellings.get(name.replace("_", ""), name) for name in map(column_name, cells)]
-    return _Header(number, names, required, delimiter, padded=f"{delimiter} " in line)
+    dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in line}
+    return _Header(number, names, required, dialect)
 
 
 def _check_names(path: Path, header: _Header) -> None:
@@ -257,34 +227,22 @@ def _check_names(path: Path, header: _Header) -> None:
         raise line_error(path, header.line, f"two columns are called {twice[0]}. Rename or remove one.")
 
 
-def _go_below(header: _Header, file: IO[str]) -> None:
-    file.seek(0)
-    for _ in range(header.line):
-        file.readline()
-
-
-def _require_few_rows(path: Path, file: IO[str], header: _Header) -> None:
-    """Before any row is used, which takes far longer than counting. Lines are counted quicker than rows."""
-    if next(islice(file, MAX_ROWS, None), None) is None:
-        return
-    _go_below(header, file)
-    rows = csv.reader(file, delimiter=header.delimiter, skipinitialspace=header.padded)
+def _require_few_rows(path: Path, header: _Header, file: IO[str]) -> None:
+    """Counts the rows before any is used, which takes far longer."""
     with suppress(csv.Error):  # `_rows` says where
-        if next(islice(rows, MAX_ROWS, None), None) is not None:
+        if next(islice(csv.reader(file, **header.dialect), MAX_ROWS, None), None) is not None:
             raise VptError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split the file.")
 
 
-def _rows(
-    path: Path, header: _Header, lines: Iterable[str], verbatim: Collection[str], longest: int
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """By `csv`: pandas gives no line numbers, and pads a short row in silence."""
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.padded, strict=True)
+def _rows(path: Path, header: _Header, lines: Iterable[str], verbatim: Collection[str], longest: int) -> Rows:
+    """Reads the rows with `csv`: pandas gives no line numbers, and pads a short row in silence."""
+    reader = csv.reader(lines, strict=True, **header.dialect)
     names, line = header.names, header.line + 1
     needed = 1 + max(map(names.index, header.required), default=0)
     width = max(place for place, name in enumerate(names, 1) if name)
     try:
         for cells in reader:
-            if any(map(str.strip, cells)) and not _repeats(header, cells):
+            if any(map(str.strip, cells)) and not _is_header(cells, names):
                 if problem := _shape_problem(cells, needed, width, longest):
                     raise line_error(path, line, problem)
                 row = zip_longest(names, cells, fillvalue="")
@@ -294,11 +252,11 @@ def _rows(
         raise line_error(path, line, _LONG_FIELD if "field limit" in str(error) else _OPEN_QUOTE) from None
 
 
-def _repeats(header: _Header, cells: list[str]) -> bool:
-    """Files joined end to end repeat their header."""
-    return len(cells) == len(header.names) and all(
-        len(cell) < 100 and _NOT_IN_A_NAME.sub("", cell).casefold() == name.replace("_", "")
-        for cell, name in zip(cells, header.names, strict=True)
+def _is_header(cells: list[str], names: list[str]) -> bool:
+    """Tells a header that is repeated, as in files joined end to end."""
+    return len(cells) == len(names) and all(
+        len(cell) < 100 and re.sub(r"[\W_]+", "", cell).casefold() == name.replace("_", "")
+        for cell, name in zip(cells, names, strict=True)
     )
 
 
@@ -306,9 +264,8 @@ def _shape_problem(cells: list[str], needed: int, width: int, longest: int) -> s
     if max(map(len, cells)) > longest:  # csv's own limit may have been raised
         return _LONG_FIELD
     if len(cells) < needed or any(map(str.strip, cells[width:])):
-        counted = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
         return (
-            f"it has {counted} and the header has {width}. "
+            f"the header has {width} cells, and it has {len(cells)}. "
             "Put quotation marks round a cell that holds the separator or a line break."
         )
     return None
