@@ -1,6 +1,7 @@
 import pytest
 
 from vpt import tasks
+from vpt.analysis import bin_middles
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, load
 from vpt.results.export import export
@@ -16,10 +17,10 @@ def catalogue(table):
 @pytest.mark.parametrize(
     ("filters", "query"),
     [
-        ({"task": "rotating", "angle": "180°–210°"}, "task == 'rotating' and 180 <= angle < 210"),
+        ({"task": "rotating", "angle": "180°–210°"}, "task == 'rotating' and 180 < angle <= 210"),
         ({"task": "avatar", "angle": "180°"}, "task == 'avatar' and angle == 180"),
-        ({"task": "rotating", "angle": "100-260"}, "task == 'rotating' and 100 <= angle < 260"),
-        ({"task": "rotating", "angle": "300°–45°"}, "task == 'rotating' and (angle >= 300 or angle < 45)"),
+        ({"task": "rotating", "angle": "100-260"}, "task == 'rotating' and 100 < angle <= 260"),
+        ({"task": "rotating", "angle": "300°–45°"}, "task == 'rotating' and (angle > 300 or angle <= 45)"),
         ({"task": "avatar", "angle": "90-180"}, "task == 'avatar' and 90 <= angle <= 180"),
         ({"angle": "0-360"}, "angle >= 0"),
         ({"adjective": "size", "question": "ascii"}, "adjective == 'size' and format == 'ascii'"),
@@ -34,6 +35,17 @@ def catalogue(table):
 def test_filters_find_what_a_plain_query_finds(table, catalogue, filters, query):
     expected = list(table.query(query).index)
     assert expected and list(catalogue.select(**filters).index) == expected
+
+
+def test_an_angle_on_an_edge_is_in_the_bin_where_the_figures_count_it(table):
+    edges = table[table.task == "rotating"][:12].assign(angle=range(0, 360, 30))
+    catalogue = Catalogue(edges)
+    for name in catalogue.values("angle"):
+        middle = int(name.partition("°")[0]) + 15
+        expected = edges.angle[bin_middles(edges.angle, 30, start=-90) % 360 == middle]
+        assert list(catalogue.select(angle=name).angle) == list(expected)
+    assert list(catalogue.select(angle="60-90").angle) == list(catalogue.select(angle="90").angle) == [90]
+    assert len(catalogue.select(angle="0-360")) == 12
 
 
 def test_others_are_everyone_else_on_the_same_trial(catalogue):

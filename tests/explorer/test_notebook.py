@@ -3,7 +3,7 @@
 import pytest
 
 from tests.explorer import lab
-from vpt.explorer import gallery
+from vpt.explorer import contact_sheet
 from vpt.paths import NOTEBOOKS
 
 
@@ -24,11 +24,11 @@ def edited():
     def edit(change):
         galleries = []
 
-        def noting(errors, *rest):
+        def noting(errors, stimuli, **options):
             galleries.append(errors)
-            gallery(errors, *rest)
+            return contact_sheet(errors, stimuli, **options | {"most": 1})
 
-        names = run(cells[after:], loaded | {"trials": change(loaded["trials"]), "gallery": noting})
+        names = run(cells[after:], loaded | {"trials": change(loaded["trials"]), "contact_sheet": noting})
         return names["explorer"], galleries
 
     return edit

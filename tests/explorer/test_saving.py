@@ -4,7 +4,8 @@ import pytest
 from PIL import Image
 
 from vpt.errors import VptError
-from vpt.explorer import contact_sheet, save_csv, save_sheet
+from vpt.explorer import contact_sheet
+from vpt.explorer.saving import save_csv, save_sheet
 
 
 def test_the_csv_has_every_trial_and_no_formula(table, tmp_path):
@@ -21,7 +22,7 @@ def test_saving_again_overwrites_nothing(table, tmp_path):
 
 def test_a_sheet_of_too_many_spans_the_selection(table):
     spaced, chosen = (contact_sheet(rows, most=3) for rows in (table[:9], table.iloc[[0, 4, 8]]))
-    below_title = (0, 48, *chosen.size)
+    below_title = (0, 34, *chosen.size)
     assert spaced.crop(below_title) == chosen.crop(below_title) and spaced != chosen
 
 
@@ -29,6 +30,11 @@ def test_a_sheet_does_not_depend_on_a_participants_code(crowd):
     person = crowd[crowd.source == "human"][:1]
     renamed = person.assign(model="human:other", model_name="human:other", participant="other")
     assert contact_sheet(person) == contact_sheet(renamed)
+
+
+def test_a_sheet_takes_any_reply(table):
+    awkward = table[:1].assign(reply="$\\frac{$ 左 \x00" + "long" * 1000)
+    assert contact_sheet(awkward).height < 1.5 * contact_sheet(table[:1]).height
 
 
 def test_bad_input_names_the_fix(table, tmp_path):

@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,24 +12,15 @@ from vpt.analysis.names import display_name
 from vpt.explorer.pictures import Row, is_outside, views
 from vpt.query.wire import data_url
 from vpt.tasks.prompts import Prompts, default_prompts
-from vpt.tasks.trial import variant_in, variant_name
 
 HERE = Path(__file__).parent
 
 
 def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
     """`probe` names the change, if this is one. Its `status` is None until it has been asked."""
-    return render("card.html", row=row, others=others, views=views(row, stimuli), probe=probe)
-
-
-def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(**values)
-
-
-def outcome(row: Row) -> str:
-    if row["status"] == "answered":
-        return "right" if row["correct"] else "wrong"
-    return row["status"]
+    return TEMPLATES.get_template("card.html").render(
+        row=row, others=others, views=views(row, stimuli), probe=probe
+    )
 
 
 def error_name(kind: str) -> str:
@@ -51,8 +40,7 @@ def conditions(row: Row) -> str:
     words += [f"{name} {row[name]}" for name in declared if row.get(name) is not None]
     if row.get("angle") is not None:
         words.append(f"{row['angle']:g}°")
-    words.append(variant_name(variant_in(row["trial_id"])))
-    return " · ".join(word for word in words if word)
+    return " · ".join(filter(None, [*words, row["variant"] != "plain" and row["variant"]]))
 
 
 def marks(row: Row) -> list[str]:
@@ -60,12 +48,12 @@ def marks(row: Row) -> list[str]:
     found = [row["source"] if row["status"] else "not asked yet"]
     if row["status"] == "failed":
         found.append("no reply: not scored")
-    if not row["file_name"] and not is_outside(row):
+    if is_outside(row):
+        found.append(f"stimuli: {row['stimuli']}")
+    elif not row["file_name"]:
         found.append("text only")
     if row["screen"]:
         found.append("screen only")
-    if is_outside(row):
-        found.append(f"stimuli: {row['stimuli']}")
     return [*found, row["ending"]] if row["ending"] else found
 
 
@@ -81,16 +69,14 @@ def system_prompt(row: Row) -> str:
     return "\n\n".join(filter(None, [row["system"], prompts_of(row)["loop.system"] if looped else ""]))
 
 
-@cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=FileSystemLoader(HERE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    templates.filters |= {"data_url": data_url, "outcome": outcome, "name": display_name, "kind": error_name}
-    templates.globals |= {one.__name__: one for one in (conditions, marks, meanings, system_prompt)}
-    return templates
+TEMPLATES = Environment(
+    loader=FileSystemLoader(HERE),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {"data_url": data_url, "name": display_name, "kind": error_name}
+TEMPLATES.globals |= {
+    function.__name__: function for function in (conditions, marks, meanings, system_prompt)
+}

@@ -11,12 +11,12 @@ from natsort import natsorted
 from vpt import tasks
 from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.names import ordered, pooled_names
-from vpt.analysis.proportions import pictures
+from vpt.analysis.proportions import bin_middles, pictures
 from vpt.errors import VptError, require_choice
 
 OUTCOMES = ("right", "wrong", "invalid", "failed")
 PRESETS = ("balanced", "screen only")
-BIN = 30  # degrees: the paper's 12 bins
+BIN, START = 30, -90  # degrees: the width of the paper's 12 bins, and where the first begins
 
 Filters = Mapping[str, str | None]  # by facet; None lets every value through
 
@@ -29,16 +29,16 @@ class Catalogue:
             raise VptError(f"The table has no {min(missing)} column. Pass one from vpt.load_results.")
         if table.empty:
             raise VptError("The table has no trials. Widen the selection, or collect some with `vpt run`.")
-        table = pooled(table.reset_index(drop=True))
+        table = table.assign(model=pooled_names(table)).reset_index(
+            drop=True
+        )  # a code can say who someone is
         self.table = table.assign(error_kind=error_kinds(table))
-        names = (*tasks.TASKS, *table["task"].unique())
-        self._breakdowns = {name: tasks.declared(name).breakdown for name in names}
+        self.breakdowns = {name: tasks.declared(name).breakdown for name in table["task"].unique()}
         levels: dict[str, Sequence[str]] = {"set": (), "question": ()}
-        for breakdown in self._breakdowns.values():
+        for breakdown in self.breakdowns.values():
             levels |= breakdown.conditions
         self.conditions = [name for name in levels if name in table and name != "angle"]
-        self._angle = table["angle"] % 360
-        self._exact = table["task"].isin([name for name, one in self._breakdowns.items() if one.exact_angles])
+        self._exact = table["task"].isin([name for name, one in self.breakdowns.items() if one.exact_angles])
         right = table["correct"].fillna(False).astype(bool)
         outcome = np.select([right, table["status"] == "answered"], ["right", "wrong"], table["status"])
         self.facets = pd.DataFrame(
@@ -53,6 +53,7 @@ class Catalogue:
             }
         )
         same_trial = [name for name in ("trial_id", "stimuli", "picture_hash") if name in table]
+        self.simulated = set(table.loc[table["source"] == "simulated", "model"].unique())
         self._trials = table.groupby(same_trial, dropna=False, sort=False).ngroup().to_numpy()
         self.units = pd.factorize(pictures(table))[0]  # trials that share one are not independent
         if "participant" in table and table["participant"].nunique() > 1:
@@ -79,14 +80,14 @@ class Catalogue:
 
     def values(self, facet: str, task: str | None = None, set: str | None = None) -> list[str]:
         """What a facet can be in one task, or in one of its sets."""
-        column = self.facets[facet].cat
-        codes = column.codes.to_numpy()[self.find({"task": task, "set": set})]
-        return list(column.categories[np.flatnonzero(np.bincount(codes.astype(int) + 1)[1:])])
+        return list(
+            self.facets[facet].iloc[self.find({"task": task, "set": set})].unique().dropna().sort_values()
+        )
 
     def axis(self, filters: Filters) -> tuple[str, ...]:
         """What to plot accuracy by. A user's own set may lack the columns that its task has."""
         task, chosen_set = str(filters["task"]), filters["set"]
-        for facets in (self._breakdowns[task].axis, ("angle",)):
+        for facets in (self.breakdowns[task].axis, ("angle",)):
             if facets and all(name in self.facets and self.values(name, task, chosen_set) for name in facets):
                 return facets
         return ("set",)
@@ -97,30 +98,29 @@ class Catalogue:
     def others(self, number: int) -> list[dict[str, Any]]:
         """Everyone else's result on this row's trial."""
         rows = np.flatnonzero(self._trials == self._trials[number])
-        rows = rows[np.argsort(self.facets["model"].cat.codes.to_numpy()[rows], kind="stable")]
-        return [as_row(other) for _, other in self.table.iloc[rows[rows != number]].iterrows()]
+        by_model = self.facets["model"].iloc[rows].sort_values(kind="stable").index
+        return [self.row(other) for other in by_model if other != number]
 
-    def token_limit(self, number: int) -> int | None:
-        """The one that the row was asked with. A failed call keeps none, so it takes its run's highest."""
-        table, row = self.table, self.table.iloc[number]
-        limit = row["max_tokens"]
-        if row["status"] == "failed":
-            limit = table["max_tokens"][
-                (table["model"] == row["model"]) & (table["task"] == row["task"])
-            ].max()
+    def token_limit(self, row: Mapping[str, Any]) -> int | None:
+        """The highest that the row's run had for its task. A failed call keeps none of its own."""
+        limit = self.table["max_tokens"].iloc[self.find({"model": row["model"], "task": row["task"]})].max()
         return None if pd.isna(limit) else int(limit)
 
     def _angle_bins(self) -> pd.Categorical:
-        lows = self._angle.where(self._exact, self._angle // BIN * BIN)
-        names = pd.Series(None, lows.index, object)
-        for (low, exact), rows in lows.dropna().groupby([lows, self._exact]).groups.items():
-            names[rows] = angle_name(low, low if exact else low + BIN)
+        angles = self.table["angle"] % 360
+        lows = (bin_middles(angles, BIN, START) - BIN / 2) % 360
+        binned = lows.map({low: angle_name(low, low + BIN) for low in range(0, 360, BIN)})
+        names = (
+            angles[self._exact].map(lambda at: angle_name(at, at), na_action="ignore").combine_first(binned)
+        )
         return _coded(names, sorted(names.dropna().unique(), key=angle_range))
 
     def _within(self, low: float, high: float) -> np.ndarray:
-        """Clockwise from `low` to `high`. Where angles are binned, `high` itself belongs to the next bin."""
-        turned, width = (self._angle - low) % 360, high - low if high >= low else high - low + 360
-        return ((turned < width) | ((turned == width) & (self._exact | (width == 0)))).to_numpy()
+        """Finds the angles clockwise from `low` to `high`. An edge goes where `bin_middles` sends it."""
+        angles, width = self.table["angle"], high - low + 360 * (high < low)
+        if width:
+            angles = angles.where(self._exact, angles + np.where((angles - START) % 360, -1e-6, 1e-6))
+        return ((angles - low) % 360 <= width).to_numpy()
 
 
 def angle_range(text: str) -> tuple[float, float]:
@@ -132,11 +132,6 @@ def angle_range(text: str) -> tuple[float, float]:
 
 def angle_name(low: float, high: float) -> str:
     return f"{low:.9g}°" if low == high else f"{low:.9g}°–{high:.9g}°"
-
-
-def pooled(table: pd.DataFrame) -> pd.DataFrame:
-    """A participant's code can say who they are, so all people go by one name."""
-    return table.assign(model=pooled_names(table))
 
 
 def as_row(series: pd.Series) -> dict[str, Any]:

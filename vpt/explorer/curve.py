@@ -3,14 +3,12 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from vpt.analysis.names import display_name, is_simulated, ordered
+from vpt.analysis.names import display_name, ordered
 from vpt.analysis.proportions import accuracy
-from vpt.explorer.card import render
-from vpt.explorer.catalogue import Catalogue, Filters, angle_range
+from vpt.explorer.card import TEMPLATES
+from vpt.explorer.catalogue import START, Catalogue, Filters, angle_range
 from vpt.report.looks import GREY, dashes, palette
 
-TOP, HEIGHT = 10, 150  # pixels: where 100% lies, and how far below it 0% does
-START = -90  # the angle at the left edge, as in the paper
 MOST_LINES = 6  # beyond so many models, all but the chosen one are a grey crowd
 
 
@@ -24,15 +22,8 @@ class Point(NamedTuple):
     upper: float
 
     @property
-    def y(self) -> float:
-        return height(self.correct / self.total)
-
-    @property
     def name(self) -> str:
         return ", ".join([display_name(self.model), *self.place.values()])
-
-    def is_picked(self, filters: Filters) -> bool:
-        return filters["model"] == self.model and self.place.items() <= filters.items()
 
 
 class Curve:
@@ -46,7 +37,7 @@ class Curve:
         trials = trials.assign(correct=catalogue.table["correct"].iloc[rows], unit=catalogue.units[rows])
         table = accuracy(trials, ["model", *self.axis], cluster="unit")
         self.models = ordered(table["model"])
-        foremost = [model for model in self.models if not is_simulated(model)] or self.models
+        foremost = [model for model in self.models if model not in catalogue.simulated] or self.models
         self.crowd, self.foremost = (foremost, []) if len(foremost) > MOST_LINES else ([], foremost)
         self.points = []
         for cell in table.to_dict("records"):
@@ -63,6 +54,11 @@ class Curve:
         """The strategies and the crowd are only a backdrop, until one of them is chosen."""
         return [point for point in self.points if point.model in (*self.foremost, filters["model"])]
 
+    def picked(self, filters: Filters) -> Point | None:
+        """The point whose model and place the filters name."""
+        of_model = (point for point in self.points if point.model == filters["model"])
+        return next((point for point in of_model if point.place.items() <= filters.items()), None)
+
     def html(self, filters: Filters, scope: str) -> str:
         """The lines, and a style sheet that puts the buttons inside the class `scope` on their points."""
         named = [model for model in self.models if model not in self.crowd or model == filters["model"]]
@@ -72,12 +68,12 @@ class Curve:
             for a, b in pairwise(self.points)
             if a.model == b.model and (group == "angle" or a.place[group] == b.place[group])
         ]
-        picked = next((point for point in self.points if point.is_picked(filters)), None)
         colours = palette(named)
         if self.foremost:  # so that no strategy is mistaken for a model of its colour
             colours |= dict.fromkeys(set(named) - {*self.foremost, filters["model"]}, GREY)
-        looks = {"colours": colours, "dashes": dashes(named), "height": height, "scope": scope}
-        return render("curve.html", curve=self, filters=filters, segments=segments, picked=picked, **looks)
+        return TEMPLATES.get_template("curve.html").render(
+            curve=self, filters=filters, segments=segments, colours=colours, dashes=dashes(named), scope=scope
+        )
 
     def _places(self, catalogue: Catalogue) -> tuple[list[tuple[float, str]], dict[tuple[str, ...], float]]:
         """The axis's ticks, and where each cell lies."""
@@ -96,7 +92,3 @@ def basis(catalogue: Catalogue, filters: Filters) -> dict[str, str | None]:
     axis = catalogue.axis(filters)
     chosen = {facet: filters.get(facet) for facet in ("task", *catalogue.conditions) if facet not in axis}
     return chosen | {"preset": filters.get("preset") or "balanced"}
-
-
-def height(share: float) -> float:
-    return round(TOP + HEIGHT * (1 - share), 1)

@@ -41,15 +41,16 @@ class Menus(widgets.VBox):
             values = self.choices(facet, filters["task"])
             row.layout.display = "none" if not values or values == ["balanced"] else None
             if facet == "angle":
-                self._show_angles(filters["angle"], values)
+                self._show_angles(filters, values)
             else:
                 options = [(_label(facet, value), value) for value in values]
                 _fill(menu, options if facet == "task" else [ANY, *options], filters[facet] or "")
         self._showing = False
 
-    def _show_angles(self, chosen: str | None, bins: list[str]) -> None:
+    def _show_angles(self, filters: Filters, bins: list[str]) -> None:
+        chosen = filters["angle"]
         edges = angle_range(chosen) if chosen else ()
-        self._bin = BIN if any("–" in name for name in bins) else 0
+        self._bin = 0 if self.catalogue.breakdowns[filters["task"]].exact_angles else BIN
         offered = range(0, 361, BIN // 2) if self._bin else [angle_range(name)[0] for name in bins]
         options = [(angle_name(edge, edge), str(float(edge))) for edge in sorted({*offered, *edges})]
         low, high = [str(edge) for edge in edges] or ["", ""]

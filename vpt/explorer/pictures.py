@@ -57,24 +57,22 @@ def _own(trial: Trial, answer: str | None) -> Iterator[View]:
 
 
 def _outside(row: Row, folder: str | Path | None) -> View:
-    name = row["file_name"]
-    absent = f"The picture {name} of the outside stimuli {row['stimuli']!r} is not at hand"
+    name, known = row["file_name"], row.get("picture_hash")
     if not name:
         return View(None, "This trial names no picture.")
+    absent = f"The picture {name} of the outside stimuli {row['stimuli']!r} is not at hand"
     if folder is None:
-        return View(None, f"{absent}. Set `stimuli` to its folder.")
+        raise VptError(f"{absent}. Set `stimuli` to its folder.")
     if Path(name).is_absolute() or ".." in Path(name).parts:  # the name may come from an imported file
-        return View(None, f"{absent}: its name leads out of the stimuli folder.")
+        raise VptError(f"{absent}: its name leads out of the stimuli folder.")
     try:
         file = (Path(folder) / name).read_bytes()
         picture = Image.open(io.BytesIO(as_seen(file).file)).convert("RGB")
-    except VptError as error:
-        return View(None, f"{absent}. {error}")
     except UNREADABLE:
-        return View(None, f"{absent}: the stimuli folder has no such picture.")
-    known = row.get("picture_hash")
+        raise VptError(f"{absent}: the stimuli folder has no such picture.") from None
     if known and not hashlib.sha256(file).hexdigest().startswith(known):
-        return View(None, f"{absent}: the file of that name is not the one that was shown.")
+        raise VptError(f"{absent}: the file of that name is not the one that was shown.")
     picture.thumbnail((768, 768))
-    caption = "The picture that was shown" if known else "The file of this trial's name"
-    return View(png.encode(picture), caption)
+    return View(
+        png.encode(picture), "The picture that was shown" if known else "The file of this trial's name"
+    )

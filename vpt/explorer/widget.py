@@ -11,7 +11,7 @@ import pandas as pd
 from vpt.errors import VptError, require_choice
 from vpt.explorer.card import HERE, card
 from vpt.explorer.catalogue import Catalogue, angle_name, angle_range
-from vpt.explorer.curve import Curve, Point, basis
+from vpt.explorer.curve import Curve, basis
 from vpt.explorer.menus import Menus
 from vpt.explorer.probe_panel import ProbePanel
 from vpt.explorer.saving import save_csv, save_sheet
@@ -57,8 +57,7 @@ class Explorer(widgets.VBox):
         super().__init__([sheet.add_class("vpt-sheet"), top, pager, self.card, self.probe])
         self._scope = f"vpt-{self.model_id}"
         self.add_class("vpt-explorer").add_class(self._scope)
-        self._curve: Curve | None = None
-        self._points: list[Point] = []
+        self._curve = Curve(self.catalogue, {"task": self.catalogue.values("task")[0], "set": None})
         self._preset_came_with_point = False
         for task in self.catalogue.values("task"):  # a task's first drawing is slow, so no click waits for it
             card(self.catalogue.row(self.catalogue.find({"task": task})[0]))
@@ -97,7 +96,7 @@ class Explorer(widgets.VBox):
         self._show_trial()
 
     def _show_curve(self) -> None:
-        if self._curve is None or self._curve.basis != basis(self.catalogue, self.filters):
+        if self._curve.basis != basis(self.catalogue, self.filters):
             self._curve = Curve(self.catalogue, self.filters)
         self._points = self._curve.clickable(self.filters)
         # Buttons are reused, and placed by the drawing's style sheet: making or moving each one is slow.
@@ -117,7 +116,7 @@ class Explorer(widgets.VBox):
         if number >= len(self._points):  # a click on a curve that has since been replaced
             return
         point, preset = self._points[number], self.filters["preset"]
-        if point.is_picked(self.filters):
+        if point == self._curve.picked(self.filters):
             self.choose(**dict.fromkeys(point.place), preset=None if self._preset_came_with_point else preset)
         elif not preset and "screen only" in self.catalogue.values("preset", self.filters["task"]):
             self.choose(model=point.model, **point.place, error=None, preset="balanced")
@@ -137,7 +136,7 @@ class Explorer(widgets.VBox):
         number = self._rows[self.page.value - 1]
         row = self.catalogue.row(number)
         self.card.value = card(row, self.catalogue.others(number), self.stimuli)
-        self.probe.start_from(row, self.catalogue.token_limit(number))
+        self.probe.start_from(row, self.catalogue.token_limit(row))
 
     def _save(self, write: Callable[[pd.DataFrame, Path], Path]) -> None:
         self.saved.value = "Saving…"
