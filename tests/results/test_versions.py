@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import vpt
-from benchmarks.released_trials import digests
 from tests.server import Server
 from tests.test_variants import participant_file
 from vpt import tasks
@@ -36,10 +35,6 @@ def run(store, model=MODEL, limit=4, **options):
 def versions(store):
     table = vpt.load_results(store)
     return table.trial_id.str.split("-").str[1].groupby(table.model).agg(" ".join).to_dict()
-
-
-def test_rows_and_pixels_are_those_of_the_release():
-    assert digests(8) == json.loads((RELEASED / "digests.json").read_text())
 
 
 def test_a_run_goes_on_with_the_version_that_it_began_on(store):

@@ -4,19 +4,22 @@ most of a trial's CPU time and gives a larger file."""
 import hashlib
 import io
 import struct
-import zlib
 from functools import lru_cache
 
 from PIL import Image
+from zlib_ng import zlib_ng
 
 
 def encode(picture: Image.Image) -> bytes:
-    """For an RGB picture."""
+    """The PNG file of a picture that has a palette, or is RGB."""
+    is_indexed = picture.mode == "P"
     # Each row starts with a zero, for no filter. Pillow can only put one at the end of each.
-    rows = b"\0" + memoryview(picture.tobytes("raw", "RGB", 3 * picture.width + 1))[:-1]
-    header = struct.pack(">IIBBBBB", *picture.size, 8, 2, 0, 0, 0)  # 8 bits, true colour, not interlaced
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows, 2), b"IEND"]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    stride = picture.width * len(picture.getbands()) + 1
+    rows = b"\0" + memoryview(picture.tobytes("raw", picture.mode, stride))[:-1]
+    header = struct.pack(">IIBBBBB", *picture.size, 8, 3 if is_indexed else 2, 0, 0, 0)  # 8 bits a channel
+    palette = [b"PLTE" + bytes(picture.getpalette() or ())] if is_indexed else []
+    chunks = [b"IHDR" + header, *palette, b"IDAT" + zlib_ng.compress(rows, 2), b"IEND"]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib_ng.crc32(c)) for c in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 

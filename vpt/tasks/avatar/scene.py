@@ -8,6 +8,7 @@ import hashlib
 import math
 from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -91,6 +92,7 @@ def tell_heading(trial: Trial, value: str, prompts: Prompts) -> Trial:
     return replace(trial, prompt=f"{fill(prompts['avatar.told'], facing=facing)} {trial.prompt}")
 
 
+@cache
 def scenes() -> dict[str, Scene]:
     """All 64, by their picture's file name."""
     return {_file_name(*cell): arrange(*cell) for cell in product([*BEARINGS, *SYMBOLS], ANGLES)}

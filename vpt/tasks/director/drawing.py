@@ -4,7 +4,6 @@ Pictures have one fixed palette, and are pasted together from cached parts: enco
 a pixel is what keeps a run of thousands fast.
 """
 
-import io
 from functools import cache, lru_cache
 from threading import Lock
 from typing import Any
@@ -14,6 +13,7 @@ from fonticon_fa6 import FA6S
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont
 
 from vpt.errors import require_choice
+from vpt.tasks import png
 from vpt.tasks.director.items import COLOURS, KINDS
 from vpt.tasks.director.shelf import CELLS, COLUMNS, ROWS
 from vpt.tasks.trial import Scene
@@ -41,11 +41,9 @@ Box = tuple[int, int, int, int]
 
 
 def picture(scene: Scene) -> bytes:
-    file = io.BytesIO()
     with _DRAWING:
         image = _paste_up(scene, from_behind=False)
-    image.save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    return png.encode(image)
 
 
 def draw(scene: Scene, *, from_behind: bool = False) -> Image.Image:
@@ -54,6 +52,7 @@ def draw(scene: Scene, *, from_behind: bool = False) -> Image.Image:
         return _paste_up(scene, from_behind).convert("RGB")
 
 
+@cache
 def cell_box(cell: str, *, from_behind: bool = False, size: int = WIDTH) -> Box:
     """The left, top, right and bottom of a cell's opening, in a picture `size` pixels wide."""
     require_choice("cell", cell, CELLS)

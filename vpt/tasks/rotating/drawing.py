@@ -25,6 +25,7 @@ _TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
 # Shapes are in pixels from the centre of a room of the usual size, y up, with the figure facing up.
 Shape = tuple[Path, str, str | None]  # outline, fill, edge
 Thing = tuple[list[Shape], Affine2D]  # and where it stands
+_rgba = cache(to_rgba)
 
 
 def picture(scene: Scene) -> bytes:
@@ -77,8 +78,8 @@ def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image
         transform = (place + view).frozen()
         for path, colour, edge in shapes:
             pen.set_linewidth(1.2 * zoom if edge else 0)
-            pen.set_foreground(edge or colour)
-            canvas.draw_path(pen, path, transform, to_rgba(colour))
+            pen.set_foreground(_rgba(edge or colour), isRGBA=True)
+            canvas.draw_path(pen, path, transform, _rgba(colour))
     layer = Image.frombuffer("RGBA", image.size, canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
     box = layer.getbbox()
     inked = layer.crop(box)
