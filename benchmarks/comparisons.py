@@ -16,8 +16,7 @@ import pandas as pd
 import vpt
 from vpt import tasks
 from vpt.analysis.differences import Difference
-from vpt.results.card import facts_of
-from vpt.results.intervals import clustered
+from vpt.analysis.proportions import clustered, pictures
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -35,14 +34,14 @@ class Design:
 
     def __init__(self, task: str, preset: str, sets: str | None) -> None:
         made = map(tasks.make_trial, tasks.select(task, preset, sets=sets))
-        trials = [trial for trial in made if not facts_of(trial).is_control]
+        trials = [trial for trial in made if not tasks.get(task).sets[trial.set].is_control]
         self.table = results_table(Result(Run("a", "simulated", {}), one, Reply("")) for one in trials)
         # Worked out from the scenes, and not by the code under test.
         self.scene = pd.factorize(
             self.table["set"].where(self.table["task"] != "avatar", "") + self.table["scene"]
         )[0]
         self.asked = self.table.groupby(["scene", "prompt"]).ngroup().to_numpy()
-        self.pictures = pd.Series([facts_of(trial).picture for trial in trials])
+        self.pictures = pictures(self.table)
         self.accuracies = ACCURACIES + NEAR_CEILING.get(task, ())
         self.name = f"{task} {sets or preset}"
 

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -131,12 +129,32 @@ def test_the_releases_store_is_scored():
     pd.testing.assert_frame_equal(vpt.score(folder), vpt.score(vpt.load_results(folder)))
 
 
-def test_the_command_loads_no_slow_library(tmp_path):
-    store(tmp_path, "m", lambda trial: trial.target, TRIALS[::50])
-    code = (
-        "import sys, vpt.cli; vpt.cli.main(sys.argv[1:]); assert not {'pandas', 'scipy'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code, "score", "--results", tmp_path], check=True)
+def test_levels_are_apart_and_json_says_what_was_asked(tmp_path, capsys):
+    trials = map(tasks.make_trial, tasks.select("rotating", seed=3, limit=144))
+    store(tmp_path, "m", lambda trial: trial.target if trial.set == "test_1" else "Hm.", trials)
+    assert main(["score", "--results", str(tmp_path), "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert (row["task_version"], row["seeds"]) == (1, [3])
+    assert [(level["level"], level["accuracy"]) for level in row["levels"]][:2] == [
+        ("Level 1", 1),
+        ("Level 2", 0),
+    ]
+    assert sum(level["n"] for level in row["levels"]) == row["n"]
+    assert main(["score", "--results", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.splitlines()[3].split()[:3] == ["Level", "1", "1.000"]
+
+
+def test_by_splits_each_row_in_compares_bins(results, capsys):
+    whole, split = vpt.score(results), vpt.score(results, by=["disparity", "question"])
+    assert split.groupby(["model", "task"], sort=False).n.sum().tolist() == whole.n.tolist()
+    compared = vpt.compare("step-2000", "step-10000", results, by="disparity")
+    for task in ("rotating", "avatar"):
+        bins = split[(split.task == task) & (split.model == "step-2000")].disparity.unique()
+        assert list(bins) == list(compared[compared.task == task].disparity)
+    assert main(["score", "--results", str(results), "--by", "set", "--model", "step-2*"]) == 0
+    assert "control_1" in capsys.readouterr().out
+    with pytest.raises(VptError, match="Unknown --by column 'angel'"):
+        vpt.score(results, by="angel")
 
 
 def test_a_persons_time_out_is_no_failed_call(tmp_path):

@@ -12,11 +12,10 @@ from vpt import tasks
 from vpt.analysis.ablations import edits
 from vpt.analysis.differences import Difference
 from vpt.analysis.gathering import chosen, require_columns
-from vpt.analysis.names import PEOPLE
+from vpt.analysis.names import PEOPLE, task_order
 from vpt.analysis.paired import pairs_of, require_two, sides_of
 from vpt.analysis.proportions import bin_names
 from vpt.errors import VptError, require_choice
-from vpt.results.card import task_order
 from vpt.results.loading import load_results
 from vpt.results.table import RESULT_COLUMNS
 from vpt.tasks.trial import version_in

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from vpt.results.intervals import Z
+from vpt.analysis.proportions import Z
 
 POWER = 0.8
 _Z_POWER = NormalDist().inv_cdf(POWER)

@@ -6,18 +6,26 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pandas as pd
+from natsort import natsorted
 
 from vpt import tasks
 from vpt.analysis.names import PEOPLE, ordered, pooled_names
-from vpt.analysis.proportions import pictures
-from vpt.errors import VptError
+from vpt.analysis.proportions import bin_names, pictures
+from vpt.errors import VptError, require_choice
 from vpt.paths import DATA
 from vpt.results.loading import stored_results
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
-from vpt.results.table import results_table
+from vpt.results.table import RESULT_COLUMNS, results_table
 from vpt.tasks.trial import TrialId
 
+_NO_GROUPS = {*RESULT_COLUMNS, "participant", "chance"}  # these are results, and describe no trial
+    *RESULT_COLUMNS,
+    "participant",
+    "chance",
+    "picture",
+}  # outcomes, and what results call their own
+ANGLES, BIN = ("angle", "disparity"), 45
 RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
 
 
@@ -105,6 +113,33 @@ def chosen(table: pd.DataFrame, globs: str | Sequence[str] | None) -> pd.DataFra
             models = ", ".join(ordered(table["model"].astype(str).unique()))
             raise VptError(f"--model {glob!r} matches no model. The models in the results are: {models}.")
     return table[matching(table, globs)] if globs else table
+
+
+def fair_sample(table: pd.DataFrame) -> pd.Series:
+    """Marks the rows that count. Those chosen to diagnose do only if a model has no other replies to that
+    task's test trials, or to its controls."""
+    balanced = ~table["screen"] & (table["status"] != "failed")
+    groups = [table[name] for name in ("model", "task", "is_control")]
+    return ~table["screen"] | ~balanced.groupby(groups, observed=True).transform("any")
+
+
+def by_columns(table: pd.DataFrame, by: str | Sequence[str] | None) -> dict[str, pd.Series]:
+    """Gives the columns that `--by` names, with each task's angles in bins unless all lie on the edges."""
+    columns = {}
+    for name in [name for name in tasks.as_list(by) if name != "task"]:
+        require_choice("--by column", name, [column for column in table if column not in _NO_GROUPS])
+        columns[name] = table[name]
+        if name in ANGLES and pd.api.types.is_numeric_dtype(table[name]):  # otherwise the user's own bins
+            on_edges = (table[name].fillna(0) % BIN == 0).groupby(table["task"]).transform("all")
+            names = bin_names(table[name], BIN).astype("str").mask(on_edges, table[name].map("{:g}°".format))
+            names = names.where(table[name].notna())
+            columns[name] = names.astype(pd.CategoricalDtype(natsorted(names.dropna().unique())))
+    return columns
+
+
+def shows_controls(by: Iterable[str]) -> bool:
+    """Says whether grouping by these columns gives the controls rows of their own."""
+    return not {"set", "is_control"}.isdisjoint(by)
 
 
 def require_columns(table: pd.DataFrame, columns: Iterable[str]) -> None:

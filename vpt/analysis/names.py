@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from natsort import natsorted
 
+from vpt.tasks import TASKS
 from vpt.tasks.trial import variant_in, variant_name, version_in
-
-if TYPE_CHECKING:
-    import pandas as pd  # slow, and `vpt score` does without it
 
 PAPER_MODELS = ("gpt-4o-mini", "gpt-4o", "o4-mini", "o3")  # the first is the regressions' reference level
 PEOPLE = "People"
@@ -29,7 +27,7 @@ def bare(model: str) -> str:
     return model.partition(" (")[0]
 
 
-def pooled_names(table: "pd.DataFrame") -> "pd.Series":
+def pooled_names(table: pd.DataFrame) -> pd.Series:
     """Each row's model, with all people as one, unless they took another version or a variant."""
     names = table["model"].astype(str)
     coded = (table["source"] == "human") & ~names.str.startswith(PEOPLE)
@@ -54,6 +52,11 @@ def ordered(models: Iterable[str]) -> list[str]:
         return is_simulated(model), name == PEOPLE, in_paper, model
 
     return natsorted(sorted(set(models)), key=place)
+
+
+def task_order(task: str) -> tuple[int, str]:
+    """Sorts the built-in tasks first, in their usual order."""
+    return TASKS.index(task) if task in TASKS else len(TASKS), task
 
 
 def display_name(model: str) -> str:

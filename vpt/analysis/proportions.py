@@ -1,12 +1,19 @@
 """Accuracy with its interval, as a tidy frame."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vpt.errors import VptError, require_choice
-from vpt.results.intervals import clustered, picture_name, wilson
+from vpt.tasks.trial import twin_of
+
+Z = 1.959963984540054  # two-sided 95%
+
+_VARIANTS_IN_FILE = re.compile(r"(--\w+-\w+)+(?=\.\w+$)")
+_QUESTION_IN_ID = re.compile(r"(-s\d+-\d+)-\w+$")
 
 
 def accuracy(
@@ -44,6 +51,37 @@ def accuracy(
     return result
 
 
+def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
+    """Gives Wilson's 95% interval, for numbers or arrays. The counts may be fractions."""
+    from statsmodels.stats.proportion import proportion_confint  # slow to import
+
+    lower, upper = proportion_confint(correct, total, method="wilson")
+    # Rounding can leave a share of 0 or 1 just outside, which an error bar refuses.
+    return np.clip(lower, 0, correct / total), np.clip(upper, correct / total, 1)
+
+
+def clustered(right: np.ndarray, asked: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of an accuracy, from each cluster's right answers and trials. See docs/statistics.md.
+
+    It is Wilson's, widened to hold the mean of any distribution of scores that Pearson's test accepts.
+    """
+    lower, upper = wilson(right.sum(), asked.sum())
+    scores, weights = right[asked > 0] / asked[asked > 0], asked[asked > 0] / asked.sum()
+    return float(min(lower, _least(scores, weights))), float(max(upper, 1 - _least(1 - scores, weights)))
+
+
+def _least(scores: np.ndarray, weights: np.ndarray) -> float:
+    """The least such mean. By duality, it is the peak of (Σ weight √(score + shift))² / limit - shift."""
+    limit = 1 + Z**2 * (weights @ weights)
+    low, high = -40.0, 20.0  # the logarithm of the shift
+    for _ in range(30):
+        middle = (low + high) / 2
+        roots = np.sqrt(scores + np.exp(middle))
+        is_rising = (weights @ roots) * (weights @ (1 / roots)) > limit
+        low, high = (middle, high) if is_rising else (low, middle)
+    return max(0.0, (weights @ roots) ** 2 / limit - np.exp(middle))
+
+
 def bin_middles(degrees: pd.Series, width: float, start: float = 0) -> pd.Series:
     """The middle of each angle's bin, in a turn that begins at `start`. A bin includes its upper edge."""
     if not 0 < width <= 360:
@@ -61,8 +99,17 @@ def bin_names(degrees: pd.Series, width: float) -> pd.Series:
 def pictures(table: pd.DataFrame) -> pd.Series:
     """Names each trial's picture. One of our text trials takes the name of its scene's picture."""
     ids, files = table["trial_id"].astype(str).tolist(), table["file_name"].astype(str).fillna("").tolist()
-    names = pd.Series(list(map(picture_name, ids, files)), table.index, dtype="str")
+    names = pd.Series(list(map(_picture_name, ids, files)), table.index, dtype="str")
     return table["stimuli"].astype(str) + "/" + names if "stimuli" in table else names
+
+
+def _picture_name(trial_id: str, file_name: str) -> str:
+    """What trials of one picture share. A variant's is its twin's, and a text trial's is its scene's."""
+    twin = twin_of(trial_id) if "--" in trial_id else trial_id
+    if not file_name:
+        found = _QUESTION_IN_ID.search(twin)
+        return f"{twin[: found.end(1)]}.png" if found else twin
+    return file_name if twin == trial_id else _VARIANTS_IN_FILE.sub("", file_name)
 
 
 def _people_or_pictures(table: pd.DataFrame) -> pd.Series | None:

@@ -1,76 +1,214 @@
-"""`score`: each model's accuracy on each task's test trials.
+"""`score`: each model's accuracy on each task's test trials, and what to read it against."""
 
-Loading pandas would be a sixth of the command's time, so only the steps that need it do.
-"""
-
-from collections import defaultdict
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from vpt.analysis.names import ordered
-from vpt.errors import require_choice
-from vpt.results.card import Score, Tally, cautions, task_order
-from vpt.results.marking import Marked, MarkingStore
-from vpt.results.scoring import SCORINGS
+import pandas as pd
 
-if TYPE_CHECKING:
-    import pandas as pd
+from vpt import tasks
+from vpt.analysis.gathering import by_columns, chosen, fair_sample, require_columns, shows_controls
+from vpt.analysis.names import ordered, pooled_names, task_order
+from vpt.analysis.proportions import accuracy, pictures
+from vpt.errors import VptError
+from vpt.results.loading import load_results
+from vpt.results.table import TRIAL_COLUMNS
+from vpt.tasks import BASELINE
+from vpt.tasks.trial import DECLARATION, Trial
+
+_MARKS = ["model", "task", "source", "set", "level", "is_control", "chance", "status", "correct", "screen"]
+_MARKS += ["participant"]
+_SHARES = ["accuracy", "lower", "upper", "chance", "egocentric", "controls", "invalid"]
+_HEADINGS = {"measured": "Measured", "simulated": "Simulated", "human": "People's"}
+_MOST_NAMED = 3  # models in a note
 
 
 def score(
-    results: "str | Path | pd.DataFrame" = "results",
+    results: str | Path | pd.DataFrame = "results",
     *,
     model: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
     scoring: str = "careful",
-) -> "pd.DataFrame":
-    """A row for each model and task: `accuracy` on its `n` test trials, with a 95% interval that allows for
-    repeated pictures, beside `chance`, the egocentric baseline, the `controls` and the share `invalid`.
+) -> pd.DataFrame:
+    """Gives a row for each model and task, or for each group of the columns `by` within them: `accuracy` on
+    its `n` test trials, with a 95% interval that allows for repeated pictures, beside `chance`, the
+    egocentric baseline, the `controls` and the share `invalid`. `levels` gives each level apart.
 
     `results` is a folder, an export or a results table, which is taken as it was scored. `model` is one glob
     or several. Trials that were chosen to diagnose count only if there are no others, and `screen` is then
     true. `attrs["notes"]` has any cautions. docs/study.md lists the columns.
     """
-    import pandas as pd
+    table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
+    require_columns(table, ["trial_id", "question", *TRIAL_COLUMNS, "model_name", *_MARKS])
+    table = chosen(table.assign(model=pooled_names(table)), model).reset_index(drop=True)
+    groups = by_columns(table, by)
+    return scores(marks(table).assign(**groups), list(groups))
 
-    rows = scores(results, model, scoring)
-    table = pd.DataFrame(rows, columns=list(Score._fields))
-    all_missing = [name for name in table if table[name].isna().all()]
-    table = table.astype(dict.fromkeys(all_missing, float))
-    table.attrs["notes"] = list(cautions(rows))
+
+def marks(table: pd.DataFrame) -> pd.DataFrame:
+    """Keeps only what `scores` needs of a results table. The marks of several tables can be concatenated."""
+    made = table["trial_id"].str.extract(r"^\w+-v(\d{1,4})-\w+-s(\d+)")
+    return table[_MARKS].assign(
+        picture=pictures(table),
+        egocentric=_baseline(table),
+        task_version=made[0].astype("category"),
+        seed=made[1].astype("category"),
+    )
+
+
+def _baseline(table: pd.DataFrame) -> pd.Series:
+    """Gives the chance that the baseline strategy is right on each test trial, where it can answer."""
+    same = list(table.filter(["trial_id", *TRIAL_COLUMNS, DECLARATION, "is_control"]))
+    numbers = table.groupby(same, sort=False, dropna=False, observed=True).ngroup()  # models share trials
+    first = ~numbers.duplicated() & ~table["is_control"]
+    shares = {}
+    for number, values in zip(numbers[first], table[first].itertuples(index=False, name=None), strict=True):
+        row = dict(zip(table.columns, values, strict=True))
+        try:
+            answers = tasks.predict(Trial.from_row(row, list(row)), BASELINE)
+        except VptError:  # the task has no such strategy, or the stimuli no scene that it can read
+            continue
+        shares[number] = answers.count(row["target"]) / len(answers) if answers else math.nan
+    return numbers.map(shares).astype(float)
+
+
+def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Gives the frame that `score` describes, from `marks`. `by` names further columns of them."""
+    marks = marks.reset_index(drop=True)
+    marks = marks.assign(counts=fair_sample(marks) & (marks["status"] != "failed"))
+    rows = []
+    for (model, task, source), own in marks.groupby(["model", "task", "source"], observed=True):
+        controls = own.loc[own["counts"] & own["is_control"], "correct"].astype(float)
+        for labels, group in _groups(own, by):
+            tests = group if shows_controls(by) else group[~group["is_control"]]
+            counted = tests[tests["counts"]]
+            versions = counted["task_version"].dropna().unique()
+            rows.append(
+                {
+                    "model": model,
+                    "task": task,
+                    **labels,
+                    **_estimate(counted),
+                    "chance": counted["chance"].mean(),
+                    "egocentric": counted["egocentric"].mean(skipna=False),
+                    "controls": controls.mean(),
+                    "invalid": (counted["status"] == "invalid").mean(),
+                    "screen": counted["screen"].any(),
+                    "source": source,
+                    "sets": ", ".join(sorted(counted["set"].unique())),
+                    "pictures": counted["picture"].nunique(),
+                    "controls_n": len(controls),
+                    "failed": (group["status"] == "failed").sum(),
+                    "left_out": (tests["status"] != "failed").sum() - len(counted),
+                    "levels": [{"level": name, **_estimate(one)} for name, one in counted.groupby("level")],
+                    "task_version": int(versions[0]) if len(versions) == 1 else None,
+                    "seeds": sorted(map(int, counted["seed"].dropna().unique())),
+                }
+            )
+    if not rows:
+        raise VptError("Only controls have been asked. Add --by set to score those.")
+    models = ordered(row["model"] for row in rows)
+    rows.sort(key=lambda row: (models.index(row["model"]), task_order(row["task"])))
+    table = pd.DataFrame(rows).astype({"task_version": "Int64"}).round(dict.fromkeys(_SHARES, 12))
+    table.attrs["notes"] = list(_cautions(table))
     return table
 
 
-def scores(
-    results: "str | Path | pd.DataFrame", model: str | Sequence[str] | None, scoring: str
-) -> list[Score]:
-    require_choice("scoring", scoring, SCORINGS)
-    groups = defaultdict(list)
-    for arm in _arms(results, model, scoring):
-        groups[arm.model, arm.task, arm.source].append(arm)
-    found = []
-    for (name, task, source), arms in groups.items():
-        tally, several_people = Tally(), source == "human" and len({arm.model_name for arm in arms}) > 1
-        for arm in arms:
-            for mark in arm.marks:
-                tally.add(*mark, arm.model_name if several_people else "")
-        found.append(tally.score(name, task, source))
-    models = ordered(row.model for row in found)
-    return sorted(found, key=lambda row: (models.index(row.model), task_order(row.task)))
+def _groups(marks: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+    if not by:
+        return [({}, marks)]
+    marks = marks if shows_controls(by) else marks[~marks["is_control"]]
+    groups = marks.groupby(list(by), observed=True, dropna=False)
+    return [(dict(zip(by, labels, strict=True)), group) for labels, group in groups]
 
 
-def _arms(
-    results: "str | Path | pd.DataFrame", model: str | Sequence[str] | None, scoring: str
-) -> list[Marked]:
-    if isinstance(results, str | Path) and Path(results).is_dir():
-        with MarkingStore(results) as store:
-            arms = store.marked(scoring)
-    else:
-        from vpt.analysis.marked_tables import marked_in
+def _estimate(marks: pd.DataFrame) -> dict[str, Any]:
+    if marks.empty:
+        return {"accuracy": math.nan, "lower": math.nan, "upper": math.nan, "n": 0}
+    found = accuracy(marks, by=[]).iloc[0]
+    return {name: float(found[name]) for name in ("accuracy", "lower", "upper")} | {"n": len(marks)}
 
-        arms = marked_in(results, scoring)
-    if model or not arms or any(arm.source == "human" for arm in arms):
-        from vpt.analysis.marked_tables import pooled_and_chosen
 
-        return pooled_and_chosen(arms, model)
-    return arms
+def card(scores: pd.DataFrame, named: bool = True) -> str:
+    """Prints scores as a table for each source, and then any cautions. `named` lists the models."""
+    by = _by(scores)
+    keys = ["model", "task", *by] if named else ["task", *by]
+    what = "each set, the controls too" if shows_controls(by) else "test trials, without the controls"
+    beside = ["chance", BASELINE, "controls", "invalid"]
+    lines = []
+    for source, of_source in scores.groupby("source", sort=False):
+        cells = [[*keys, "accuracy", "95% interval", "n", *beside]]
+        for row in of_source.to_dict("records"):
+            names = ["-" if pd.isna(row[key]) else str(row[key]) for key in keys]
+            cells.append([*names, *_cells(row, row["screen"]), *(_share(row[name]) for name in beside)])
+            for level in row["levels"] if len(row["levels"]) > 1 else ():
+                names = [*[""] * (len(keys) - 1), f"  {level['level']}"]
+                cells.append([*names, *_cells(level, row["screen"]), *[""] * len(beside)])
+        lines += [f"{_HEADINGS.get(str(source), source)} accuracy on {what}:", *aligned(cells, len(keys))]
+    return "\n".join([*lines, *_cautions(scores, named, advise=True)])
+
+
+def _by(scores: pd.DataFrame) -> list[str]:
+    """Names the columns that the scores were grouped by, beside the model and the task."""
+    columns = list(scores.columns)
+    return columns[2 : columns.index("accuracy")]
+
+
+def _cells(row: dict[Any, Any], starred: bool) -> list[str]:
+    interval = f"{_share(row['lower'])} to {_share(row['upper'])}" if row["n"] else "-"
+    return ["*" * starred + _share(row["accuracy"]), interval, f"{row['n']:,}"]
+
+
+def _share(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.3f}"
+
+
+def aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
+    """Lays out a table for a terminal. The first `words` columns are set left, and the others right."""
+    rows = [["".join(c if c.isprintable() else "?" for c in cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        left = map(str.ljust, row[:words], widths)
+        right = map(str.rjust, row[words:], widths[words:])
+        lines.append("  " + "  ".join([*left, *right]).rstrip())
+    return lines
+
+
+def _cautions(scores: pd.DataFrame, named: bool = True, advise: bool = False) -> Iterator[str]:
+    """Says what would mislead someone who read the accuracy alone. `advise` adds the commands that help."""
+
+    def whose(some: pd.DataFrame) -> str:
+        names = list((some["model"] + " on " + some["task"] if named else some["task"]).unique())
+        further = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        return ", ".join(names[:_MOST_NAMED]) + further
+
+    by, tested, human = _by(scores), scores["n"] > 0, scores["source"] == "human"
+    if scores["screen"].any():
+        advice = " For one, run --preset quick." if advise else ""
+        yield f"* Not a score to quote: these trials were chosen to diagnose, and are no fair sample.{advice}"
+    if left_out := scores["left_out"].sum():
+        yield f"{_are(left_out, 'test trial', ' chosen to diagnose')} left out."
+    if not by:  # a group may be one set, or none
+        if not tested.all():
+            yield f"No test trial has a reply: {whose(scores[~tested])}."
+        usual = scores["task"].map(_usual_sets)
+        for sets, some in scores[tested & (usual != "") & (usual != scores["sets"])].groupby("sets"):
+            yield f"Not the task's usual sets, but {sets}: {whose(some)}."
+    for some, noun in ((scores[~human], "failed call"), (scores[human], "unanswered trial")):
+        if named and (failed := some["failed"].sum()):
+            yield f"{_are(failed, noun)} not scored: {whose(some[some['failed'] > 0])}."
+    sizes = scores[tested & ~human].groupby(["task", "model"])["n"].sum()
+    if (sizes.groupby("task").nunique() > 1).any():
+        advice = " `vpt compare A B` uses those that two share." if advise else ""
+        yield f"The models have not all answered the same trials.{advice}"
+
+
+def _are(count: int, noun: str, which: str = "") -> str:
+    return f"1 {noun}{which} is" if count == 1 else f"{count:,} {noun}s{which} are"
+
+
+def _usual_sets(task: str) -> str:
+    sets = tasks.declared(task).sets
+    return ", ".join(sorted(name for name, one in sets.items() if one.by_default and not one.is_control))

@@ -53,7 +53,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _as_text(rows: list[Row], keys: list[str]) -> str:
-    from vpt.results.card import aligned
+    from vpt.analysis.scorecard import aligned
 
     head = [*keys, "pairs", "A", "B", "B less A", "95% interval", "p", "could find", "needs"]
     cells = [

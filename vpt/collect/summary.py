@@ -2,12 +2,16 @@
 
 import math
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 
-from vpt.results.card import Tally, card, facts_of, task_order
+import pandas as pd
+
+from vpt.analysis.scorecard import card, marks, scores
 from vpt.results.reply import Reply
 from vpt.results.scoring import score
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
 from vpt.tasks.trial import Trial
 
 
@@ -27,7 +31,8 @@ class Summary:
     requested: str = ""  # the name that a server was asked for
     _invalid: Counter[str] = field(default_factory=Counter)  # how those replies begin
     _counts: Counter[str] = field(default_factory=Counter)  # of statuses and endings
-    _tasks: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    _unmarked: list[Result] = field(default_factory=list)
+    _marks: list[pd.DataFrame] = field(default_factory=list)
     _errors: Counter[str] = field(default_factory=Counter)
     _versions: set[str] = field(default_factory=set)
     _lowest_limit: float = math.inf
@@ -42,9 +47,11 @@ class Summary:
         return self.replies == self.trials
 
     def count(self, trial: Trial, reply: Reply, screen: bool = False) -> None:
-        answer, status = score(reply, trial.options, prompt=trial.prompt)
+        _, status = score(reply, trial.options, prompt=trial.prompt)
         self._counts.update([status, reply.ending])
-        self._tasks[trial.task].add(facts_of(trial), status, answer == trial.target, screen)
+        self._unmarked.append(Result(Run(self.model, self.source, {}), trial, reply, screen))
+        if len(self._unmarked) == 1000:
+            self._mark()
         if reply.cost is not None:
             self.cost = (self.cost or 0) + reply.cost
         if reply.cost and reply.input_tokens is None:
@@ -58,6 +65,12 @@ class Summary:
         if reply.ending == "truncated":
             self._lowest_limit = min(self._lowest_limit, reply.max_tokens or math.inf)
 
+    def _mark(self) -> None:
+        """Reduces the waiting results to their marks, so that a long run keeps no trial in memory."""
+        if self._unmarked:
+            self._marks.append(marks(results_table(self._unmarked)).assign(model=self.model))
+            self._unmarked = []
+
     def __repr__(self) -> str:
         if self.estimate:
             return "\n".join([self.estimate, *self.notes])
@@ -66,9 +79,8 @@ class Summary:
             f"{self.already_stored:,} were already stored."
         ]
         if self.replies and not self.verdict:
-            names = sorted(self._tasks, key=task_order)
-            scores = [self._tasks[task].score(self.model, task, self.source) for task in names]
-            lines.append(card(scores, named=False))
+            self._mark()
+            lines.append(card(scores(pd.concat(self._marks)), named=False))
         cost = "not known (no price; see --price)" if self.cost is None else f"${self.cost:,.4f}"
         if self._has_uncounted_tokens:
             cost += " (an estimate: some replies came without token counts)"

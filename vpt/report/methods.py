@@ -10,12 +10,11 @@ import pandas as pd
 
 from vpt import __version__, tasks
 from vpt.analysis.ablations import ablations, copied, edits
-from vpt.analysis.names import display_name, ordered
+from vpt.analysis.names import display_name, ordered, task_order
 from vpt.analysis.paired import sides_of
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError
 from vpt.report.references import cite, cite_task
-from vpt.results.card import task_order
 from vpt.tasks import variants
 from vpt.tasks.trial import TrialId, version_in
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpt.results.intervals import wilson
+from vpt.analysis.proportions import wilson
 
 FEWEST = 8
 

@@ -15,7 +15,7 @@ from vpt.analysis.diagnosis.grid import GUESS, SMALLEST, WRONG
 from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
 from vpt.analysis.diagnosis.relabelling import relabelling
 from vpt.analysis.diagnosis.staged import Question, Staged
-from vpt.results.intervals import wilson
+from vpt.analysis.proportions import wilson
 from vpt.tasks.trial import Trial
 
 PASS = 0.9  # the share of right replies that `yes` asks for

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, xlogy
 
 from vpt.analysis import published
 from vpt.analysis.diagnosis.mixture import Mixture
-from vpt.results.intervals import wilson
+from vpt.analysis.proportions import wilson
 from vpt.tasks.rotating import JITTER
 
 BINS = ("0-45", "45-90", "90-135", "135-180")
