@@ -20,11 +20,6 @@ from vpt.results.table import RESULT_COLUMNS, results_table
 from vpt.tasks.trial import TrialId
 
 _NO_GROUPS = {*RESULT_COLUMNS, "participant", "chance"}  # these are results, and describe no trial
-    *RESULT_COLUMNS,
-    "participant",
-    "chance",
-    "picture",
-}  # outcomes, and what results call their own
 ANGLES, BIN = ("angle", "disparity"), 45
 RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
 
