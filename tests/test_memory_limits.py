@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from importlib.util import find_spec
 
 import pytest
 from PIL import Image
@@ -45,6 +46,7 @@ def test_a_gzip_file(tmp_path):
     assert "over the limit of 1 GB, unpacked" in refusal(tmp_path, "import", "a.csv.gz")
 
 
+@pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
 @pytest.mark.parametrize(
     ("method", "members", "tens_of_megabytes", "stated_size", "limit"),
     [

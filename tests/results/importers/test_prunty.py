@@ -3,7 +3,9 @@
 import csv
 import json
 import math
+import sys
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -11,6 +13,8 @@ from vpt import load_results, tasks
 from vpt.errors import VptError
 from vpt.results.importers import import_files, read_results
 from vpt.tasks import director
+
+needs_inspect = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
 
 ROW = {
     **{"stimulus_set": "level_2", "question_type": "visual", "sample_id": "s0", "filename": "a.jpg"},
@@ -141,6 +145,38 @@ def test_the_exported_director_file_names_no_model(save):
     assert [result.run.model for result in read_results(file, "o3")] == ["o3", "o3"]
 
 
+def write_interrupted_log(file, task, samples):
+    spec = {"task": task, "model": "openai/o3", "task_args": {"dataset_path": "d3/d.json"}}
+    spec |= {"created": "2026-01-01T00:00:00Z", "dataset": {}, "config": {}}
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_journal/start.json", json.dumps({"version": 2, "eval": spec, "plan": {}}))
+        archive.writestr("_journal/summaries/1.json", json.dumps([one | {"error": None} for one in samples]))
+        for sample in samples:
+            archive.writestr(f"samples/{sample['id']}_epoch_{sample['epoch']}.json", json.dumps(sample))
+
+
+@needs_inspect
+def test_other_logs_are_refused(tmp_path):
+    write_interrupted_log(tmp_path / "a.eval", "mmlu", [{"id": 1, "epoch": 1, "input": "?", "target": "A"}])
+    with pytest.raises(VptError, match="sample 1: the task mmlu is neither"):
+        read_results(tmp_path / "a.eval")
+    (tmp_path / "a.json").write_text('{"eval": 1, "samples": [2]}')
+    with pytest.raises(VptError, match="no Inspect log"):
+        read_results(tmp_path / "a.json")
+
+
+def test_a_log_needs_the_extra_and_a_workbook_does_not(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "inspect_ai", None)
+    write_interrupted_log(tmp_path / "a.eval", "directors_task", [])
+    (tmp_path / "a.json").write_text('{"eval": {}}')
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "")
+    for name, message in {"a.eval": "EXTRAS=inspect", "a.json": "EXTRAS=inspect", "a.xlsx": "as CSV"}.items():
+        with pytest.raises(VptError, match=message):
+            read_results(tmp_path / name)
+
+
+@needs_inspect
 def test_a_director_log_gives_a_scene_and_is_the_same_result_as_its_row(save, tmp_path):
     book = {
         "name": "book",
@@ -154,17 +190,10 @@ def test_a_director_log_gives_a_scene_and_is_the_same_result_as_its_row(save, tm
     question = {"selection_rule": "rightmost", "filter_criteria": {"book": True}}
     metadata = {name: GRID[name] for name in ("sample_type", "selection_rule_type", "is_reversed")}
     metadata |= {"items": items, "question": question, "grid_image": "C:\\y\\d3\\images\\0.png"}
-    output = {"model": "o3-1", "choices": [{"message": {"content": [{"type": "text", "text": "C1"}]}}]}
+    output = {"model": "o3-1", "choices": [{"message": {"role": "assistant", "content": "C1"}}]}
     sample = {"id": 0, "epoch": 1, "input": "Pick.", "target": "C1", "metadata": metadata, "output": output}
-    header = {
-        "eval": {"task": "directors_task", "model": "openai/o3", "task_args": {"dataset_path": "d3/d.json"}}
-    }
-    with zipfile.ZipFile(tmp_path / "log.eval", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_journal/start.json", json.dumps(header))
-        archive.writestr("samples/0_epoch_1.json", json.dumps(sample))
-        archive.writestr(
-            "samples/0_epoch_2.json", json.dumps(sample | {"epoch": 2, "error": {"message": "429"}})
-        )
+    failed = sample | {"epoch": 2, "error": {"message": "429", "traceback": "", "traceback_ansi": ""}}
+    write_interrupted_log(tmp_path / "log.eval", "directors_task", [sample, failed])
     first, second = read_results(tmp_path / "log.eval")
     assert first.trial.scene["request"] == {"tags": ["book"], "superlative": "leftmost", "view": "director"}
     assert director.best_matches(first.trial.scene) == ("C1",)

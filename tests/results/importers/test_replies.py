@@ -86,12 +86,7 @@ def test_the_model_can_be_given_and_other_prompts_stay_apart(bring, tmp_path):
         (json.dumps(RECORDS[0] | {"reply": ["a"]}), "line 1: the reply must be text"),
         ('{"a": ' + "[" * 100_000, "line 1: it is not a JSON object"),
         ('{"id": 1}', "line 1: it has no trial_id"),
-        (
-            '{"eval": {"task": "mmlu"}, "samples": [{"id": 1, "target": "A"}]}',
-            "sample 1: the task mmlu is neither",
-        ),
-        ('{"eval": 1, "samples": [2]}', "sample 1: it is not in the format's usual shape"),
-        (b"PK\x03\x04", "damaged or unfinished archive"),
+        (b"PK\x03\x04", "damaged, unfinished or no Inspect log"),
     ],
     ids=lambda value: str(value)[-24:],
 )

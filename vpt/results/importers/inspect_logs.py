@@ -1,29 +1,35 @@
-"""Inspect AI's logs, of our tasks or of Prunty et al.'s. They are read as JSON, so Inspect need not load."""
+"""Inspect AI's logs, of our tasks or of Prunty et al.'s."""
 
-import json
+from __future__ import annotations
+
+import io
+import re
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vpt.answers.tool_markup import is_thought
 from vpt.errors import VptError
-from vpt.query import catalogue
 from vpt.results.importers import cells, prunty
 from vpt.results.importers.cells import Row
 from vpt.results.importers.stored import trial_in
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
-from vpt.textfiles import MAX_WHOLE_BYTES, line_error, read_json_objects
+from vpt.textfiles import MAX_WHOLE_BYTES, read_text
+
+if TYPE_CHECKING:
+    from inspect_ai.log import EvalLog, EvalSample
 
 MAX_SAMPLE_BYTES = 200 * 10**6
 MAX_PACKING = 100  # how many times its size a large log may unpack to
 INVALIDATED = "The sample was invalidated in Inspect."
 ENDINGS = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "refused"}
 KEPT_REPLY = ("text", "reasoning", "ending", "transcript")  # what our solver leaves in a sample's store
+_AT_ONCE = 200  # samples: a whole log would fill the memory, and each call reads the archive's index again
 # Inspect's settings that could change an answer. Others are plumbing, and may hold a key.
 _SAMPLING = {"temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "stop_seqs"}
 _SAMPLING |= {"reasoning_effort", "reasoning_tokens", "effort", "verbosity", "system_message", "logit_bias"}
@@ -31,10 +37,13 @@ _SAMPLING |= {"extra_body", "reasoning_mode", "reasoning_history", "response_sch
 _SAMPLING |= {"best_of", "parallel_tool_calls"}
 _MODEL_ARGUMENTS = {"provider", "models", "transforms", "reasoning_enabled", "emulate_tools", "revision"}
 _MAY_GO_UNSENT = ("temperature", "top_p", "top_k")  # Inspect drops these for models that reject them
+_REJECTS_THEM = re.compile(r"(?!.*-chat)(o\d|gpt-([5-9]|\d\d+(?!-turbo)))")  # fixed: runs' ids depend on it
+
+_Sample = tuple[Trial, Reply, int, set[str]]  # with its epoch, and the fields of its logged request
 
 
 def fault_of(stop_reason: str | None, has_usage: bool) -> str:
-    """Why an output is no reply of the model's, if it is none. Inspect makes outputs of some errors."""
+    """Says why an output is no reply of the model's, if it is none. Inspect makes outputs of some errors."""
     if stop_reason == "unknown":
         return "The generation broke off"
     if stop_reason in ("content_filter", "model_length") and not has_usage:
@@ -43,208 +52,191 @@ def fault_of(stop_reason: str | None, has_usage: bool) -> str:
 
 
 def read_archive(path: Path) -> Iterator[Result]:
-    """A .eval log. One that was interrupted has no header yet, but has its start."""
-    with suppress(ImportError):
-        import zipfile_zstd  # noqa: F401  # before Python 3.14, this teaches zipfile Inspect's compression
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, OSError, NotImplementedError):
-        raise VptError(f"{path} is a damaged or unfinished archive. Copy it again.") from None
-    with archive:
-        names = list(dict.fromkeys(archive.namelist()))
-        header = next((name for name in ("header.json", "_journal/start.json") if name in names), None)
-        if header is None:
-            raise VptError(
-                f"{path} is a workbook or a zip archive, not an Inspect log. Save the table as CSV."
+    """Reads a .eval log, finished or not."""
+    read: list[_Sample] = []
+    with _reading(path):
+        _check_archive(path)
+        from inspect_ai import log as logs
+
+        log = logs.read_eval_log(path, header_only=True, format="eval")
+        keys = [(one.id, one.epoch) for one in logs.read_eval_log_sample_summaries(path, format="eval")]
+        for start in range(0, len(keys), _AT_ONCE):
+            samples = logs.read_eval_log_samples_by_id(
+                path, keys[start : start + _AT_ONCE], resolve_attachments=True, format="eval"
             )
-        limit = max(MAX_WHOLE_BYTES, MAX_PACKING * path.stat().st_size)
-        if sum(member.file_size for member in archive.infolist()) > limit:
-            raise VptError(f"{path} is over the limit of {limit / 1e9:.3g} GB, unpacked. Split the eval.")
-        sample_names = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
-        samples = (_member(path, archive, name) for name in sample_names)
-        yield from _read_log(path, _member(path, archive, header), samples)
+            read += (_read_sample(path, log, sample) for sample in samples)
+    return _results(path, log, read)
 
 
 def read_json(path: Path) -> Iterator[Result]:
-    for line, log in read_json_objects(path):
-        if not isinstance(samples := log.get("samples") or [], list):
-            raise line_error(path, line, "its samples are not a list, so it is not an Inspect log.")
-        yield from _read_log(path, log, samples)
+    """Reads a log in Inspect's JSON format."""
+    with _reading(path):
+        _require_inspect(path)
+        from inspect_ai.log import read_eval_log
+
+        log = read_eval_log(io.BytesIO(read_text(path).encode()), resolve_attachments=True, format="json")
+    return _results(path, log, [_read_sample(path, log, sample) for sample in log.samples or []])
 
 
-def _read_log(path: Path, log: Row, samples: Iterable[Row]) -> Iterator[Result]:
-    """One sample's request shows what all of them sent, so the runs are named once all have been read."""
-    read, sent = [], None
-    for place, sample in enumerate(samples, 1):
-        with cells.at(path, f"sample {place}"):
-            spec, ours = log["eval"], "vpt" in (sample.get("metadata") or {})
-            reply = _reply(sample, ours)
-            if ours:
-                trial = trial_in(sample["metadata"]["vpt"])
-                reply = _checked(reply, sample, spec["metadata"]["vpt"].get("protocol"))
-                reply = replace(reply, max_tokens=_token_limit(_config(log), sample, reply))
-                sent = sent or _fields_sent(sample)
-            else:
-                trial = _their_trial(spec, sample, reply)
-            epoch = {"epoch": sample["epoch"]} if sample.get("epoch", 1) > 1 else {}
-            read.append((place, ours, trial, reply, epoch))
-    for place, ours, trial, reply, epoch in read:
-        with cells.at(path, f"sample {place}"):
-            name = cells.model_name(spec, None).removeprefix("openai/")
-            settings = _settings(log, name, sent) if ours else prunty.SETTINGS
-            run = Run(name, "simulated" if name.startswith("mockllm/") else "measured", settings | epoch)
-            screen = (spec.get("task_args") or {}).get("preset") == "screen"
-        yield Result(run, trial, reply, screen)
-
-
-def _settings(log: Row, model: str, sent: set[str] | None) -> dict[str, Any]:
-    spec, config = log["eval"], _config(log)
-    sampling = {name: value for name, value in config.items() if name in _SAMPLING}
-    reasons = catalogue.reasons(model) and config.get("reasoning_effort") != "none"
-    for name in _MAY_GO_UNSENT:
-        was_sent = not reasons if sent is None else name.replace("_", "") in sent
-        if not was_sent:
-            sampling.pop(name, None)
-    arguments = {
-        name: value for name, value in (spec.get("model_args") or {}).items() if name in _MODEL_ARGUMENTS
-    }
-    further = {"model_args": arguments} if arguments else {}
-    return {"harness": "inspect", **sampling, **further, **spec["metadata"]["vpt"]}
-
-
-def _model_events(sample: Row) -> list[Row]:
-    return [event for event in sample.get("events") or [] if event.get("event") == "model"]
-
-
-def _fields_sent(sample: Row) -> set[str] | None:
-    """The fields of a logged request, spelt so that top_p and topP are one. None if none was logged."""
-
-    def fields_of(request: Row) -> Iterator[str]:
-        for name, value in request.items():
-            if value is not None:
-                yield name.replace("_", "").lower()
-            if isinstance(value, dict):  # Google's and Amazon's settings are a level down
-                yield from fields_of(value)
-
-    requests = filter(None, ((event.get("call") or {}).get("request") for event in _model_events(sample)))
-    return next((set(fields_of(request)) for request in requests), None)
-
-
-def _token_limit(config: Row, sample: Row, reply: Reply) -> int | None:
-    """The user's, or else the provider's default, or else the server's own, if the reply ran into it."""
-    for layer in (config, *(event.get("config") or {} for event in _model_events(sample))):
-        if layer.get("max_tokens"):
-            return cells.count(layer, "max_tokens")
-    usage = (sample.get("output") or {}).get("usage") or {}
-    if reply.ending == "truncated" and usage.get("output_tokens"):
-        return cells.count(usage, "output_tokens")
-    return None
-
-
-def _checked(reply: Reply, sample: Row, protocol: str | None) -> Reply:
-    """An earlier release's solver kept replies that were none."""
-    if reply.text is None:
-        return reply
-    output = sample.get("output") or {}
-    choice = (output.get("choices") or [{}])[0]
-    fault = fault_of(choice.get("stop_reason"), bool(output.get("usage")))
-    submitted = (choice.get("message") or {}).get("tool_calls") and not reply.ending
-    if protocol == "tools" and is_thought(reply.text) and not submitted and reply.ending != "truncated":
-        fault = "The reply was a call to think"
-    return replace(reply, text=None, ending="error", error=f"{fault}.") if fault else reply
-
-
-def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Row:
-    too_large = f"over the limit of {MAX_SAMPLE_BYTES // 10**6} MB"
-    if archive.getinfo(name).file_size > MAX_SAMPLE_BYTES:
-        raise VptError(f"{path}: {name} is {too_large}.")
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with archive.open(name) as member:  # zipfile unpacks all of a read before it heeds the stated size
-            return json.loads(b"".join(iter(lambda: member.read(4096), b"")))
-    except NotImplementedError:
+        yield
+    except VptError:
+        raise
+    except Exception as error:  # Inspect and each decompressor raise their own
+        cause = " ".join(str(error).split())[:200]
+        raise VptError(f"{path} is damaged, unfinished or no Inspect log ({cause}). Copy it again.") from None
+
+
+def _require_inspect(path: Path) -> None:
+    if not find_spec("inspect_ai"):
         raise VptError(
-            f"{path} is packed with Zstandard. Run `make setup EXTRAS=inspect`, or install that extra."
-        ) from None
-    except Exception as error:  # each decompressor raises its own
-        raise VptError(f"{path}: {name} is damaged, or {too_large} ({error!r:.99}). Copy it again.") from None
+            f"Reading {path} needs Inspect. Run `make setup EXTRAS=inspect`, or install that extra."
+        )
 
 
-def _config(log: Row) -> dict[str, Any]:
-    """The model's settings, overridden by the task's and the command line's."""
-    layers = (log["eval"].get("model_generate_config"), (log.get("plan") or {}).get("config"))
-    return {name: value for layer in layers for name, value in (layer or {}).items() if value is not None}
+def _check_archive(path: Path) -> None:
+    """Refuses an archive that is no log, or is too large: Inspect unpacks a sample whatever its size."""
+    with suppress(ImportError):
+        import zipfile_zstd  # noqa: F401  # before Python 3.14, this teaches zipfile Inspect's compression
+    with zipfile.ZipFile(path) as archive:
+        if not {"header.json", "_journal/start.json"} & set(archive.namelist()):
+            raise VptError(f"{path} is a workbook or a zip archive, not an Inspect log. Save it as CSV.")
+        _require_inspect(path)
+        limit = max(MAX_WHOLE_BYTES, MAX_PACKING * path.stat().st_size)
+        if sum(member.file_size for member in archive.infolist()) > limit:
+            raise VptError(f"{path} is over the limit of {limit / 1e9:.3g} GB, unpacked. Split the eval.")
+        too_large = f"over the limit of {MAX_SAMPLE_BYTES // 10**6} MB"
+        for member in archive.infolist():
+            if member.filename.startswith("samples/") and member.file_size > MAX_SAMPLE_BYTES:
+                raise VptError(f"{path}: {member.filename} is {too_large}.")
+            try:
+                with archive.open(member) as file:  # a stated size that is wrong fails the checksum
+                    while file.read(4096):
+                        pass
+            except zipfile.BadZipFile:
+                raise VptError(f"{path}: {member.filename} is damaged, or {too_large}.") from None
 
 
-def _their_trial(spec: Row, sample: Row, reply: Reply) -> Trial:
-    metadata, arguments = sample.get("metadata") or {}, spec.get("task_args") or {}
-    system = [_said(m["content"], sample) for m in sample.get("messages") or [] if m["role"] == "system"]
-    asked = sample.get("input") or ""
-    row = {
-        **metadata,
-        "sample_id": sample["id"],
-        "target": sample["target"],
-        "system": "\n\n".join(system),
-        "prompt": _said(asked if isinstance(asked, str) else asked[0]["content"], sample),
+def _read_sample(path: Path, log: EvalLog, sample: EvalSample) -> _Sample:
+    with cells.at(path, f"sample {sample.id}"):
+        reply = _reply(log, sample)
+        trial = trial_in(sample.metadata["vpt"]) if _ours(log) else _their_trial(log, sample, reply)
+    calls = (event.call for event in sample.events if event.event == "model")
+    request = next((call.request for call in calls if call and call.request), {})
+    return trial, reply, sample.epoch, set(_fields(request))
+
+
+def _results(path: Path, log: EvalLog, samples: list[_Sample]) -> Iterator[Result]:
+    """Inspect logs only some requests, and one shows what all sent, so runs are named after reading."""
+    sent = next((fields for *_, fields in samples if fields), None)
+    with cells.at(path, "its header"):
+        name = cells.model_name({"model": log.eval.model}, None).removeprefix("openai/")
+    source = "simulated" if name.startswith("mockllm/") else "measured"
+    settings = _settings(log, name, sent) if _ours(log) else prunty.SETTINGS
+    for trial, reply, epoch, _ in samples:
+        run = Run(name, source, settings | ({"epoch": epoch} if epoch > 1 else {}))
+        yield Result(run, trial, reply, log.eval.task_args.get("preset") == "screen")
+
+
+def _ours(log: EvalLog) -> dict[str, Any]:
+    """Returns the settings that our task recorded, which are never empty; or none, for another's task."""
+    return (log.eval.metadata or {}).get("vpt", {})
+
+
+def _settings(log: EvalLog, model: str, sent: set[str] | None) -> dict[str, Any]:
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    sampling = config.model_dump(mode="json", include=_SAMPLING, exclude_none=True)
+    rejects = _REJECTS_THEM.match(model) and config.reasoning_effort != "none"
+    for name in _MAY_GO_UNSENT:
+        if rejects if sent is None else name.replace("_", "") not in sent:
+            sampling.pop(name, None)
+    arguments = {name: value for name, value in log.eval.model_args.items() if name in _MODEL_ARGUMENTS}
+    return {
+        "harness": "inspect",
+        **sampling,
+        **({"model_args": arguments} if arguments else {}),
+        **_ours(log),
     }
-    if "stimulus_metadata" in metadata:
-        return prunty.rotating_trial(metadata["stimulus_metadata"] | row)
-    if "selection_rule_type" not in metadata:
-        raise VptError(f"the task {spec.get('task')} is neither one of vpt's nor one of Prunty et al.'s.")
+
+
+def _fields(request: Row) -> Iterator[str]:
+    """Yields the fields of a request, spelt so that top_p and topP are one."""
+    for name, value in request.items():
+        if value is not None:
+            yield name.replace("_", "").lower()
+        if isinstance(value, dict):  # Google's and Amazon's settings are a level down
+            yield from _fields(value)
+
+
+def _their_trial(log: EvalLog, sample: EvalSample, reply: Reply) -> Trial:
+    row = {
+        **sample.metadata,
+        "sample_id": sample.id,
+        "target": sample.target,
+        "system": "\n\n".join(message.text for message in sample.messages if message.role == "system"),
+        "prompt": sample.input if isinstance(sample.input, str) else sample.input[0].text,
+    }
+    if "stimulus_metadata" in row:
+        return prunty.rotating_trial(row["stimulus_metadata"] | row)
+    if "selection_rule_type" not in row:
+        raise VptError(f"the task {log.eval.task} is neither one of vpt's nor one of Prunty et al.'s.")
     row |= {
-        "task_name": spec.get("task"),
-        "image_path": metadata.get("grid_image"),
-        "dataset_path": arguments.get("dataset_path"),
-        "ascii_image": arguments.get("use_ascii_image", False),
+        "task_name": log.eval.task,
+        "image_path": row.get("grid_image"),
+        "dataset_path": log.eval.task_args.get("dataset_path"),
+        "ascii_image": log.eval.task_args.get("use_ascii_image", False),
     }
     return prunty.director_trial(row, reply)
 
 
-def _reply(sample: Row, ours: bool) -> Reply:
-    output = sample.get("output") or {}
-    choices = output.get("choices") or []
-    usage = list((sample.get("model_usage") or {}).values())
-
-    def tokens(*names: str) -> int | None:
-        return sum(cells.count(u, name) for u in usage for name in names if u.get(name)) if usage else None
-
+def _reply(log: EvalLog, sample: EvalSample) -> Reply:
+    output, kept, usages = sample.output, sample.store.get("vpt"), sample.model_usage.values()
     details: dict[str, Any] = {
-        "model_version": str(output.get("model") or "") if choices else "",
-        "input_tokens": tokens("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write"),
-        "cached_tokens": tokens("input_tokens_cache_read"),
-        "output_tokens": tokens("output_tokens"),
-        "seconds": cells.number(sample, "working_time") if sample.get("working_time") else None,
+        "model_version": output.model if output.choices else "",
+        "seconds": sample.working_time or None,
+        "max_tokens": _token_limit(log, sample) if _ours(log) else None,
     }
-    kept = (sample.get("store") or {}).get("vpt") or {}
-    if sample.get("invalidation"):
+    if usages:
+        cached = sum(usage.input_tokens_cache_read or 0 for usage in usages)
+        fresh = sum(usage.input_tokens + (usage.input_tokens_cache_write or 0) for usage in usages)
+        written = sum(usage.output_tokens for usage in usages)
+        details |= {"input_tokens": fresh + cached, "cached_tokens": cached, "output_tokens": written}
+    if sample.invalidation:
         return Reply(None, ending="error", error=INVALIDATED, **details)
-    if sample.get("error") or not (kept if ours else choices):
+    if sample.error or not output.choices or (_ours(log) and not kept):
         # Inspect's message may quote the whole request, or a key, so it stays in the log.
         return Reply(None, ending="error", error="No reply: the Inspect log says why.", **details)
-    if ours:
-        details |= {name: _said(kept[name], sample) for name in KEPT_REPLY}
-        return Reply(cells.reply_text(details.pop("text")), **details)
-    text = _said(output["completion"] if "completion" in output else choices[0]["message"]["content"], sample)
-    turns = [message for message in sample.get("messages") or [] if message["role"] == "assistant"]
-    thoughts = (thought for turn in turns for thought in _thoughts(turn, sample) if thought not in ("", text))
-    ending = ENDINGS.get(choices[0].get("stop_reason"), "")
-    return Reply(cells.reply_text(text), "\n\n".join(thoughts), ending, **details)
+    if not kept:
+        text = cells.reply_text(output.completion)
+        thoughts = "\n\n".join(thought for thought in _thoughts(sample) if thought not in ("", text))
+        return Reply(text, thoughts, ENDINGS.get(output.stop_reason, ""), **details)
+    details |= {name: kept[name] for name in KEPT_REPLY} | {"text": cells.reply_text(kept["text"])}
+    # The first release's solver kept faults and calls to think as replies.
+    fault = fault_of(output.stop_reason, output.usage is not None)
+    is_final = (output.message.tool_calls and not kept["ending"]) or kept["ending"] == "truncated"
+    if _ours(log)["protocol"] == "tools" and is_thought(kept["text"]) and not is_final:
+        fault = "The reply was a call to think"
+    return Reply(**details | ({"text": None, "ending": "error", "error": f"{fault}."} if fault else {}))
 
 
-def _thoughts(turn: Row, sample: Row) -> Iterator[str]:
-    """All that a turn says on the way to the reply."""
-    for part in turn["content"] if isinstance(turn["content"], list) else []:
-        if part["type"] == "reasoning":
-            yield _said(part.get("summary" if part.get("redacted") else "reasoning") or "", sample)
-    yield _said(turn["content"], sample)
-    for call in turn.get("tool_calls") or []:
-        if call["function"] == "think":
-            yield from (_said(str(thought), sample) for thought in call["arguments"].values())
+def _token_limit(log: EvalLog, sample: EvalSample) -> int | None:
+    """Returns the user's limit, or else the provider's default, or else where the server cut the reply."""
+    configs = [log.plan.config, log.eval.model_generate_config]
+    configs += [event.config for event in sample.events if event.event == "model"]
+    usage, is_cut = sample.output.usage, sample.store.get("vpt", {}).get("ending") == "truncated"
+    limits = [*(config.max_tokens for config in configs), usage.output_tokens if usage and is_cut else None]
+    return next(filter(None, limits), None)
 
 
-def _said(content: str | list[Row], sample: Row) -> str:
-    """A message's text. Inspect moves long text into the sample's attachments."""
-    if isinstance(content, str):
-        attachments = sample.get("attachments") or {}
-        moved = content.startswith("attachment://")
-        return attachments.get(content.removeprefix("attachment://"), content) if moved else content
-    return "\n".join(_said(part["text"], sample) for part in content if part["type"] == "text")
+def _thoughts(sample: EvalSample) -> Iterator[str]:
+    """Yields all that the model says on the way to its reply."""
+    for turn in (message for message in sample.messages if message.role == "assistant"):
+        for part in turn.content if isinstance(turn.content, list) else []:
+            if part.type == "reasoning":
+                yield (part.summary if part.redacted else part.reasoning) or ""
+        yield turn.text
+        for call in turn.tool_calls or []:
+            if call.function == "think":
+                yield from map(str, call.arguments.values())
