@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
+from vpt.results import cells
 from vpt.results.pictures import UNREADABLE, open_picture
 from vpt.tasks.trial import DECLARATION, Trial, angle_columns
-from vpt.textfiles import column_name, line_error, read_json_objects, read_table
+from vpt.textfiles import column_name, read_json_objects, read_table
 
 METADATA, METADATA_AS_JSON = "metadata.csv", "metadata.jsonl"
 REQUIRED = ("file_name", "prompt", "options", "target")
@@ -28,56 +28,37 @@ def metadata_in(folder: Path) -> Path | None:
 
 
 def read_rows(metadata: Path, name: str) -> Iterator[Trial]:
-    seen: Counter[str] = Counter()
-    for line, row in _rows(metadata):
-        try:
+    """Yields the trial in each row. `name` is the folder's, which is the default set."""
+    is_table, seen = metadata.name == METADATA, Counter[str]()
+    for line, row in read_table(metadata, REQUIRED, _VERBATIM) if is_table else read_json_objects(metadata):
+        with cells.at(metadata, f"line {line}"):
             trial = fingerprinted(trial_in(metadata.parent, name, row))
-            # Without an id, a trial is known by its content: an edited row is a new trial, a copy a repeat.
-            trial_id = trial.trial_id or id_by_content(trial)
-            seen[trial_id] += 1
-            if seen[trial_id] > 1 and trial.trial_id:
-                raise VptError(f"trial_id {trial_id!r} is used twice. Give each row its own.")
-        except VptError as error:
-            raise line_error(metadata, line, error) from None
-        yield replace(trial, trial_id=f"{trial_id}-{seen[trial_id]}" if seen[trial_id] > 1 else trial_id)
+            if trial.trial_id and seen[trial.trial_id]:
+                raise VptError(f"trial_id {trial.trial_id!r} is used twice. Give each row its own.")
+        yield identified(trial, seen)
 
 
-def id_by_content(trial: Trial) -> str:
-    return f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
+def identified(trial: Trial, seen: Counter[str]) -> Trial:
+    """Names a trial without an id by its content: an edited row is a new trial, and a copy is a repeat."""
+    trial_id = trial.trial_id or f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
+    seen[trial_id] += 1
+    repeat = f"-{seen[trial_id]}" if seen[trial_id] > 1 and not trial.trial_id else ""
+    return replace(trial, trial_id=trial_id + repeat)
 
 
-def _rows(metadata: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    if metadata.name == METADATA:
-        yield from read_table(metadata, REQUIRED, _VERBATIM)
-        return
-    for line, record in read_json_objects(metadata):
-        try:
-            row = as_cells({column_name(name): value for name, value in record.items()})
-        except VptError as error:
-            raise line_error(metadata, line, error) from None
-        if missing := [name for name in REQUIRED if name not in row]:
-            raise line_error(metadata, line, f"it has no {missing[0]}. It needs {', '.join(REQUIRED)}.")
-        yield line, row
-
-
-def as_cells(record: Mapping[str, Any]) -> dict[str, str]:
-    """A JSON object, as a row of the same table in CSV."""
-    cells = {name: _as_cell(value) for name, value in record.items() if name}
-    if isinstance(record.get("options"), list):
-        options = [_as_cell(option) for option in record["options"]]
-        if any("|" in option for option in options):
+def _as_text(name: str, value: Any) -> str:
+    """Writes a JSON value as the same table in CSV holds it."""
+    if name == "options" and isinstance(value, list):
+        if any("|" in str(option) for option in value):
             raise VptError("an option holds |, which separates options. Reword it.")
-        cells["options"] = "|".join(options)
-    return {name: cell if name in _VERBATIM else cell.strip() for name, cell in cells.items()}
+        return "|".join(_as_text("option", option) for option in value)
+    text = json.dumps(value) if isinstance(value, dict | list) else "" if value is None else str(value)
+    return text if name in _VERBATIM else text.strip()
 
 
-def _as_cell(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(value)
-    return "" if value is None else str(value)
-
-
-def trial_in(folder: Path, name: str, row: dict[str, str]) -> Trial:
+def trial_in(folder: Path, name: str, record: cells.Row) -> Trial:
+    """Makes a trial of a row that a person may have typed. Columns that we don't know are its conditions."""
+    row = {column: _as_text(column, value) for key, value in record.items() if (column := column_name(key))}
     options = tuple(option.strip() for option in row["options"].split("|"))
     by_spelling = {option.casefold(): option for option in options}
     if len(options) < 2 or not all(options) or len(by_spelling) < len(options):
@@ -94,7 +75,7 @@ def trial_in(folder: Path, name: str, row: dict[str, str]) -> Trial:
     conditions: dict[str, Any] = {k: v for k, v in row.items() if v and k not in OWN_COLUMNS | _RESERVED}
     for column in {"disparity", "angle"} & set(conditions):
         if conditions.pop(column).lower() not in ("na", "n/a", "nan"):  # as R and pandas write a missing one
-            conditions[column] = _degrees(column, row[column])
+            conditions[column] = cells.number(row, column)
     if "angle" in conditions:
         conditions |= angle_columns(conditions["angle"])
     return Trial(
@@ -107,28 +88,10 @@ def trial_in(folder: Path, name: str, row: dict[str, str]) -> Trial:
         options=options,
         target=by_spelling[row["target"].casefold()],
         file_name=file_name,
-        scene=_scene(row.get("scene") or "{}"),
+        scene=cells.json_object(row, "scene") if row.get("scene") else {},
         conditions=conditions,
         picture_file=folder / file_name if file_name else None,
     )
-
-
-def _degrees(column: str, text: str) -> float:
-    try:
-        if math.isfinite(degrees := float(text.replace(",", ".").removesuffix("°"))):
-            return degrees
-    except ValueError:
-        pass
-    raise VptError(f"{column} must be a number of degrees, or empty, not {text!r}.")
-
-
-def _scene(text: str) -> dict[str, Any]:
-    try:
-        if isinstance(scene := json.loads(text), dict):
-            return scene
-    except (ValueError, RecursionError):
-        pass
-    raise VptError("scene must be a JSON object, or empty.")
 
 
 def fingerprinted(trial: Trial) -> Trial:

@@ -225,7 +225,7 @@ def test_metadata_in_json_lines_gives_the_trials_of_the_same_csv(tmp_path):
     [
         ({"file_name": "a.png", "prompt": "Red?", "options": "Yes|No"}, "it has no target"),
         (CATS[0] | {"options": ["Yes", "No|Never"]}, r"an option holds \|"),
-        (CATS[0] | {"scene": '{"a":' * 100_000}, "scene must be a JSON object"),
+        (CATS[0] | {"scene": '{"a":' * 100_000}, "scene is not a JSON object"),
     ],
 )
 def test_a_bad_line_of_json_metadata_is_named(row, cause, tmp_path):

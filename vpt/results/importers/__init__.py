@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from vpt.errors import VptError
+from vpt.results import cells
 from vpt.results.codes import participants_of
 from vpt.results.importers import (
     batch_output,
-    cells,
     inspect_logs,
     lmms_logs,
     participant,

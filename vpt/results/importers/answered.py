@@ -4,23 +4,16 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.results import metadata
-from vpt.results.importers import cells
-from vpt.results.importers.cells import Row
+from vpt.results import cells, metadata
+from vpt.results.cells import Row
 from vpt.results.stimulus_folder import is_unedited, rows_of, with_our_types
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial, TrialId
 
 _OF_THE_REPLY = {"reply", "model", "source", "error", "stimuli"}
-
-
-class Answered(NamedTuple):
-    trial: Trial
-    stimuli: str  # empty for our own
 
 
 class Folder:
@@ -66,16 +59,17 @@ class Finder:
     def __init__(self, file: Path, folder: Folder | None) -> None:
         self._folder, self._make_trial = folder, cache(tasks.make_trial)
         self._holder = cache(lambda: Folder(file.parent) if metadata.metadata_in(file.parent) else None)
-        self._met: Counter[tuple[str, str]] = Counter()
+        self._seen: dict[str, Counter[str]] = defaultdict(Counter)  # trial ids, by model
 
-    def find(self, row: Row, model: str) -> Answered:
-        trial_id = cells.text(row, "trial_id")
+    def find(self, row: Row, model: str) -> tuple[Trial, str]:
+        """Returns the trial that a row answers, and the name of its stimuli, which is empty for ours."""
+        trial_id, seen = cells.text(row, "trial_id"), self._seen[model]
         if not self._folder and is_our_id(trial_id):
-            return Answered(self._make_trial(trial_id), "")
+            return self._make_trial(trial_id), ""
         if folder := self._folder or self._holder():
             found = folder.matches(row)
-            repeat = min(self._count(model, found[0]), len(found))
-            return Answered(found[repeat - 1], folder.name)
+            seen[found[0].trial_id] += 1
+            return found[min(seen[found[0].trial_id], len(found)) - 1], folder.name
         if lacking := [name for name in ("prompt", "options", "target") if not cells.text(row, name)]:
             problem = f"it has no trial_id, and no {lacking[0]}"
             if trial_id:
@@ -84,22 +78,11 @@ class Finder:
                 f"{problem}. For stimuli of your own, give their folder with --stimuli, or keep the columns "
                 "of their metadata.csv."
             )
-        return self._described(row, model)
-
-    def _described(self, row: Row, model: str) -> Answered:
-        """The row is all that is known of the trial, and its picture is not at hand."""
+        # The row is all that is known of the trial, and its picture is not at hand.
         stimuli = cells.text(row, "stimuli") or "outside"
-        own = metadata.as_cells({name: value for name, value in row.items() if name not in _OF_THE_REPLY})
-        trial = replace(metadata.trial_in(Path(), stimuli, {"file_name": ""} | own), picture_file=None)
-        if not trial.trial_id:
-            trial = replace(trial, trial_id=metadata.id_by_content(trial))
-            if (repeat := self._count(model, trial)) > 1:
-                trial = replace(trial, trial_id=f"{trial.trial_id}-{repeat}")
-        return Answered(trial, stimuli)
-
-    def _count(self, model: str, trial: Trial) -> int:
-        self._met[model, trial.trial_id] += 1
-        return self._met[model, trial.trial_id]
+        own = {"file_name": ""} | {name: value for name, value in row.items() if name not in _OF_THE_REPLY}
+        trial = replace(metadata.trial_in(Path(), stimuli, own), picture_file=None)
+        return metadata.identified(trial, seen), stimuli
 
 
 def is_our_id(trial_id: str) -> bool:

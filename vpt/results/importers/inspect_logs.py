@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 from vpt.answers.tool_markup import is_thought
 from vpt.errors import VptError
-from vpt.results.importers import cells, prunty
-from vpt.results.importers.cells import Row
+from vpt.results import cells
+from vpt.results.cells import Row
+from vpt.results.importers import prunty
 from vpt.results.importers.stored import trial_in
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.results.importers import cells
+from vpt.results import cells
+from vpt.results.cells import Row
 from vpt.results.importers.answered import Folder, is_our_id
-from vpt.results.importers.cells import Row
 from vpt.results.importers.replies import read_replies
 from vpt.results.reply import Reply
 from vpt.results.store import Result

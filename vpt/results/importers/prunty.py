@@ -10,8 +10,8 @@ from typing import Any
 
 from vpt.answers import exact_answer, parse_answer
 from vpt.errors import VptError
-from vpt.results.importers import cells
-from vpt.results.importers.cells import Row
+from vpt.results import cells
+from vpt.results.cells import Row
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks import rotating

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from vpt.answers import exact_answer
 from vpt.errors import VptError
-from vpt.results.importers import cells
+from vpt.results import cells
+from vpt.results.cells import Row
 from vpt.results.importers.answered import Finder, Folder
-from vpt.results.importers.cells import Row
 from vpt.results.importers.stored import SOURCES
 from vpt.results.reply import Reply
 from vpt.results.screening import screen_only

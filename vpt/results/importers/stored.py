@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.results.importers import cells
-from vpt.results.importers.cells import Row
+from vpt.results import cells
+from vpt.results.cells import Row
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import DERIVED_COLUMNS

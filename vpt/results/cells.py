@@ -1,4 +1,4 @@
-"""The values in an imported row, checked, with errors that say where they are."""
+"""Reads and checks the values in a file's row, with errors that say where they are."""
 
 import json
 import math
@@ -59,7 +59,7 @@ def truth(row: Row, name: str) -> bool:
 def number(row: Row, name: str) -> float:
     """No number in these formats reaches a thousand with a fraction, so a comma is a decimal comma."""
     try:
-        value = float(str(row[name]).replace(",", ".").replace("−", "-"))
+        value = float(str(row[name]).replace(",", ".").replace("−", "-").removesuffix("°"))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
@@ -77,7 +77,7 @@ def count(row: Row, name: str) -> int:
 def json_object(row: Row, name: str) -> dict[str, Any]:
     try:
         value = json.loads(row[name])
-    except ValueError:
+    except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
         raise VptError(f"{name} is not a JSON object. A spreadsheet may have cut it; use the original file.")
