@@ -31,6 +31,7 @@ _JSON_VALUE = re.compile(r"[^\s,\[\]\ufeff]")  # past line breaks, a list's mark
 _DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF", b"PAR1", b"\x89PNG", b"\xff\xd8\xff")
 _ANY_LENGTH = 2**31 - 1  # the most that `csv` takes on Windows
 _LONG_FIELD = f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters. Is a quotation mark open?"
+_CUT_SHORT = "If the file was cut short or edited, get it again as it was saved."
 _OPEN_QUOTE = "a quoted cell is not closed properly. Double each quotation mark inside a cell."
 
 Rows = Iterator[tuple[int, dict[str, str]]]  # each row's first line, and its cells by lower_snake column name
@@ -67,13 +68,11 @@ def read_lines(path: Path, file: IO[str], first: int = 1) -> Iterator[str]:
         yield line
 
 
-def read_json_objects(
-    path: Path, advice: str = "Was the file cut short, or edited?"
-) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yields each object's first line and the object, whether they follow one another or are a JSON list."""
     text, decoder = read_text(path).rstrip(), json.JSONDecoder()
     if re.match(r"\s*\[", text) and not text.endswith("]"):
-        raise line_error(path, text.count("\n") + 1, f"the JSON list is not closed. {advice}")
+        raise line_error(path, text.count("\n") + 1, f"the JSON list is not closed. {_CUT_SHORT}")
     line, start, end = 1, 0, 0
     while found := _JSON_VALUE.search(text, end):
         line += text.count("\n", start, found.start())
@@ -82,7 +81,7 @@ def read_json_objects(
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             problem = f"it is not valid JSON ({error.msg}, column {error.colno})"
-            raise line_error(path, error.lineno, f"{problem}. {advice}") from None
+            raise line_error(path, error.lineno, f"{problem}. {_CUT_SHORT}") from None
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):

@@ -9,7 +9,7 @@ import vpt
 from vpt.analysis import people_trials
 from vpt.errors import VptError
 from vpt.results.importers import import_files
-from vpt.results.importers.participant import describe_sittings, read_participant
+from vpt.results.importers.participant import read_participant, sitting_warnings
 from vpt.results.study import Study, fingerprint
 from vpt.results.table import results_table
 from vpt.tasks import avatar
@@ -57,26 +57,13 @@ def test_a_second_sitting_stays_apart_and_a_second_import_adds_nothing(tmp_path)
     }
 
 
-def test_each_person_gets_a_line_and_a_second_sitting_a_warning(tmp_path):
-    key = {name: trial.target for name, trial in STUDY.trials().items()}
-    right = [[name, key[name], ms, 1] for name, ms in zip(NAMES, (500, 700, 2900), strict=False)]
-    wrong = [[NAMES[3], "LEFT" if key[NAMES[3]] == "RIGHT" else "RIGHT", 1500, 1]]
-    late = [[NAMES[3], None, None, 1]]
-    files = [sitting(right[:1]), sitting(right + wrong), sitting(late, name="02", code="p2")]
-    results = read(tmp_path, "\n".join(files))
-    model = results[0]._replace(run=replace(results[0].run, model="a model", source="measured"))
-    assert describe_sittings([*results, model]) == [
-        "p1, avatar: 4 trials, accuracy 0.750, median time 1,100 ms.",
-        "p2, avatar: 1 trial (1 timed out, and not scored).",
-    ]
-
-    again = read(tmp_path, sitting(right[:1] + late, name="ffff0000", code="P1"))
-    line, _, warning = describe_sittings(results + again)
-    assert line == "p1, avatar: 6 trials (1 timed out, and not scored), accuracy 0.800, median time 700 ms."
-    assert warning.startswith("Warning: p1 has 2 sittings of the avatar task (0a1b2c3d, ffff0000).")
-
+def test_only_a_second_sitting_of_the_same_task_is_warned_of(tmp_path):
+    first = read(tmp_path, "\n".join([sitting(ROWS[:1]), sitting(), sitting(name="02", code="p2")]))
+    again = read(tmp_path, sitting(name="ffff0000", code="P1"))
     other_task = [result._replace(trial=replace(result.trial, task="mine")) for result in again]
-    assert not any(line.startswith("Warning") for line in describe_sittings(results + other_task))
+    people = ["human:p1", "human:P1", "human:p2"]
+    assert len(list(sitting_warnings(first + again, people))) == 1
+    assert not list(sitting_warnings(first + other_task, people))
 
 
 def test_a_labs_own_wording_is_kept(tmp_path):
@@ -93,9 +80,9 @@ def test_a_labs_own_wording_is_kept(tmp_path):
         (sitting().replace('"p1"', '"p2"'), "checksum"),
         (sitting().replace('"seed": 0', '"seed": 1'), "checksum"),
         (sitting()[:-40], "cut short"),
-        (sitting().replace('"sitting"', '"session"'), "'sitting' is missing"),
+        (sitting().replace('"sitting"', '"session"'), "it has no sitting"),
         (sitting().replace('"avatar"', '"AVATAR"'), "checksum"),
-        (sitting().replace('"responses": [', '"responses": [7, '), "not those that the site writes"),
+        (sitting().replace('"responses": [', '"responses": [7, '), "usual shape"),
         (sitting().replace('"format_version": 1', '"format_version": 2'), "Upgrade vpt"),
         ('{"rt": 3}', "not a participant's file"),
         (sitting(study=LATER), "avatar task has no version 99"),

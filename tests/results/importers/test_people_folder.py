@@ -17,22 +17,21 @@ def inbox(tmp_path):
     return tmp_path / "inbox"
 
 
-def test_a_folder_is_taken_and_each_person_is_described(inbox, tmp_path):
+def test_a_folder_is_taken_and_each_file_is_counted(inbox, tmp_path):
     said = import_files([inbox], tmp_path).splitlines()
-    accuracy = load_results(tmp_path).correct.mean()
-    each = f"avatar: 3 trials (1 timed out, and not scored), accuracy {accuracy:.3f}, median time 726 ms."
-    assert sorted(said[2:]) == [f"p1, {each}", f"p2, {each}"]
+    assert len(said) == 2 and all("3 added" in line and "1 without a reply" in line for line in said)
+    assert sorted(load_results(tmp_path).participant) == ["p1"] * 3 + ["p2"] * 3
 
 
 def test_a_second_sitting_is_warned_of_though_the_first_came_in_earlier(inbox, tmp_path):
     import_files([inbox], tmp_path)
     (tmp_path / "again.json").write_text(sitting(code="P1", name="ffffffff"))
     said = import_files([tmp_path / "again.json"], tmp_path)
-    assert "p1, avatar: 6 trials" in said and "Warning: p1 has 2 sittings" in said
-    assert "p2," not in said
+    assert "Warning: 'p1' has 2 sittings of the avatar task (0a1b2c3d, ffffffff)" in said
+    assert "Warning" not in import_files([inbox / "b.JSON"], tmp_path)
 
 
-@pytest.mark.parametrize(("kept", "cause"), [(-30, "Ask for the file again"), (0, "is empty")])
+@pytest.mark.parametrize(("kept", "cause"), [(-30, "get it again"), (0, "is empty")])
 def test_a_file_that_was_cut_off_stops_the_import(kept, cause, inbox, tmp_path):
     (inbox / "c.json").write_text(sitting(code="p3")[:kept])
     with pytest.raises(VptError, match=rf"c\.json.*{cause}"):

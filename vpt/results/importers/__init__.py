@@ -7,7 +7,6 @@ from pathlib import Path
 
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.codes import participants_of
 from vpt.results.importers import (
     batch_output,
     inspect_logs,
@@ -61,7 +60,9 @@ def import_files(
             lines = [f"{file}: {_import(file, kind, store, model, asked, people)}" for file, kind in files]
         except VptError as error:
             raise VptError(f"{error} Nothing was imported.") from None
-        return "\n".join([*lines, *_described(people, store)])
+        if people:  # an earlier sitting may have come in before
+            lines += participant.sitting_warnings(store.results(), people)
+    return "\n".join(lines)
 
 
 def read_results(path: str | Path, model: str | None = None, task: str | None = None) -> Iterator[Result]:
@@ -103,16 +104,6 @@ def _import(
     return "; ".join([f"{counts['added']:,} added ({named})", *notes]) + "."
 
 
-def _described(people: set[str], store: Store) -> list[str]:
-    """With all that is stored under their codes, since an earlier sitting may have come in before."""
-    if not people:
-        return []
-    humans = [result for result in store.results() if result.run.source == "human"]
-    codes = participants_of([*(result.run.model for result in humans), *people])
-    imported = {codes[name] for name in people}
-    return participant.describe_sittings(one for one in humans if codes[one.run.model] in imported)
-
-
 def _withdraw(store: Store, result: Result) -> None:
     """Sets aside a sample that was imported before it was invalidated. Its time tells it from a rerun."""
     key = result.run.id, result.trial.trial_id, result.reply.seconds, result.reply.output_tokens
@@ -139,22 +130,12 @@ def _files(path: Path) -> list[Path]:
         return [path]
     if (path / FILE_NAME).exists():
         return [path / FILE_NAME]
-    if logs := sorted([*path.rglob("*.eval"), *path.rglob(lmms_logs.PATTERN)]):
-        return logs
-    # All of them, if any is a participant's: one that is empty or damaged must not be passed over in silence.
-    saved = [file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() == ".json"]
-    if any(map(_is_a_participants, saved)):
-        return saved
+    logs = sorted([*path.rglob("*.eval"), *path.rglob(lmms_logs.PATTERN)])
+    if found := logs or [file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() == ".json"]:
+        return found
     raise VptError(
-        f"{path} is not a results folder, and holds no participants' files or logs of Inspect or lmms-eval. "
-        "Name the files to import."
+        f"{path} is not a results folder, and holds no logs or JSON files. Name the files to import."
     )
-
-
-def _is_a_participants(path: Path) -> bool:
-    """Told from its start, which a file that was cut short still has."""
-    with open_text(path) as text:
-        return f'"{FORMAT}"' in text.read(100)
 
 
 def _kind(path: Path) -> str:
@@ -175,8 +156,6 @@ def _kind(path: Path) -> str:
         return "table"
     if re.match(r'\s*\{\s*"version": ?\d+,\s*"status":', opening):
         return "log"  # as Inspect writes it; this saves parsing a large file twice
-    if f'"{FORMAT}"' in opening[:100]:
-        return "participant"  # even if it was cut short
     _, first = next(read_json_objects(path))
     if first.get("format") == FORMAT:
         return "participant"
