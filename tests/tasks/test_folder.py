@@ -151,6 +151,16 @@ def test_a_bad_prompts_file_says_why(text, cause, tmp_path):
         load_prompts(file)
 
 
+def test_a_prompts_file_must_be_utf_8(tmp_path):
+    with pytest.raises(vpt.VptError, match="Cannot read"):
+        load_prompts(file := tmp_path / "p.toml")
+    file.write_text('rotating.system = "Où ?"\r\n', "utf-8-sig")
+    assert load_prompts(file)["rotating.system"] == "Où ?"
+    file.write_text('rotating.system = "Où ?"', "cp1252")
+    with pytest.raises(vpt.VptError, match="Save it as UTF-8"):
+        load_prompts(file)
+
+
 def test_a_system_prompt_can_be_taken_away(tmp_path):
     (file := tmp_path / "p.toml").write_text('rotating.system = ""')
     assert load_prompts(file)["rotating.system"] == ""

@@ -12,7 +12,6 @@ from typing import Any
 from vpt.errors import VptError
 from vpt.paths import DATA
 from vpt.tasks.trial import Choices
-from vpt.textfiles import read_text
 
 Prompts = Mapping[str, str]  # dotted names, such as "rotating.test_2.visual"
 
@@ -23,7 +22,7 @@ _MAY_BE_EMPTY = {"system", "context"}  # a question still stands without these
 
 @cache
 def default_prompts() -> Prompts:
-    return dict(_flatten(tomllib.loads(read_text(DATA / "prompts.toml"))))
+    return dict(_flatten(tomllib.loads((DATA / "prompts.toml").read_text("utf-8"))))
 
 
 def load_prompts(file: str | Path | None = None) -> Prompts:
@@ -31,9 +30,13 @@ def load_prompts(file: str | Path | None = None) -> Prompts:
     defaults = default_prompts()
     if file is None:
         return defaults
-    text = read_text(Path(file))
     try:
+        text = Path(file).read_text("utf-8-sig")
         replacements = dict(_flatten(json.loads(text) if text.lstrip()[:1] == "{" else tomllib.loads(text)))
+    except OSError as error:
+        raise VptError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise VptError(f"{file} is not UTF-8, as TOML and JSON must be. Save it as UTF-8.") from None
     except ValueError as error:
         raise VptError(f"{file} is not valid TOML or JSON: {error}. Model it on data/prompts.toml.") from None
     except RecursionError:
