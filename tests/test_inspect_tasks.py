@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.make import read_results
 from vpt import load_results, tasks
 from vpt.errors import VptError
 from vpt.query.loop import MAX_TURNS
-from vpt.results.importers import import_files, read_results
+from vpt.results.importers import import_files
 
 pytestmark = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
 

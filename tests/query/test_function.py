@@ -93,7 +93,7 @@ def test_a_failed_call_is_not_scored_and_is_asked_again(fail, said, tmp_path):
     assert not summary.complete and said in str(summary)
     table = vpt.load_results(tmp_path)
     assert (table.status == "failed").sum() == table.correct.isna().sum() == 8
-    assert run(first_option, tmp_path).already_stored == 4
+    assert run(first_option, tmp_path, same_model=True).already_stored == 4
     assert "failed" not in set(vpt.load_results(tmp_path).status)
 
 
@@ -157,7 +157,6 @@ async def later(question):
         (later, {}, "async"),
         (lambda image, prompt: "", {}, "cannot be called with one argument"),
         (42, {}, "a name or a function"),
-        ("strategy:mirror", {}, "give label"),
     ],
 )
 def test_what_cannot_work_is_refused_before_a_folder_is_made(function, options, message, tmp_path):

@@ -29,7 +29,7 @@ AWKWARD = [
     "a\rb",
 ]
 AWKWARD += ["a\r\nb\n", " left ", "", " ", "None", "NA", '"', "é𝒳\u2028", "007", "x" * 200_000]
-RUN = Run("=model", "measured", {"temperature": 0.5, "prompts": {"loop.system": "a\nb"}})
+RUN = Run("=model", "measured", {"temperature": 0.5}, prompts={"loop.system": "a\nb"})
 
 
 @pytest.fixture
@@ -64,8 +64,8 @@ def results(tmp_path):
 def test_an_export_comes_back_without_loss(results, tmp_path):
     import_files([tmp_path / "a.csv"], tmp_path / "b")
     with Store(tmp_path / "b") as store:
-        assert list(store.results()) == [
-            r._replace(trial=replace(r.trial, picture_file=None)) for r in results
+        assert [(r.run.model, r.run.settings, *r[1:]) for r in store.results()] == [
+            (r.run.model, r.run.settings, replace(r.trial, picture_file=None), *r[2:]) for r in results
         ]
     again = io.TextIOWrapper(io.BytesIO(), encoding="ascii", newline="\r\n", write_through=True)
     export(tmp_path / "b", again)
@@ -85,7 +85,7 @@ def test_importing_into_the_same_folder_changes_nothing(results, tmp_path):
 def test_a_run_on_own_pictures_resumes_from_what_was_imported(results, tmp_path, source):
     import_files([tmp_path / source], tmp_path / "b")
     with Store(tmp_path / "b") as store:
-        assert [store.reply(r.run, r.trial) for r in results] == [r.reply for r in results]
+        assert [store.reply(store.placed(r)[1], r.trial) for r in results] == [r.reply for r in results]
 
 
 def test_no_cell_is_a_formula(results, tmp_path):

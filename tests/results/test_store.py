@@ -23,7 +23,8 @@ def test_a_result_comes_back_whole(tmp_path):
     reply = Reply(" None\n", "because", "", "", "v1", 10, 2, 3, 99, 0.25, 1.5, "[]")
     add(tmp_path, reply)
     with Store(tmp_path) as store:
-        assert list(store.results()) == [Result(RUN, TRIAL, reply)]
+        ((run, *rest),) = store.results()
+    assert (run.name, run.settings, rest) == ("m", RUN.settings, [TRIAL, reply, False, False])
 
 
 def test_a_reply_replaces_a_failure_and_nothing_replaces_a_reply(tmp_path):
@@ -58,7 +59,7 @@ def test_scoring_is_done_afresh_by_either_rule(tmp_path):
 def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
     add(tmp_path, Reply("LEFT"))
     file = tmp_path / "results.sqlite"
-    sqlite3.connect(file).execute("PRAGMA user_version = 2").connection.close()
+    sqlite3.connect(file).execute("PRAGMA user_version = 3").connection.close()
     before = file.read_bytes()
     for use in (lambda: vpt.load_results(tmp_path), lambda: vpt.run("strategy:guess", results=tmp_path)):
         with pytest.raises(vpt.VptError, match="newer vpt"):
@@ -90,4 +91,4 @@ def test_a_trial_that_was_rolled_back_is_written_again(tmp_path):
         with pytest.raises(vpt.VptError, match="new trial_id"):
             store.add([result, result._replace(trial=replace(TRIAL, prompt="Which?"))])
         store.add([result])
-        assert list(store.results()) == [result]
+        assert [one[1:] for one in store.results()] == [result[1:]]

@@ -52,10 +52,9 @@ def test_a_run_goes_on_with_the_version_that_it_began_on(store):
 
 
 def test_two_versions_are_kept_apart_and_the_first_command_still_asks_nothing(store):
-    (note,) = run(store, limit=2, task_version=2).notes
-    assert note.startswith("This run renames strategy:egocentric to strategy:egocentric (task_version=1)")
+    run(store, limit=2, task_version=2)
     assert run(store).already_stored == 4
-    first, second = (f"{MODEL} (task_version={n})" for n in (1, 2))
+    first, second = MODEL, f"{MODEL} (task_version=2)"
     assert versions(store) == {first: "v1 v1 v1 v1", second: "v2 v2"}
     with pytest.raises(VptError, match="no trial in common"):
         compare(vpt.load_results(store), first, second)
@@ -94,7 +93,7 @@ def test_ids_of_either_version_import(tmp_path):
     rows = [{"trial_id": str(key), "model": "m", "reply": tasks.make_trial(key).target} for key in keys]
     (tmp_path / "replies.json").write_text(json.dumps(rows))
     import_files([tmp_path / "replies.json"], tmp_path)
-    assert versions(tmp_path) == {"m (task_version=1)": "v1", "m (task_version=2)": "v2"}
+    assert versions(tmp_path) == {"m": "v1", "m (task_version=2)": "v2"}
 
 
 @pytest.mark.filterwarnings("ignore:No consent text")

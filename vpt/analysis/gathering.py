@@ -1,7 +1,7 @@
 """The trials that a notebook shows: the user's own, the shipped recordings, and strategies' expectations."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from vpt.analysis.names import PEOPLE, ordered, pooled_names
 from vpt.analysis.proportions import bin_names, pictures
 from vpt.errors import VptError, require_choice
 from vpt.paths import DATA
-from vpt.results.loading import stored_results
+from vpt.results.loading import load_results
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import RESULT_COLUMNS, results_table
@@ -41,9 +41,7 @@ def gather(
     unless `failed` is set. So are the trials that only the `screen` preset asked, unless `screen` is: they
     were chosen for being hard. Adds the columns `recorded` and `picture`.
     """
-    shipped = list(recordings(task)) if recorded else []
-    table = results_table([*shipped, *(stored_results(results, task) if results else [])], scoring)
-    table["recorded"] = table.index < len(shipped)
+    table = _loaded(task, results, scoring, recorded)
     table["model"] = _names(table)
     kept = table["recorded"] | matching(table, only)
     if not failed:
@@ -70,12 +68,12 @@ def own_trials(
     Failed calls and `screen` trials stay in. Simulated strategies do only if a glob in `only` names them.
     `recorded` adds the shipped recordings.
     """
-    shipped = list(recordings()) if recorded else []
-    table = results_table([*shipped, *(stored_results(results) if results else [])], scoring)
+    table = _loaded(None, results, scoring, recorded)
+    is_shipped = table.pop("recorded")
     table["model"] = pooled_names(table)
     kept = table.index.isin(chosen(table, only).index)
     if results:
-        kept |= table.index < len(shipped)
+        kept |= is_shipped
     if not set(tasks.as_list(only)) - {"*"}:
         kept &= table["source"] != "simulated"
     if not kept.any():
@@ -162,15 +160,20 @@ def expected(keys: Iterable[TrialId]) -> pd.DataFrame:
     return table.assign(total=weights, correct=table["correct"].astype(float) * weights)
 
 
-def recordings(task: str | None = None) -> Iterator[Result]:
-    """The real replies in data/recorded, named so that a user's run of the same model stays apart."""
-    for name in tasks.TASKS:
-        if task in (None, name):
-            renamed: dict[str, Run] = {}
-            for result in stored_results(DATA / "recorded" / f"{name}.csv.gz"):
-                if result.run.id not in renamed:
-                    renamed[result.run.id] = replace(result.run, model=RECORDED[result.run.model])
-                yield result._replace(run=renamed[result.run.id])
+def _loaded(task: str | None, results: str | Path | None, scoring: str, recorded: bool) -> pd.DataFrame:
+    """Loads the results, after the shipped recordings if `recorded`. Those keep apart under other names."""
+    tables = []
+    for name in [name for name in tasks.TASKS if recorded and task in (None, name)]:
+        table = load_results(DATA / "recorded" / f"{name}.csv.gz", scoring)
+        for model, shown in RECORDED.items():
+            table[["model", "model_name"]] = table[["model", "model_name"]].replace(
+                re.escape(model), shown, regex=True
+            )
+        tables.append(table.assign(recorded=True))
+    own = load_results(results, scoring, task=task) if results else results_table([], scoring)
+    return pd.concat(
+        [*tables, own.assign(recorded=False)] if len(own) or not tables else tables, ignore_index=True
+    )
 
 
 def recorded_model(name: str) -> str:

@@ -9,7 +9,19 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from vpt import __version__
-from vpt.cli import compare, diagnose, experiment, export, importing, report, reproduce, run, score, stimuli
+from vpt.cli import (
+    compare,
+    diagnose,
+    experiment,
+    export,
+    importing,
+    report,
+    reproduce,
+    run,
+    runs,
+    score,
+    stimuli,
+)
 from vpt.errors import VptError
 
 __all__: list[str] = []
@@ -18,6 +30,7 @@ _COMMANDS = {
     "reproduce": (reproduce, "write every figure and table of both papers, and the report"),
     "stimuli": (stimuli, "write pictures and metadata.csv"),
     "run": (run, "ask a model the trials that it has not yet answered"),
+    "runs": (runs, "list, rename or remove the runs of a results folder"),
     "export": (export, "write the results table as CSV on standard output"),
     "import": (importing, "add results from files or other results folders, scored afresh"),
     "score": (score, "give each model's accuracy on test trials, beside what to read it against"),

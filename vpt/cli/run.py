@@ -19,6 +19,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--label", metavar="NAME", help="what results call this model with these settings, for good"
     )
+    sub.add_argument("--same-model", action="store_true", help="go on after a harmless edit to a function")
     add_results_flag(sub)
     trials = add_trial_flags(sub, (*PRESETS, "adaptive"))
     trials.add_argument(

@@ -12,12 +12,13 @@ from vpt.query.hosted import Hosted
 from vpt.query.models import open_model
 from vpt.query.options import Options
 from vpt.query.pace import Pace
+from vpt.query.resume import Resume
 from vpt.results.reply import Reply
 from vpt.results.store import Store
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import Trial
 
-OPTIONS = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body", "label")
+OPTIONS = ("base_url", "api", "protocol", "temperature", "reasoning_effort", "extra_body")
 
 
 def probe_id(trial: Trial) -> str:
@@ -54,9 +55,10 @@ def ask_again(
         model = f"{model}@{settings['revision']}"
     wording = {**default_prompts(), **settings.get("prompts", {})}
     asked, probe = open_model(model, options, wording), replace(trial, trial_id=probe_id(trial))
-    plan, pace = Plan(asked, [probe], wording, "probes"), pace or Pace()
-    run = plan.run_of(probe)
-    with Store(folder, create=True) as store, store.claims.hold(f"{run.id} {probe.trial_id}", pace.sleep):
+    plan, pace = Plan(asked, [probe], wording, "probes", label=settings.get("label", "")), pace or Pace()
+    with Store(folder, create=True) as store:
+        plan.name_runs(Resume(store), save=False)
+        run = plan.run_of(probe)
         if pending := plan.start(probe, store):
 
             def keep(turns: list[Any]) -> None:

@@ -15,8 +15,8 @@ _SWITCH = (int, "True or False")
 # Numbers are checked with their ranges, elsewhere.
 _KINDS: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(["results", "stimuli", "prompts", "write_requests"], (_PATH, "a path")),
-    **dict.fromkeys(["dry_run", "batch", "progress"], _SWITCH),
-    "name": (str, "text"),
+    **dict.fromkeys(["dry_run", "batch", "progress", "same_model"], _SWITCH),
+    **dict.fromkeys(["name", "label"], (str, "text")),
     "preset": (str | Rounds, "text"),
     "shard": (str, "text, such as '2/8'"),
     "task_version": (int, "a whole number"),

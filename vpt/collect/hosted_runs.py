@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from vpt.collect.plan import Item, Plan, id_of
+from vpt.collect.plan import Item, Plan, id_of, pending_costs
 from vpt.query.hosted import Hosted
 from vpt.results.store import Store
 
@@ -42,7 +42,7 @@ def count_unfinished(plan: Plan, items: Iterable[Item], store: Store) -> None:
     for item in items:
         run = plan.run_of(item)
         if run.id not in begun:
-            begun[run.id] = store.pending_costs(run)
+            begun[run.id] = pending_costs(store, run)
         if cost := begun[run.id].get(id_of(item)):
             costs.append(cost)
     if costs:

@@ -11,6 +11,7 @@ from vpt import tasks
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.query.models import Model
+from vpt.query.resume import Resume
 from vpt.query.room import limit_after
 from vpt.results.reply import Reply
 from vpt.results.screening import screen_only
@@ -35,24 +36,26 @@ class _Kind(NamedTuple):
     task: str
     outside: bool
     variant: Choices
+    version: int | None
 
 
 def _kind_of(item: Item) -> _Kind:
     if isinstance(item, Trial):
-        return _Kind(item.task, True, variant_in(item.trial_id))
-    return _Kind(item.task, False, item.variant)
-
-
-def _plain_kind(kind: _Kind) -> _Kind:
-    """That of the trials which a folder edits, or which a variant changes."""
-    return kind._replace(outside=False) if kind.outside else kind._replace(variant=())
+        return _Kind(item.task, True, variant_in(item.trial_id), version_in(item.trial_id))
+    return _Kind(item.task, False, item.variant, item.version)
 
 
 class Plan:
     def __init__(
-        self, model: Model, items: Sequence[Item], prompts: Prompts, stimuli: str = "", screen: bool = False
+        self,
+        model: Model,
+        items: Sequence[Item],
+        prompts: Prompts,
+        stimuli: str = "",
+        screen: bool = False,
+        label: str = "",
     ) -> None:
-        self.model, self._all_screen = model, screen
+        self.model, self._all_screen, self._label = model, screen, label
         self._screen_ids = screen_only(map(id_of, items)) if stimuli else set()
         self._prompts, self._stimuli, self._lock = prompts, stimuli, threading.Lock()
         self._notes = [HARD] if screen or self._screen_ids else []
@@ -66,29 +69,23 @@ class Plan:
     def _take(self, items: Sequence[Item]) -> None:
         self.items = items
         self._runs = {kind: self._run(kind) for kind in dict.fromkeys(map(_kind_of, items))}
-        self._plain_runs = {kind: self._run(_plain_kind(kind)) for kind in self._runs}
+        self._donors: dict[_Kind, Run | None] = {}
         self._start_counting()
 
     def _start_counting(self) -> None:
-        name, variants = self.model.name, {kind.variant for kind in self._runs}
-        if len(variants) == 1 and (variant := variants.pop()):
-            name += f" ({variant_name(variant)})"
+        name = " and ".join(dict.fromkeys(run.name for run in self._runs.values())) or self.model.name
         self.summary = Summary(name, self.model.source, len(self.items), notes=list(self._notes))
         self.summary.requested = getattr(self.model, "requested", "")
         self.costs: list[float] = []  # of the trials that earlier calls have answered or started
         if self.model.price is not None:
             self.summary.cost = 0.0
 
-    def go_on(self, store: Store, select: Callable[..., Sequence[Item]]) -> None:
+    def go_on(self, resume: Resume, select: Callable[..., Sequence[Item]]) -> None:
         """Selects again, from the version of each task on which this run, or one it pairs with, began."""
         earlier = {}
         for kind, run in self._runs.items():
-            task, plain = tasks.get(kind.task), self._run(kind._replace(variant=()))
-            older = [old.version for old in task.earlier if offers(old, kind.variant)]
-            varied = [other for other in store.runs(run.model, task.name) if _unvaried(other) == plain]
-            begun = (store.first_trial(one, task.name) for one in (run, plain, *varied))
-            first = next(filter(None, begun), None) if older else None
-            if first and (version := version_in(first)) in older:
+            task, version = tasks.get(kind.task), resume.begun_version(run)
+            if version in [old.version for old in task.earlier if offers(old, kind.variant)]:
                 earlier[task.name] = version
                 self._notes.append(
                     f"This run began on version {version} of the {task.name} task, and goes on with it. "
@@ -96,6 +93,15 @@ class Plan:
                 )
         if earlier:
             self._take(select(version=earlier))
+
+    def name_runs(self, resume: Resume, save: bool) -> None:
+        if self._runs:
+            self._runs = dict(zip(self._runs, resume.named(list(self._runs.values())), strict=True))
+        self._donors = {kind: resume.donor(run) for kind, run in self._runs.items()}
+        self._notes += resume.notes
+        self._start_counting()
+        if save:
+            resume.save(self._runs.values())
 
     def run_of(self, item: Item) -> Run:
         return self._runs[_kind_of(item)]
@@ -108,9 +114,13 @@ class Plan:
         self._start_counting()
         self.summary.results = str(store.file.parent)
         runs = {run.id: run for run in self._runs.values()}
-        stored = {key: store.screen_flags(run) for key, run in runs.items()}
-        started = {key: store.pending_costs(run) for key, run in runs.items()}
-        aside = {key: store.set_aside_costs(run) for key, run in runs.items()}
+        stored = {
+            key: dict(store.execute("SELECT trial_id, screen FROM results WHERE run = ?", key))
+            for key in runs
+        }
+        started = {key: pending_costs(store, run) for key, run in runs.items()}
+        query = "SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY trial_id"
+        aside = {key: dict(store.execute(query, key)) for key in runs}
         missing, failed = [], []
         for item in self.items:
             run, trial_id = self.run_of(item), id_of(item)
@@ -119,6 +129,11 @@ class Plan:
             if trial_id in stored[run.id]:
                 trial, reply = self._stored(item, store)
                 if reply is None or reply.text is None:
+                    self.summary.cost = (
+                        (self.summary.cost or 0) + aside[run.id][trial_id]
+                        if trial_id in aside[run.id]
+                        else self.summary.cost
+                    )
                     failed.append(item)
                     continue
                 reply, again = self._priced(reply), self.worth_asking(reply)
@@ -134,9 +149,6 @@ class Plan:
                     continue
             missing.append(item)
         self._mention_namesake_stimuli(stored)
-        self._mention_pictures_sent_unchanged(store)
-        if not any(stored.values()):
-            self._mention_other_settings(store)
         return missing + failed  # last, so that trials which can never succeed hold up no others
 
     def count_failures(self, missing: Sequence[Item], store: Store) -> None:
@@ -160,7 +172,7 @@ class Plan:
         if self.worth_asking(reply) and (shared := self._plain_reply(item, store)):
             reply = shared
             if may_write:
-                store.add([Result(run, trial, shared, fresh.screen)])
+                store.add([Result(run, trial, shared, fresh.screen, copied=True)])
         if reply and not self.worth_asking(reply):
             self._count(trial, reply, stored=True)
             return None
@@ -191,13 +203,16 @@ class Plan:
     def _plain_reply(self, item: Item, store: Store) -> Reply | None:
         """The plain run's reply to a trial that a folder or a variant leaves alone. Its cost stays there."""
         kind = _kind_of(item)
-        if not kind.outside and not kind.variant:
+        if not (plain := self._donors.get(kind)):
             return None
-        plain, plain_id = self._plain_runs[kind], id_of(item) if kind.outside else twin_of(id_of(item))
+        plain_id = id_of(item) if plain.variant == self.run_of(item).variant else twin_of(id_of(item))
         if not store.execute("SELECT 1 FROM results WHERE run = ? AND trial_id = ?", plain.id, plain_id):
             return None
-        trial, twin = self.trial(item), tasks.make_trial(plain_id, self._prompts)
-        if not (is_unedited(trial, self._prompts) if kind.outside else _shown(trial) == _shown(twin)):
+        trial, is_same = self.trial(item), plain.asks_as(self.run_of(item))
+        twin = trial if is_same else tasks.make_trial(plain_id, self._prompts)
+        if not is_same and not (
+            is_unedited(trial, self._prompts) if kind.outside else _shown(trial) == _shown(twin)
+        ):
             return None
         reply = store.reply(plain, twin)
         if reply is None or self.worth_asking(reply):
@@ -232,12 +247,14 @@ class Plan:
 
     def _run(self, kind: _Kind) -> Run:
         settings: dict[str, Any] = self.model.settings(kind.task)
-        further = {
+        further: dict[str, Any] = {
             "prompts": changed_in_use(self._prompts, kind.task, settings.get("protocol"), kind.variant),
             "stimuli": self._stimuli if kind.outside else "",
             "variant": variant_name(kind.variant),
         }
-        return Run(self.model.name, self.model.source, settings | {k: v for k, v in further.items() if v})
+        further |= {"label": self._label, "code": getattr(self.model, "code", "")}
+        stored = {"task": kind.task, "task_version": kind.version}
+        return Run.from_settings(self.model.name, self.model.source, settings | further, **stored)
 
     def _mention_namesake_stimuli(self, stored: dict[str, dict[str, int]]) -> None:
         named = {item.trial_id for item in self.items if isinstance(item, Trial)}
@@ -248,48 +265,23 @@ class Plan:
                 "If they are a different set, rename this folder or use another results folder."
             )
 
-    def _mention_pictures_sent_unchanged(self, store: Store) -> None:
-        """Release a7c8c4d sent a file as it was, transparent or on its side."""
-        changed = {
-            (self.run_of(item).id, item.trial_id)
-            for item in self.items
-            if isinstance(item, Trial) and PICTURE_CHANGES in item.conditions
-        }
-        sent_unchanged = sum(
-            (run.id, trial.trial_id) in changed and PICTURE_CHANGES not in trial.conditions
-            for run, trial, reply, _ in (store.results() if changed else ())
-            if reply.text is not None
-        )
-        if sent_unchanged:
-            self.summary.notes.append(
-                f"{sent_unchanged:,} stored replies are to pictures that an earlier release sent as they "
-                "were saved, so the model may have seen them black, white or turned. To ask them as a person "
-                "sees them, use another results folder."
-            )
-
-    def _mention_other_settings(self, store: Store) -> None:
-        for kind, run in sorted(self._runs.items()):
-            task = kind.task
-            for other in store.runs(run.model, task):
-                if other == self._plain_runs[kind]:
-                    continue
-                names = sorted({*run.settings, *other.settings})
-                differing = [name for name in names if run.settings.get(name) != other.settings.get(name)]
-                note = (
-                    f"The folder also has {task} replies of this model with other settings "
-                    f"({', '.join(differing)}). They are kept apart, and not reused."
-                )
-                if differing and "variant" not in differing and note not in self.summary.notes:
-                    self.summary.notes.append(note)
-
-
-def _unvaried(run: Run) -> Run:
-    return replace(run, settings={name: value for name, value in run.settings.items() if name != "variant"})
-
 
 def _shown(trial: Trial) -> tuple[str, str, str]:
     """A variant that changes a picture also changes its name."""
     return trial.system, trial.prompt, trial.file_name
+
+
+def pending_costs(store: Store, run: Run) -> dict[str, float]:
+    with store.reading():
+        begun = {
+            trial_id: json.loads(turns)
+            for trial_id, turns in store.execute("SELECT trial_id, turns FROM pending WHERE run = ?", run.id)
+        }
+        return {
+            trial_id: sum(turn.get("cost") or 0 for turn in turns)
+            for trial_id, turns in begun.items()
+            if turns
+        }
 
 
 def shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:

@@ -8,23 +8,21 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from vpt import tasks
-from vpt.collect import live, mistaken
+from vpt.collect import live
 from vpt.collect.arguments import check_arguments
-from vpt.collect.as_given import keep_stored_settings
 from vpt.collect.batch import write_request_files
 from vpt.collect.batch_api import run_batches
 from vpt.collect.estimate import estimate
 from vpt.collect.in_process import ask_in_process
-from vpt.collect.labelling import Labelling, label_of
 from vpt.collect.plan import HARD, Item, Plan, shard_of
-from vpt.collect.revisions import go_on_with_revision
 from vpt.collect.rounds import Rounds, ask_in_rounds, estimate_rounds, refuse
 from vpt.collect.summary import Summary
 from vpt.errors import VptError
 from vpt.query.function import Question
 from vpt.query.hosted import Hosted
-from vpt.query.models import Model, labelled, open_given
+from vpt.query.models import open_given
 from vpt.query.options import Options, require_count, require_number
+from vpt.query.resume import Resume
 from vpt.results.stimulus_folder import read_folder
 from vpt.results.store import FILE_NAME, Store
 from vpt.tasks import variants
@@ -35,6 +33,8 @@ def run(
     model: str | Callable[[Question], str],
     *,
     name: str | None = None,
+    label: str | None = None,
+    same_model: bool = False,
     task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
     preset: str | Rounds = "quick",
     seed: int = 0,
@@ -105,20 +105,15 @@ def run(
         )
     if write_requests:
         options["api"] = options.get("api") or "chat"  # vLLM's batch runner takes no other
-    asked = open_given(model, name, Options(**options), wording)
-
-    def plan_for(model: Model) -> Plan:
-        return Plan(model, shard_of(found, shard), wording, stimuli_name, bool(rounds) or preset == "screen")
-
-    plan = plan_for(asked)
+    asked, label = open_given(model, name, label, Options(**options), wording)
+    plan = Plan(
+        asked, shard_of(found, shard), wording, stimuli_name, bool(rounds) or preset == "screen", label
+    )
     _check_money(plan, max_cost, batch or bool(write_requests), options.get("extra_body") or {})
     if batch and asked.price:
         asked.price = asked.price.halved()
 
-    called = label_of(plan)
-
     def summary() -> Summary:
-        plan.summary.model = called or plan.summary.model
         if rounds and (dry_run or plan.summary.verdict):  # no accuracy is shown
             plan.summary.notes.remove(HARD)
         elif rounds:
@@ -126,31 +121,18 @@ def run(
         plan.summary.notes += notes
         return plan.summary
 
-    def resumed(plan: Plan, store: Store) -> tuple[Plan, str | None]:
-        """The plan under the label and the task versions that the store already has for it, and its name."""
-        if note := go_on_with_revision(plan.model, store, remember=not dry_run):
-            notes.append(note)
-            plan = plan_for(plan.model)
-        if keep_stored_settings(plan, store):
-            plan = plan_for(plan.model)
-        if stimuli is None and task_version is None:
-            plan.go_on(store, select)
-        labelling = Labelling(plan, store)
-        if label := labelling.label_in_use():
-            notes.append(f"These settings are labelled {label}, so the run goes on under that label.")
-            return resumed(plan_for(labelled(plan.model, label)), store)
-        notes.extend(labelling.settle())
-        notes.extend(mistaken.reopen(plan, store, dry_run))
-        return plan, labelling.name
+    def resume(store: Store) -> None:
+        with store.transaction("DEFERRED" if dry_run else "IMMEDIATE"):
+            stored = Resume(store, same_model)
+            if stimuli is None and task_version is None:
+                plan.go_on(stored, select)
+            plan.name_runs(stored, save=not dry_run)
 
     folder = Path(results)
     has_store = folder.is_file() or (folder / FILE_NAME).exists()
     if dry_run:
-        with Store(folder) if has_store else nullcontext() as kept:
-            if kept:
-                if any(run.label for run in kept.all_runs().values()) or label_of(plan):
-                    kept.rehearse()  # labelling stored replies is a write
-                plan, called = resumed(plan, kept)
+        with Store(folder if has_store else None) as kept:
+            resume(kept)
             if rounds:
                 plan.summary.estimate = estimate_rounds(rounds, plan, kept)
             else:
@@ -159,7 +141,7 @@ def run(
     if isinstance(asked, Hosted) and not has_store and not write_requests:
         asked.service.require_key()  # before a folder is made
     with Store(folder, create=True) as store:
-        plan, called = resumed(plan, store)
+        resume(store)
         try:
             if write_requests:
                 write_request_files(plan, store, Path(write_requests))

@@ -67,7 +67,7 @@ def is_probe_of(original: Row, stored: Row) -> bool:
 def differences(original: Row, stored: Row) -> list[str]:
     """The settings in which a stored probe is not of this row's run, but of another run of its model."""
     ours, theirs = _as_sent(original), _as_sent(stored)
-    return [name for name in (*OPTIONS, "prompts", "revision") if ours.get(name) != theirs.get(name)]
+    return [name for name in (*OPTIONS, "label", "prompts", "revision") if ours.get(name) != theirs.get(name)]
 
 
 def _settings(row: Row) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 import inspect
 import os
 import sys
+import textwrap
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
@@ -17,6 +19,7 @@ from vpt.errors import VptError
 from vpt.query.catalogue import Price
 from vpt.query.shown import image_of
 from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
+from vpt.results.run import short_hash
 from vpt.tasks.trial import Trial
 
 API = "python"  # in a run's settings, since its name may be anything
@@ -42,6 +45,7 @@ class FunctionModel:
     def __init__(self, function: Callable[[Question], str], name: str) -> None:
         _require_usable(function, name)
         self.name, self._function = name, function
+        self.code = _source_hash(function)
         self.last_exception: Exception | None = None
 
     def settings(self, task: str) -> dict[str, Any]:
@@ -86,6 +90,19 @@ def find_function(address: str) -> Callable[[Question], str]:
         return attrgetter(attribute)(imported)
     except AttributeError:
         raise VptError(f"The module {module} has no {attribute!r}. Check the function's name.") from None
+
+
+def _source_hash(function: Callable[..., Any]) -> str:
+    """A hash of the source of a function, or of a callable object's class. Empty if there is no source."""
+    while isinstance(function, partial):
+        function = function.func
+    try:
+        source = inspect.getsource(
+            function if inspect.isroutine(inspect.unwrap(function)) else type(function)
+        )
+    except (OSError, TypeError):
+        return ""
+    return short_hash(textwrap.dedent(source).strip())[:8]
 
 
 def _require_usable(function: Callable[..., Any], name: str) -> None:

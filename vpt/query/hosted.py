@@ -57,21 +57,16 @@ class Hosted:
         # OpenAI's reasoning models reject max_tokens, and Ollama silently ignores its successor.
         openai_style = catalogue.reasons(name) or catalogue.entry(name) or not elsewhere
         self._chat_limit = "max_completion_tokens" if openai_style else "max_tokens"
-        self.stored_as_given: set[str] = set()  # tasks whose stored run has `given_settings`
         self.seen: dict[str, None] = {}  # what the server has done that the user should know, in order
 
     def settings(self, task: str) -> dict[str, Any]:
         """Those that are sent. The token limit is not among them: it changes no reply that fits within it."""
         settings = self.given_settings(task)
-        if task in self.stored_as_given:
-            return settings
-        extra = dict(settings.pop("extra_body", {}))
-        for name in self._named_provider.rejects if self._named_provider else ():
-            settings.pop(name, None)
-        for name in SAMPLING:
-            if name in extra and extra[name] is None and settings.pop(name, None) is None:
-                del extra[name]  # leaving out what this task never sends makes no other run
-        return settings | _given({"extra_body": extra or None})
+        extra = settings.pop("extra_body", {})
+        unsent = [name for name in SAMPLING if name in extra and extra[name] is None]
+        settings |= dict.fromkeys([*unsent, *(self._named_provider.rejects if self._named_provider else ())])
+        extra = {name: value for name, value in extra.items() if name not in unsent}
+        return _given(settings | {"extra_body": extra or None})
 
     def given_settings(self, task: str) -> dict[str, Any]:
         """The paper's and the user's, whether or not they are sent."""

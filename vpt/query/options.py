@@ -25,7 +25,6 @@ class Options:
     price: str | None = None
     timeout: float = 600
     server_name: str | None = None
-    label: str | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):

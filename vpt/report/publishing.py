@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vpt.results.loading import stored_results
+from vpt.results.importers import import_into
 from vpt.results.store import Store
 
 
@@ -13,7 +13,7 @@ def as_folder(results: Path, scratch: Path) -> str:
     """Says now, and once, if they cannot be read. A file is read into a store, which opens much faster."""
     if results.is_file():
         with Store(scratch / "results", create=True) as store:
-            store.add(stored_results(results))
+            import_into(store, results)
         return str(scratch / "results")
     with Store(results):
         return str(results.resolve())

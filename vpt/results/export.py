@@ -1,26 +1,26 @@
 """The results table as CSV that a spreadsheet opens safely and `vpt import` reads back without loss."""
 
 import io
-import json
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
 from vpt.errors import VptError
-from vpt.results.importers.stored import read_store
-from vpt.results.table import results_table
+from vpt.results.loading import open_results
+from vpt.results.table import CONDITIONS, stored_table
 from vpt.textfiles import defuse
 
 
 def export(results_folder: str | Path, file: IO[str] | str | Path) -> None:
     """Writes every result to an open text file, or to a path."""
-    results = list(read_store(Path(results_folder)))
-    table = results_table(results)
-    # A column cannot tell 1 from "1", nor a condition that is empty from one that a trial does not have.
-    conditions = [json.dumps(r.trial.conditions, separators=(",", ":")) for r in results]
-    # The last column is never empty, so a file that was cut off cannot pass for a whole one.
-    table = table.drop(columns="screen").assign(trial_conditions=conditions, screen=table.screen)
+    with open_results(results_folder) as store:
+        table = stored_table(store, "careful", None, conditions=True)
+    # A column cannot tell 1 from "1", so the conditions are also kept as JSON. The last column is never
+    # empty, so a file that was cut off cannot pass for a whole one.
+    table = table.reindex(
+        columns=[*table.columns.difference([CONDITIONS, "screen"], sort=False), CONDITIONS, "screen"]
+    )
     if isinstance(file, str | Path):
         try:
             with open(file, "w", encoding="utf-8", newline="") as opened:

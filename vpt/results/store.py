@@ -1,85 +1,32 @@
 """The results folder: one SQLite file, in which each reply is safe from the moment it is added.
 
 It uses a rollback journal, not a write-ahead log, so that the one file is always the whole store and can be
-copied, shared between runs, or read from a read-only disk. docs/results.md describes the format.
+copied, shared between runs, or read from a read-only disk.
 """
 
-import hashlib
 import json
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from vpt.errors import VptError
+from vpt.results import schema
 from vpt.results.claims import Claims
 from vpt.results.database import Database, storable
+from vpt.results.names import Runs, is_same_run
 from vpt.results.reply import Reply
-from vpt.tasks.trial import Trial
+from vpt.results.run import Result, Run, short_hash
+from vpt.results.schema import REPLY_COLUMNS
+from vpt.tasks.trial import Trial, version_in
 
 FILE_NAME = "results.sqlite"
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"vptR")
-_REPLY_FIELDS = [field.name for field in fields(Reply)]
-_REPLY_TYPES = [field.type for field in fields(Reply)]
-_REPLY_COLUMNS = ", ".join(_REPLY_FIELDS)
-
-_RESULT = """
-    run TEXT NOT NULL REFERENCES runs, trial_id TEXT NOT NULL, trial TEXT NOT NULL REFERENCES trials,
-    digest TEXT NOT NULL, screen INTEGER NOT NULL,
-    text TEXT, reasoning TEXT, ending TEXT, error TEXT, model_version TEXT,
-    input_tokens INTEGER, cached_tokens INTEGER, output_tokens INTEGER, max_tokens INTEGER,
-    cost REAL, seconds REAL, transcript TEXT"""
-_SCHEMA = [
-    """CREATE TABLE runs (
-        id TEXT PRIMARY KEY, model TEXT NOT NULL, source TEXT NOT NULL, settings TEXT NOT NULL)""",
-    "CREATE TABLE trials (id TEXT PRIMARY KEY, task TEXT NOT NULL, row TEXT NOT NULL)",
-    f"CREATE TABLE results ({_RESULT}, PRIMARY KEY (run, trial_id))",
-    f"CREATE TABLE set_aside ({_RESULT})",
-    "CREATE INDEX set_aside_by_trial ON set_aside (run, trial_id)",
-    """CREATE TABLE pending (
-        run TEXT NOT NULL REFERENCES runs, trial_id TEXT NOT NULL, trial TEXT NOT NULL REFERENCES trials,
-        screen INTEGER NOT NULL, turns TEXT NOT NULL, max_tokens INTEGER, batch TEXT,
-        PRIMARY KEY (run, trial_id))""",
-    "CREATE TABLE batches (token TEXT PRIMARY KEY, state TEXT NOT NULL)",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-]
-
-
-@dataclass(frozen=True)
-class Run:
-    """Who answered, and every setting that could change an answer."""
-
-    model: str
-    source: str  # measured, simulated or human
-    settings: dict[str, Any]
-
-    @cached_property
-    def settings_json(self) -> str:
-        return json.dumps(self.settings, sort_keys=True)
-
-    @cached_property
-    def id(self) -> str:
-        return _hash(json.dumps([self.model, self.source, self.settings_json]))[:12]
-
-    @property
-    def label(self) -> str | None:
-        label = self.settings.get("label")
-        return str(label) if label else None
-
-    def with_label(self, label: str | None) -> "Run":
-        settings = {name: value for name, value in self.settings.items() if name != "label"}
-        return Run(self.model, self.source, settings | ({"label": label} if label else {}))
-
-
-class Result(NamedTuple):
-    run: Run
-    trial: Trial
-    reply: Reply
-    screen: bool = False  # asked only by the `screen` preset
+BACKUP_NAME = "results.format-1.sqlite"  # lasts only while a migration is under way
+_REPLY_FIELDS = fields(Reply)
+_TRIAL_FIELDS = {field.name for field in fields(Trial)}
+_ONE = "WHERE run = ? AND trial_id = ?"
 
 
 class Pending(NamedTuple):
@@ -94,23 +41,20 @@ class Pending(NamedTuple):
 
 
 class Store(Database):
-    """Safe to share between threads and between processes."""
+    """Safe to share between threads and between processes.
 
-    def __init__(self, folder: str | Path, *, create: bool = False) -> None:
-        path = Path(folder)
-        file = path if path.is_file() and path.suffix == ".sqlite" else path / FILE_NAME
-        self.claims = Claims(file.parent)
-        self._registered: dict[int, tuple[Trial, str, str]] = {}  # in the transaction under way
-        if path.exists() and not path.is_dir() and path != file:
-            raise VptError(f"{path} is a file, not a results folder. Give a folder.")
-        if not create and not file.exists():
-            raise VptError(
-                f"{path} is not a results folder: it has no {FILE_NAME}. "
-                "Give the folder that `vpt run` or `vpt import` wrote to."
-            )
+    `create` opens it for writing, and makes or migrates it if need be. Otherwise the file is never changed.
+    A `folder` of None is a temporary store.
+    """
+
+    def __init__(self, folder: str | Path | None, *, create: bool = False) -> None:
+        file = None if folder is None else _file_in(Path(folder), create)
+        self._runs = Runs()
+        self._runs_as_of: tuple[int, int] | None = None
         super().__init__(file)
+        self.claims = Claims(self.file.parent)
         try:
-            self._check_format(create)
+            self._check_format(create or file is None)
         except BaseException:
             self.close()
             raise
@@ -122,6 +66,15 @@ class Store(Database):
         self.close()
         self.claims.close()
 
+    @property
+    def runs(self) -> dict[int, Run]:
+        """By their keys, in the order stored."""
+        with self.transaction("DEFERRED"), self.reading():
+            self.execute("SELECT 1 FROM runs LIMIT 1")  # so that no other process writes from here on
+            if (state := (self.pragma("data_version"), self.rollbacks)) != self._runs_as_of:
+                self._runs, self._runs_as_of = schema.read_runs(self), state
+            return self._runs.by_key
+
     def add(self, results: Iterable[Result]) -> Counter[str]:
         """Adds all of them or none, and counts them as `added`, `unchanged` or `differing`.
 
@@ -132,199 +85,184 @@ class Store(Database):
 
     def add_one(self, result: Result) -> str:
         """`add`, inside a transaction of the caller's."""
-        run, trial, new, screen = result
-        key, where = (run.id, trial.trial_id), "WHERE run = ? AND trial_id = ?"
-        old = self.reply(run, trial)
-        values = [storable(getattr(new, name)) for name in _REPLY_FIELDS]
+        _, trial, new, screen, copied = result
+        run = self.placed(result._replace(reply=Reply(None)))[1]
+        one, old = (run.id, trial.trial_id), self.reply(run, trial)
+        values = [storable(getattr(new, field.name)) for field in _REPLY_FIELDS]
         improves = new.text is not None and worth_asking(old, new.max_tokens)
         keeps_old = old is not None and old.text is not None and not improves
         if old and (old == Reply(*values) or (keeps_old and values[0] in (None, old.text))):
             if not screen:
                 self.count_as_balanced(run, trial)
             return "unchanged"
-        row = (*key, *self._register(run, trial), screen, *values)
+        row = *one, self._add_trial(trial), trial.digest(), screen, *values, copied
         if keeps_old:
-            if not self.execute(f"SELECT 1 FROM set_aside {where} AND text = ?", *key, new.text):
-                self._insert("INTO set_aside", row)
+            if not self.execute(f"SELECT 1 FROM set_aside {_ONE} AND text = ?", *one, new.text):
+                self.insert("INTO set_aside", *row, None)
             return "differing"
         if old and old.text is not None:
-            self.execute(f"INSERT INTO set_aside SELECT * FROM results {where}", *key)
-        self._insert("OR REPLACE INTO results", row)
+            self.execute(f"INSERT INTO set_aside SELECT * FROM results {_ONE}", *one)
+        self.insert("OR REPLACE INTO results", *row, self.placed(result)[0])
         if new.text is not None:
-            self.execute(f"DELETE FROM pending {where}", *key)
+            self.execute(f"DELETE FROM pending {_ONE}", *one)
         return "added"
 
+    def placed(self, result: Result) -> tuple[int, Run]:
+        """The key and the run that a result is stored under. A new run is named, and written."""
+        before = dict(self.runs)
+        key = self._runs.place(result)
+        if before.get(key) is not (run := self._runs.by_key[key]) and before.get(key) != run:
+            schema.write_run(self, key, run)
+        return key, run
+
+    def update_run(self, key: int, run: Run) -> None:
+        schema.write_run(self, key, run)
+        self._runs_as_of = None
+
+    def remove_run(self, key: int, *, keep_bills: bool = False) -> None:
+        """Removes a run with its replies. `keep_bills` leaves what its unfinished trials have cost."""
+        run = self.runs[key]
+        self.execute("DELETE FROM results WHERE run_key = ?", key)
+        self.execute("DELETE FROM runs WHERE key = ?", key)
+        self._runs_as_of = None
+        if not keep_bills and not any(is_same_run(run, other) for other in self.runs.values()):
+            for table in ("set_aside", "pending"):
+                for trial_id, *_ in self.rows_of(run, table, "trial_id"):
+                    self.execute(f"DELETE FROM {table} {_ONE}", run.id, trial_id)
+
+    def has_begun(self, key: int) -> bool:
+        """Whether a run has a reply, or a trial under way, and not only failed calls."""
+        if self.execute("SELECT 1 FROM results WHERE run_key = ? AND text NOT NULL LIMIT 1", key):
+            return True
+        with self.reading():
+            for _, packed, batch in self.rows_of(self.runs[key], "pending", "turns, batch"):
+                if batch or packed == "[]" or not all(turn.get("dropped") for turn in json.loads(packed)):
+                    return True
+        return False
+
+    def rows_of(self, run: Run, table: str, columns: str) -> list[Any]:
+        """A run's rows in one table: `trial_id`, and then these columns."""
+        query = (
+            f"SELECT trial_id, {columns} FROM {table} JOIN trials ON id = trial WHERE run = ? AND task = ?"
+        )
+        return [
+            row for row in self.execute(query, run.id, run.task) if version_in(row[0]) == run.task_version
+        ]
+
     def reply(self, run: Run, trial: Trial) -> Reply | None:
-        query = f"SELECT digest, {_REPLY_COLUMNS} FROM results WHERE run = ? AND trial_id = ?"
+        query = f"SELECT digest, {REPLY_COLUMNS} FROM results {_ONE}"
         for digest, *reply in self.execute(query, run.id, trial.trial_id):
             if digest == trial.digest():
-                return self._reply(reply, run.id, trial.trial_id)
+                return self._reply(reply)
             if reply[0] is not None:
                 raise VptError(
-                    f"{run.model} has already answered {trial.trial_id} with another picture, prompt or "
-                    "answer key. Give the changed trial a new trial_id, or use a new results folder."
+                    f"{run.name} has already answered {trial.trial_id} with another picture, prompt or "
+                    "answer key. Give the changed trial a new trial_id, or an edited task a higher version, "
+                    "or use a new results folder."
                 )
         return None
 
-    def results(self, task: str | None = None) -> Iterator[Result]:
-        others = "SELECT id FROM trials WHERE task != ?1"
-        with self.transaction("DEFERRED"):  # one snapshot, released before the slow part
-            runs = self.all_runs()
-            query = f"SELECT run, trial_id, trial, screen, {_REPLY_COLUMNS} FROM results"
-            rows = self.execute(f"{query} WHERE trial NOT IN ({others}) ORDER BY rowid", task)
-            packed = dict(self.execute("SELECT id, row FROM trials WHERE ?1 IS NULL OR task = ?1", task))
-        trials: dict[str, Trial] = {}
-        for run, trial_id, key, screen, *reply in rows:
-            if run not in runs or (key not in trials and key not in packed):
-                raise self._damaged("results", run=run, trial_id=trial_id)
-            if key not in trials:
-                trials[key] = self._trial(key, packed.pop(key))
-            yield Result(runs[run], trials[key], self._reply(reply, run, trial_id), bool(screen))
+    def results(self, run_ids: Collection[str] | None = None) -> Iterator[Result]:
+        """Every result, or those of some runs, a few at a time in the order stored."""
+        columns = f"""run_key, trial, row, screen, copied, {REPLY_COLUMNS}
+            FROM results LEFT JOIN trials ON id = trial"""
+        wanted = "TRUE" if run_ids is None else f"run IN ({', '.join('?' * len(run_ids))})"
+        runs = self.runs
+        for _, key, trial, packed, screen, copied, *reply in self.in_pages(
+            columns, "results.rowid", wanted, *(run_ids or ())
+        ):
+            with self.reading():
+                run = runs.get(key) or self.runs[key]
+                yield Result(run, self._trial(trial, packed), self._reply(reply), bool(screen), bool(copied))
 
-    def all_runs(self) -> dict[str, Run]:
-        return {
-            row[0]: self._run(*row) for row in self.execute("SELECT id, model, source, settings FROM runs")
-        }
+    def replies(self, task: str | None) -> list[tuple[str, Run, Reply, bool, bool]]:
+        """The results at one moment, with each trial's key in place of the trial."""
+        with self.transaction("DEFERRED"), self.reading():
+            runs = self.runs
+            others = [key for key, run in runs.items() if task not in (None, run.task)]
+            query = f"SELECT trial, run_key, screen, copied, {REPLY_COLUMNS} FROM results"
+            rows = self.execute(
+                f"{query} WHERE run_key NOT IN ({', '.join(map(str, others))}) ORDER BY rowid"
+            )
+            return [
+                (sys.intern(trial), runs[key], self._reply(reply), bool(screen), bool(copied))
+                for trial, key, screen, copied, *reply in rows
+            ]
 
-    def add_run(self, run: Run) -> None:
-        self._insert("OR IGNORE INTO runs", (run.id, run.model, run.source, run.settings_json))
-
-    def runs(self, model: str, task: str) -> list[Run]:
-        query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? LIMIT 1"
-        runs = self.all_runs().items()
-        return [run for key, run in runs if run.model == model and self.execute(query, key, task)]
-
-    def has_reply(self, run_id: str, task: str) -> bool:
-        query = "SELECT 1 FROM results JOIN trials ON id = trial WHERE run = ? AND task = ? AND text NOT NULL"
-        return bool(self.execute(f"{query} LIMIT 1", run_id, task))
-
-    def first_trial(self, run: Run, task: str) -> str | None:
-        """The id of the first of a task's trials that the run answered, or else started.
-
-        Failing that, the same for its settings under another label or none.
-        """
-        bare = run.with_label(None).id
-        namesakes = [key for key, other in self.all_runs().items() if other.with_label(None).id == bare]
-        for key in (run.id, *namesakes):
-            for table, begun in (("results", "text IS NOT NULL"), ("pending", "TRUE")):
-                query = f"""SELECT trial_id FROM {table} JOIN trials ON id = trial
-                    WHERE run = ? AND task = ? AND {begun} ORDER BY {table}.rowid LIMIT 1"""
-                if found := self.execute(query, key, task):
-                    return found[0][0]
-        return None
-
-    def screen_flags(self, run: Run) -> dict[str, int]:
-        """The trials that the run has a result for, and whether only `screen` asked each."""
-        return dict(self.execute("SELECT trial_id, screen FROM results WHERE run = ?", run.id))
-
-    def pending_costs(self, run: Run) -> dict[str, float]:
-        costs = {}
-        for trial_id, packed in self.execute("SELECT trial_id, turns FROM pending WHERE run = ?", run.id):
-            if turns := self._turns(packed, run.id, trial_id):
-                costs[trial_id] = sum(turn.get("cost") or 0 for turn in turns)
-        return costs
-
-    def set_aside_costs(self, run: Run) -> dict[str, float]:
-        query = "SELECT trial_id, total(cost) FROM set_aside WHERE run = ? GROUP BY trial_id"
-        return dict(self.execute(query, run.id))
+    def trials(self, keys: Collection[str]) -> Iterator[tuple[str, Trial]]:
+        for _, key, packed in self.in_pages("id, row FROM trials"):
+            if key in keys:
+                yield key, self._trial(key, packed)
 
     def count_as_balanced(self, run: Run, trial: Trial) -> None:
         """A balanced preset has reached a trial that `screen` asked first."""
-        where = "WHERE run = ? AND trial_id = ? AND screen"
         for table in ("results", "pending"):
-            if self.execute(f"SELECT 1 FROM {table} {where}", run.id, trial.trial_id):
-                self.execute(f"UPDATE {table} SET screen = 0 {where}", run.id, trial.trial_id)
+            if self.execute(f"SELECT 1 FROM {table} {_ONE} AND screen", run.id, trial.trial_id):
+                self.execute(f"UPDATE {table} SET screen = 0 {_ONE}", run.id, trial.trial_id)
 
     def keep_pending(self, pending: Pending) -> None:
         run, trial, turns, max_tokens, screen, batch = pending
         with self.transaction():
-            trial_key, _ = self._register(run, trial)
-            row = (run.id, trial.trial_id, trial_key, screen, json.dumps(turns), max_tokens, batch)
-            self._insert("OR REPLACE INTO pending", row)
+            run_id = self.placed(Result(run, trial, Reply(None)))[1].id
+            row = run_id, trial.trial_id, self._add_trial(trial), screen, json.dumps(turns), max_tokens, batch
+            self.insert("OR REPLACE INTO pending", *row)
 
     def pending(self, run_id: str, trial_id: str) -> Pending | None:
-        query = """SELECT model, source, settings, trial, row, turns, max_tokens, screen, batch FROM pending
-            JOIN runs ON runs.id = run JOIN trials ON trials.id = trial WHERE run = ? AND trial_id = ?"""
-        if not (found := self.execute(query, run_id, trial_id)):
-            return None
-        model, source, settings, key, row, packed, limit, screen, batch = found[0]
-        run, turns = self._run(run_id, model, source, settings), self._turns(packed, run_id, trial_id)
-        return Pending(run, self._trial(key, row), turns, limit, bool(screen), batch)
+        query = f"""SELECT trial, row, turns, max_tokens, screen, batch
+            FROM pending JOIN trials ON id = trial {_ONE}"""
+        for key, packed, turns, max_tokens, screen, batch in self.execute(query, run_id, trial_id):
+            trial = self._trial(key, packed)
+            wanted = Run("", "", id=run_id, task=trial.task, task_version=version_in(trial_id))
+            run = next((run for run in self.runs.values() if is_same_run(run, wanted)), wanted)
+            with self.reading():
+                return Pending(run, trial, json.loads(turns), max_tokens, bool(screen), batch)
+        return None
 
-    def _after_transaction(self) -> None:
-        self._registered.clear()
-
-    def _register(self, run: Run, trial: Trial) -> tuple[str, str]:
-        """The trial's key and digest. In an import many runs share each trial, so it is written out once."""
-        self.add_run(run)
-        if id(trial) not in self._registered:
-            row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
-            self._insert("OR IGNORE INTO trials", (key := _hash(row), trial.task, row))
-            self._registered[id(trial)] = (
-                trial,
-                key,
-                trial.digest(),
-            )  # held, so that its id is not reused
-        return self._registered[id(trial)][1:]
-
-    def _insert(self, where: str, values: Sequence[Any]) -> None:
-        self.execute(f"INSERT {where} VALUES ({', '.join('?' * len(values))})", *values)
-
-    def _run(self, key: str, model: Any, source: Any, packed: Any) -> Run:
-        settings = _parsed(packed)
-        if not (isinstance(model, str) and isinstance(source, str) and isinstance(settings, dict)):
-            raise self._damaged("runs", id=key)
-        return Run(model, source, settings)
+    def _add_trial(self, trial: Trial) -> str:
+        row = json.dumps(trial.row() | {"scene": trial.scene}, separators=(",", ":"))
+        self.insert("OR IGNORE INTO trials", key := short_hash(row), trial.task, row)
+        return key
 
     def _trial(self, key: str, packed: Any) -> Trial:
-        """Its key is a hash of it, so even a changed answer key is noticed."""
-        if not isinstance(packed, str) or _hash(packed) != key:
-            raise self._damaged("trials", id=key)
-        return _unpack(packed)
+        if (
+            not isinstance(packed, str) or short_hash(packed) != key
+        ):  # so even a changed answer key is noticed
+            raise self.damaged("a trial has been changed")
+        row = json.loads(packed)
+        own = {name: row.pop(name) for name in _TRIAL_FIELDS & set(row)}
+        own["options"] = tuple(own["options"].split("|"))
+        return Trial(**own, conditions=row)
 
-    def _reply(self, values: list[Any], run_id: str, trial_id: str) -> Reply:
-        if not all(map(isinstance, values, _REPLY_TYPES)):  # type: ignore[arg-type]
-            raise self._damaged("results", run=run_id, trial_id=trial_id)
+    def _reply(self, values: list[Any]) -> Reply:
+        if not all(isinstance(value, field.type) for value, field in zip(values, _REPLY_FIELDS, strict=True)):  # type: ignore[arg-type]
+            raise self.damaged("a reply has been changed")
         return Reply(*values)
 
-    def _turns(self, packed: Any, run_id: str, trial_id: str) -> list[Any]:
-        def is_turn(turn: Any) -> bool:
-            return isinstance(turn, dict) and isinstance(turn.get("cost"), int | float | None)
-
-        turns = _parsed(packed)
-        if not isinstance(turns, list) or not all(map(is_turn, turns)):
-            raise self._damaged("pending", run=run_id, trial_id=trial_id)
-        return turns
-
-    def _damaged(self, table: str, **key: Any) -> VptError:
-        where = " AND ".join(f"{column} = {_quoted(value)}" for column, value in key.items())
-        removal = f"DELETE FROM {table} WHERE {where};"
-        if column := {"runs": "run", "trials": "trial"}.get(table):
-            for dependent in ("results", "pending"):
-                removal += f" DELETE FROM {dependent} WHERE {column} = {_quoted(key['id'])};"
-        return VptError(
-            f"{self.file} has a damaged row in its table `{table}`. Restore a copy. Or, to give up just the "
-            f"replies that need that row, back the file up and run this on it with sqlite3: {removal}"
-        )
-
     def _check_format(self, create: bool) -> None:
-        def is_blank() -> bool:
-            return not self.execute("SELECT 1 FROM sqlite_master") and self._pragma("user_version") == 0
-
-        if create and is_blank():
+        if create:
             with self.transaction():
-                for statement in _SCHEMA if is_blank() else []:  # another run may just have made it
-                    self.execute(statement)
-        if (version := self._pragma("user_version")) > FORMAT_VERSION:
+                if not self.execute("SELECT 1 FROM sqlite_master") and not self.pragma("user_version"):
+                    schema.create(self)
+        if (version := self.pragma("user_version")) > schema.FORMAT_VERSION:
             raise VptError(
                 f"{self.file} was written by a newer vpt (format {version}; this release reads up to "
-                f"{FORMAT_VERSION}). Upgrade vpt. The store was not changed."
+                f"{schema.FORMAT_VERSION}). Upgrade vpt. The store was not changed."
             )
-        if self._pragma("application_id") != _APPLICATION_ID:
+        if self.pragma("application_id") != schema.APPLICATION_ID:
             raise VptError(f"{self.file} is not a vpt store. Choose another results folder.")
+        if version == 1:
+            self._migrate(in_place=create)
+        if create and self.file.name == FILE_NAME:
+            self.file.with_name(BACKUP_NAME).unlink(missing_ok=True)
 
-    def _pragma(self, name: str) -> int:
-        return self.execute(f"PRAGMA {name}")[0][0]
+    def _migrate(self, in_place: bool) -> None:
+        if not in_place:
+            self.work_on_a_copy()
+        with self.transaction(), self.reading():
+            if self.pragma("user_version") == 1:  # another process may just have done it
+                if in_place:
+                    self.copy_to(self.file.with_name(BACKUP_NAME))
+                schema.migrate(self)
 
 
 def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:
@@ -336,23 +274,14 @@ def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:
     return max_tokens is None or max_tokens > stored.max_tokens
 
 
-def _unpack(packed: str) -> Trial:
-    row = json.loads(packed)
-    own = {field.name: row.pop(field.name) for field in fields(Trial) if field.name in row}
-    own["options"] = tuple(own["options"].split("|"))
-    return Trial(**own, conditions=row)
-
-
-def _parsed(packed: Any) -> Any:
-    try:
-        return json.loads(packed)
-    except (ValueError, TypeError, RecursionError):
-        return None
-
-
-def _quoted(value: Any) -> str:
-    return "'" + str(value).replace("'", "''") + "'"
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+def _file_in(path: Path, create: bool) -> Path:
+    if path.is_file() and path.suffix == ".sqlite":
+        return path
+    if path.exists() and not path.is_dir():
+        raise VptError(f"{path} is a file, not a results folder. Give a folder.")
+    if not create and not (path / FILE_NAME).exists():
+        raise VptError(
+            f"{path} is not a results folder: it has no {FILE_NAME}. "
+            "Give the folder that `vpt run` or `vpt import` wrote to."
+        )
+    return path / FILE_NAME

@@ -1,59 +1,101 @@
 """The results table: a row for each trial that someone was asked."""
 
+import json
+import sys
 from collections.abc import Iterable
 from dataclasses import fields
+from typing import Any
 
 import pandas as pd
 
 from vpt import tasks
 from vpt.errors import require_choice
 from vpt.results.codes import participants_of
-from vpt.results.labels import labels_of
+from vpt.results.names import Runs, plain_run
 from vpt.results.reply import Reply
+from vpt.results.run import Result, Run
 from vpt.results.scoring import SCORINGS, score_with_rule
-from vpt.results.store import Result
-from vpt.tasks.trial import DECLARATION, twin_of, variant_in, variant_name
+from vpt.results.store import Store
+from vpt.tasks.trial import DECLARATION, Trial, twin_of, variant_in, variant_name
 
 LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
 LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
 TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", "read_by", *_REPLY_DETAILS]
-RESULT_COLUMNS += ["model_name", "settings", "stimuli", "screen"]
+RESULT_COLUMNS += ["model_name", "settings", "stimuli", "plain_model", "copied", "screen"]
 # Worked out on loading, and not in every saved table.
 DERIVED_COLUMNS = ["chance", "is_control", "level", "variant", "twin", "participant", "read_by"]
+CONDITIONS = "trial_conditions"  # the export's exact copy of a trial's further columns
 # A stimulus column that has one of our names is kept under another.
 _RENAMED = {name: f"stimulus_{name}" for name in (*DERIVED_COLUMNS, *RESULT_COLUMNS)}
 _TYPES = {
     **dict.fromkeys(["angle", "disparity", "chance", "cost", "seconds"], "float64"),
     **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
     **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view", "participant"], "str"),
-    "read_by": "str",
+    **dict.fromkeys(["read_by", "plain_model"], "str"),
     "correct": "boolean",
-    **dict.fromkeys(["screen", "is_control"], "bool"),
+    **dict.fromkeys(["screen", "copied", "is_control"], "bool"),
 }
+
+_Answered = tuple[Any, Run, Reply, bool, bool]  # a `Result`, with a key in place of its trial
 
 
 def results_table(results: Iterable[Result], scoring: str = "careful") -> pd.DataFrame:
+    """The table of results that are in memory. Their runs are named as a store would name them."""
+    results, runs = list(results), Runs()
+    keys = [runs.place(result) for result in results]
+    answered = [(id(one.trial), runs.by_key[key], *one[2:]) for one, key in zip(results, keys, strict=True)]
+    trials = {id(result.trial): result.trial for result in results}  # models share trials
+    return _table(trials.items(), answered, scoring)
+
+
+def stored_table(store: Store, scoring: str, task: str | None, conditions: bool = False) -> pd.DataFrame:
+    """The table of a store. `conditions` adds the export's further column."""
+    answered = store.replies(task)
+    with store.reading():
+        return _table(store.trials({key for key, *_ in answered}), answered, scoring, conditions)
+
+
+def _table(
+    trials: Iterable[tuple[Any, Trial]], answered: list[_Answered], scoring: str, conditions: bool = False
+) -> pd.DataFrame:
     require_choice("scoring", scoring, SCORINGS)
-    results = list(results)
-    trials = {id(result.trial): result.trial for result in results}  # models share trials: make each row once
-    trial_rows = pd.DataFrame([trial.row() for trial in trials.values()], index=list(trials))
-    trial_rows = trial_rows.rename(columns=_RENAMED)
-    further = sorted(set(trial_rows) - {*LEADING_COLUMNS, *TRIAL_COLUMNS})
-    trial_rows = trial_rows.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
-    trial_rows = trial_rows.join(_design(trial_rows))
+    trial_rows = {key: _row(trial, conditions) for key, trial in trials}
+    runs = {id(run): run for _, run, *_ in answered}
+    plain = {key: plain_run(run, runs.values()) for key, run in runs.items()}
     rows = []
-    for (run, trial, reply, screen), label in zip(results, labels_of(results), strict=True):
-        answer, status, rule = score_with_rule(reply, trial.options, scoring, trial.prompt)
-        correct = None if status == "failed" else answer == trial.target
+    for key, run, reply, screen, copied in answered:
+        trial, twin_run = trial_rows[key], plain[id(run)]
+        answer, status, rule = score_with_rule(
+            reply, tuple(trial["options"].split("|")), scoring, trial["prompt"]
+        )
+        correct = None if status == "failed" else answer == trial["target"]
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
-        origin = (run.model, run.settings_json, run.settings.get("stimuli", "vpt"), screen)
-        rows.append((label, run.source, reply.text, answer, status, correct, rule, *details, *origin))
-    asked = trial_rows.loc[[id(result.trial) for result in results]].reset_index(drop=True)
+        origin = (
+            run.model,
+            run.settings_json,
+            run.stimuli or "vpt",
+            twin_run and twin_run.name,
+            copied,
+            screen,
+        )
+        rows.append((run.name, run.source, reply.text, answer, status, correct, rule, *details, *origin))
+    asked = pd.DataFrame(list(trial_rows.values()), index=list(trial_rows)).rename(columns=_RENAMED)
+    further = sorted(set(asked) - {*LEADING_COLUMNS, *TRIAL_COLUMNS})
+    asked = asked.reindex(columns=[*LEADING_COLUMNS, *further, *TRIAL_COLUMNS])
+    asked = asked.join(_design(asked)).loc[[key for key, *_ in answered]].reset_index(drop=True)
     table = pd.concat([asked, pd.DataFrame(rows, columns=RESULT_COLUMNS)], axis=1)
     people = table.loc[table["source"] == "human", "model_name"].astype("str")
     return table.assign(participant=people.map(participants_of(people.unique()))).astype(_TYPES)
+
+
+def _row(trial: Trial, conditions: bool) -> dict[str, Any]:
+    """The trial's row. Text that many trials repeat is held once."""
+    row = trial.row() | (
+        {CONDITIONS: json.dumps(trial.conditions, separators=(",", ":"))} if conditions else {}
+    )
+    return {sys.intern(name): sys.intern(cell) if type(cell) is str else cell for name, cell in row.items()}
 
 
 def _design(trials: pd.DataFrame) -> pd.DataFrame:

@@ -9,9 +9,10 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.make import read_results
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.results.importers import import_files, read_results
+from vpt.results.importers import import_files
 from vpt.tasks import director
 
 needs_inspect = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")

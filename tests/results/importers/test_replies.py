@@ -3,10 +3,11 @@ import json
 
 import pytest
 
+from tests.make import read_results
 from vpt import load_results, tasks, textfiles
 from vpt.errors import VptError
 from vpt.results.export import export
-from vpt.results.importers import import_files, read_results
+from vpt.results.importers import import_files
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 

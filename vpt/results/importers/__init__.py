@@ -17,11 +17,12 @@ from vpt.results.importers import (
     stored,
 )
 from vpt.results.importers.answered import Folder
+from vpt.results.reply import Reply
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.results.study import FORMAT
 from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 
-__all__ = ["import_files", "read_results"]
+__all__ = ["import_files", "import_into"]
 
 _LAYOUTS = [stored.LAYOUT, replies.LAYOUT, prunty.ROTATING, prunty.DIRECTOR, prunty.DIRECTOR_EXPORTED]
 _LAYOUTS += [replies.BY_PICTURE]
@@ -65,15 +66,9 @@ def import_files(
     return "\n".join(lines)
 
 
-def read_results(path: str | Path, model: str | None = None, task: str | None = None) -> Iterator[Result]:
-    """The results in a file or folder. As in a store, a trial that is there twice keeps its first reply."""
-    results: dict[tuple[str, str], Result] = {}
-    for file in _files(Path(path)):
-        for result in _read(file, _kind(file), model, task):
-            key = result.run.id, result.trial.trial_id
-            if key not in results or results[key].reply.text is None:
-                results[key] = result
-    return (result for result in results.values() if task in (None, result.trial.task))
+def import_into(store: Store, path: Path) -> None:
+    """Adds one file's results to a store."""
+    store.add(_read(path, _kind(path), None))
 
 
 def _import(
@@ -92,7 +87,7 @@ def _import(
             counts[_held_in_another_form(store, result) or store.add_one(result)] += 1
         counts["failed"] += result.reply.text is None
         counts["corrected"] += "key_corrected" in result.trial.conditions
-        models.add(result.run.model)
+        models.add(store.placed(result._replace(reply=Reply(None)))[1].name)
         if result.run.source == "human":
             people.add(result.run.model)
     if not models:
@@ -106,7 +101,7 @@ def _import(
 
 def _withdraw(store: Store, result: Result) -> None:
     """Sets aside a sample that was imported before it was invalidated. Its time tells it from a rerun."""
-    key = result.run.id, result.trial.trial_id, result.reply.seconds, result.reply.output_tokens
+    key = store.placed(result)[1].id, result.trial.trial_id, result.reply.seconds, result.reply.output_tokens
     rows = "results WHERE (run, trial_id, seconds, output_tokens) IS (?, ?, ?, ?) AND text NOT NULL"
     store.execute(f"INSERT INTO set_aside SELECT * FROM {rows}", *key)
     store.execute(f"DELETE FROM {rows}", *key)
@@ -114,9 +109,9 @@ def _withdraw(store: Store, result: Result) -> None:
 
 def _held_in_another_form(store: Store, result: Result) -> str | None:
     """Prunty et al.'s CSVs lack the prompts and commas of their logs, but are the same results."""
-    run, trial, reply, _ = result
-    if run.settings != prunty.SETTINGS:
+    if result.run.settings != prunty.SETTINGS:
         return None
+    run, trial, reply = store.placed(result)[1], result.trial, result.reply
     query = "SELECT text, digest FROM results WHERE run = ? AND trial_id = ? AND text IS NOT NULL"
     for held, digest in store.execute(query, run.id, trial.trial_id):
         if digest != trial.digest():
@@ -166,14 +161,11 @@ def _kind(path: Path) -> str:
     return "log" if "eval" in first else "replies"
 
 
-def _read(
-    path: Path, kind: str, model: str | None, task: str | None = None, asked: Folder | None = None
-) -> Iterator[Result]:
-    """`task` is a hint: a reader may pass over other tasks' rows."""
+def _read(path: Path, kind: str, model: str | None, asked: Folder | None = None) -> Iterator[Result]:
     if kind == "batch":
         raise VptError(f"{path} is a batch's output. Import it into the folder that wrote its requests.")
     if kind == "table":
-        return _read_table(path, model, task, asked)
+        return _read_table(path, model, asked)
     if kind == "lmms-eval":
         return lmms_logs.read_samples(path, model, asked)
     if kind == "replies":
@@ -183,10 +175,10 @@ def _read(
     return _READERS[kind](path)
 
 
-def _read_table(path: Path, model: str | None, task: str | None, asked: Folder | None) -> Iterator[Result]:
+def _read_table(path: Path, model: str | None, asked: Folder | None) -> Iterator[Result]:
     with open_table(path, _LAYOUTS, _VERBATIM, any_length=stored.LAYOUT) as (layout, rows):
         if layout == stored.LAYOUT:
-            yield from stored.read_export(path, rows, task)
+            yield from stored.read_export(path, rows)
         elif layout in (replies.LAYOUT, replies.BY_PICTURE):
             yield from replies.read_replies(path, rows, model, asked)
         else:

@@ -137,7 +137,7 @@ def _results(path: Path, log: EvalLog, samples: list[_Sample]) -> Iterator[Resul
     source = "simulated" if name.startswith("mockllm/") else "measured"
     settings = _settings(log, name, sent) if _ours(log) else prunty.SETTINGS
     for trial, reply, epoch, _ in samples:
-        run = Run(name, source, settings | ({"epoch": epoch} if epoch > 1 else {}))
+        run = Run.from_settings(name, source, settings | ({"epoch": epoch} if epoch > 1 else {}))
         yield Result(run, trial, reply, log.eval.task_args.get("preset") == "screen")
 
 

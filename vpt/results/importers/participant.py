@@ -65,7 +65,7 @@ def _results(sitting: dict[str, Any], trials: dict[str, dict[str, Trial]]) -> It
         settings["prompts"] = study.prompts
     if study.variant:
         settings["variant"] = study.variant
-    run = Run("human:" + code, "human", settings)
+    run = Run.from_settings("human:" + code, "human", settings)
     unasked = dict(trials[study.id])
     for position, (name, answer, ms, showings) in enumerate(responses, 1):
         if (trial := unasked.pop(name, None)) is None:

@@ -39,7 +39,7 @@ _MIRRORED = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
 def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
-    run_of = cache(lambda name: Run(name.removeprefix("openai/"), "measured", SETTINGS))
+    run_of = cache(lambda name: Run.from_settings(name.removeprefix("openai/"), "measured", SETTINGS))
     trials: dict[tuple[str, ...], Trial] = {}  # each model's rows describe the same pictures again
     for line, row in rows:
         with cells.at(path, f"line {line}"):

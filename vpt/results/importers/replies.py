@@ -50,7 +50,7 @@ def read_replies(
 
 @lru_cache(maxsize=256)
 def _run(model: str, source: str, settings: str) -> Run:
-    return Run(model, source, json.loads(settings))
+    return Run.from_settings(model, source, json.loads(settings))
 
 
 def _source(row: Row, model: str, trial: Trial) -> str:
@@ -67,7 +67,7 @@ def _source(row: Row, model: str, trial: Trial) -> str:
 
 def _with_screen_marked(results: list[Result]) -> Iterator[Result]:
     asked = defaultdict(list)  # by model, since rewording some prompts makes two runs of one table
-    for run, trial, _, _ in results:
+    for run, trial, *_ in results:
         asked[run.model].append(trial.trial_id)
     screen = {model: screen_only(trial_ids) for model, trial_ids in asked.items()}
     return (one._replace(screen=one.trial.trial_id in screen[one.run.model]) for one in results)

@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from functools import lru_cache
+from dataclasses import fields, replace
+from functools import cache
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.cells import Row
+from vpt.results.migrate import upgrade
 from vpt.results.reply import Reply
-from vpt.results.store import Result, Run, Store
-from vpt.results.table import DERIVED_COLUMNS
+from vpt.results.run import Result, Run, without_path
+from vpt.results.store import Store
+from vpt.results.table import CONDITIONS, DERIVED_COLUMNS
 from vpt.tasks.trial import Trial
 from vpt.textfiles import restore
 
@@ -27,25 +30,48 @@ _NOT_CONDITIONS = {*_DESIGN, *VERBATIM, *_COUNTS, *LAYOUT, "cost", "seconds", "m
 _NOT_CONDITIONS |= {"status", "correct", "stimuli", "screen", "conditions", "picture_file"}
 
 
-def read_store(path: Path, task: str | None = None) -> Iterator[Result]:
+def read_store(path: Path) -> Iterator[Result]:
     with Store(path) as store:
-        return iter(list(store.results(task)))
+        yield from _without_ids(store.results())
 
 
-def read_export(path: Path, rows: Iterable[tuple[int, Row]], task: str | None = None) -> Iterator[Result]:
-    trials: dict[tuple[str, ...], Trial] = {}  # models share trials, and a scene is far larger than a reply
+def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]:
+    """An export of format 1, which lacks the column `plain_model`, is migrated as its store would be."""
+    rows, peeked = tee(rows)
+    is_old = any("plain_model" not in row for _, row in islice(peeked, 1))
+    del peeked  # or it would keep every row
+    results = _exported(path, rows, is_old)
+    return _without_ids(upgrade(list(results)) if is_old else results)
+
+
+def _without_ids(results: Iterable[Result]) -> Iterator[Result]:
+    """An id holds only in its own store."""
+    runs: dict[int, tuple[Run, Run]] = {}
+    for result in results:
+        if id(result.run) not in runs:
+            runs[id(result.run)] = result.run, replace(result.run, id="")
+        yield result._replace(run=runs[id(result.run)][1])
+
+
+def _exported(path: Path, rows: Iterable[tuple[int, Row]], is_old: bool) -> Iterator[Result]:
+    @cache
+    def run_of(name: str, model: str, source: str, settings: str) -> Run:
+        run = Run.from_settings(model, source, cells.json_object({"settings": settings}, "settings"))
+        is_its_name = name.startswith(run.label or without_path(model))  # `model_name` may have been edited
+        return replace(run, id=run.first_id(), name=name if is_its_name else "")
+
+    trials: dict[int, Trial] = {}  # a migration holds every row, and models share trials
     for line, row in rows:
         with cells.at(path, f"line {line}"):
-            screen = cells.truth(row, "screen")  # in any task's row, since it shows that the row is whole
-            if task not in (None, restore(row["task"])):
-                continue
-            conditions = row.get("trial_conditions") or json.dumps(_conditions_in_columns(_restored(row)))
-            key = (*(row[name] for name in _TRIAL), conditions)
-            if (trial := trials.get(key)) is None:
-                trial = trials[key] = trial_in(_restored(row) | {"conditions": conditions})
-            model = restore(cells.filled(row, "model_name"))
-            run = _run(model, cells.choice(row, "source", SOURCES), row["settings"])
-            result = Result(run, trial, _reply(row), screen)
+            screen = cells.truth(row, "screen")  # first, since it shows that the row is whole
+            conditions = row.get(CONDITIONS) or json.dumps(_conditions_in_columns(_restored(row), is_old))
+            key = hash((*(row[name] for name in _TRIAL), conditions))
+            trial = trials.get(key) or trial_in(_restored(row) | {"conditions": conditions})
+            if is_old:
+                trials[key] = trial
+            name, model = restore(row.get("model", "")), restore(cells.filled(row, "model_name"))
+            run = run_of(name, model, cells.choice(row, "source", SOURCES), row["settings"])
+            result = Result(run, trial, _reply(row), screen, not is_old and cells.truth(row, "copied"))
         yield result
 
 
@@ -68,7 +94,7 @@ def _restored(row: Row) -> dict[str, Any]:
     return {name: restore(cell) for name, cell in row.items()}
 
 
-def _conditions_in_columns(row: Row) -> dict[str, Any]:
+def _conditions_in_columns(row: Row, is_old: bool) -> dict[str, Any]:
     """For a results table that pandas saved, which lacks the export's exact copy of them."""
 
     def typed(name: str) -> Any:
@@ -82,12 +108,8 @@ def _conditions_in_columns(row: Row) -> dict[str, Any]:
     if all(name in row for name in DERIVED_COLUMNS):  # a table from before these has only a user's own
         row = {**row, **{name: row.get(f"stimulus_{name}", "") for name in DERIVED_COLUMNS}}
         row |= {f"stimulus_{name}": "" for name in DERIVED_COLUMNS}
-    return {name: typed(name) for name in row if row[name] and name not in _NOT_CONDITIONS}
-
-
-@lru_cache(maxsize=256)
-def _run(model: str, source: str, settings: str) -> Run:
-    return Run(model, source, cells.json_object({"settings": settings}, "settings"))
+    ours = _NOT_CONDITIONS if is_old else _NOT_CONDITIONS | {"copied", "plain_model"}
+    return {name: typed(name) for name in row if row[name] and name not in ours}
 
 
 def _reply(row: Row) -> Reply:

@@ -1,19 +1,20 @@
-"""`--label`: a name that no other run changes, and that never costs a second payment."""
+"""A run's name is fixed when it is first stored, and no name or label ever costs a second payment."""
 
+import importlib
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 import vpt
-from tests.server import Say, Server, completion
+from tests.server import Say, Server, completion, error, is_first_turn, think
 from vpt import tasks
 from vpt.cli import main
 from vpt.collect.again import ask_again
 from vpt.results.export import export
 from vpt.results.importers import import_files
-from vpt.results.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -43,35 +44,131 @@ def names(path="results"):
 
 def test_a_second_arm_renames_no_labelled_one_and_the_label_is_not_sent(run, server):
     assert run(label="base", temperature=0).model == "base"
-    said = str(run(prompts="new.toml", label="reworded")) + str(run(temperature=1))
+    run(prompts="new.toml", label="reworded")
+    run(temperature=1)
     assert names() == {"base": 4, "reworded": 4, "m": 4}
-    assert "renames" not in said and "reworded" not in json.dumps(server.calls)
+    assert "reworded" not in json.dumps(server.calls)
 
 
 def test_a_labelled_arm_renames_no_unlabelled_one(run):
     run(temperature=0)
-    assert "renames" not in str(run(temperature=1, label="hot"))
+    run(temperature=1, label="hot")
     assert names() == {"m": 4, "hot": 4}
 
 
-def test_renaming_an_unlabelled_arm_is_foretold(run):
-    run(temperature=0)
-    for dry_run in (True, False):
-        said = str(run(temperature=1, dry_run=dry_run))
-        assert "renames m to m (temperature=0.0)" in said and "--label" in said
-    assert "renames" not in str(run(temperature=1))
-    assert "renames m (temperature=1.0) to m " in str(run(temperature=0, label="cold"))
+def test_a_second_run_gets_its_difference_in_brackets_and_renames_nothing(run):
+    assert run(temperature=0).model == "m"
+    assert run(temperature=1).model == "m (temperature=1.0)"
+    assert run(temperature=1, variant="steps=on").model == "m (temperature=1.0, steps=on)"
+    assert run().model == "m (temperature=default)"
+    assert (names()["m"], len(names())) == (4, 4)
+    assert set(vpt.load_results("results").plain_model.dropna()) == {"m (temperature=1.0)"}
+
+
+def test_no_name_holds_an_address_or_a_path_and_two_servers_are_never_merged(run, server):
+    with Server() as other:
+        run()
+        run(base_url=other.url, task="avatar")
+        run(base_url=other.url)
+        run(base_url=other.url, variant="steps=on")
+    run("/home/me/a/model")
+    run("/home/me/b/model")
+    assert names() == {"m": 4, "m (server 2)": 8, "m (server 2, steps=on)": 4, "model": 4, "model (2)": 4}
+
+
+def test_a_mistyped_address_does_not_take_the_name(run):
+    with Server(lambda body: error(400, "Flagged.", "invalid_prompt")) as wrong:
+        run(base_url=wrong.url)
+    assert (run().model, names()) == ("m", {"m": 4})
+
+
+def test_labelling_an_unfinished_run_keeps_its_turns_and_its_cap(run, server):
+    server.respond = lambda body: think("Hm.") if is_first_turn(body) else error(401, "Bad key.")
+    money = {"price": "0,1000", "max_tokens": 11, "max_cost": 0.095}
+    with pytest.raises(vpt.VptError):
+        run(**money)
+    server.respond = lambda body: think("Hm.") if is_first_turn(body) else "LEFT"
+    assert run(label="base", **money).cost == run(**money).cost == pytest.approx(0.08)
+    assert (len(server.calls), names()) == (9, {"base": 4})
+
+
+@pytest.fixture
+def own_module(run, monkeypatch):
+    def write(reply):
+        Path("mine.py").write_text(f"def answer(question):\n    return {reply!r}\n")
+        sys.modules.pop("mine", None)
+        return importlib.import_module("mine").answer
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield write
+    sys.modules.pop("mine", None)
+
+
+COMMAND = [
+    "run",
+    "--model",
+    "python:mine:answer",
+    "--label",
+    "step-8000",
+    "--task",
+    "rotating",
+    "--limit",
+    "4",
+]
+
+
+@pytest.mark.parametrize("command_first", [True, False])
+def test_a_label_and_a_name_are_one_run(command_first, own_module, run):
+    answer = own_module("6")
+    assert not command_first or main(COMMAND) == 0
+    assert vpt.run(answer, name="step-8000", task="rotating", limit=6).already_stored == 4 * command_first
+    assert main(COMMAND) == 0
+    assert run(name="hosted").model == "hosted"
+    assert names() == {"step-8000": 6, "hosted": 4}
+
+
+def test_an_edited_function_is_refused_its_old_name_until_one_of_three_cures(own_module, capsys):
+    own_module("6")
+    assert main(COMMAND) == 0
+    edited = own_module("LEFT")
+    with pytest.raises(vpt.VptError, match=r"has changed.*new name.*vpt runs remove.*--same-model"):
+        vpt.run(edited, name="step-8000", task="avatar", limit=1)
+    assert vpt.run(edited, name="step-9000", task="rotating", limit=4).already_stored == 0
+    assert [main(COMMAND), main([*COMMAND, "--same-model"]), main(COMMAND)] == [1, 0, 0]
+    own_module("RIGHT!")
+    assert [main(["runs", "remove", "step-8000"]), len(names())] == [1, 2]
+    assert [main(["runs", "remove", "step-8000", "--yes"]), main(COMMAND)] == [0, 0]
+    assert vpt.load_results("results").groupby("model").reply.agg(set).to_dict() == {
+        "step-8000": {"RIGHT!"},
+        "step-9000": {"LEFT"},
+    }
+
+
+def test_runs_are_listed_and_a_renamed_one_is_still_found(run, server, capsys):
+    run(price="0,1000", task=["rotating", "avatar"])
+    run(label="hot", temperature=1)
+    run(label="hot", temperature=1, variant="steps=on")
+    export("results", "before.csv")
+    assert [main(["runs", "rename", *pair]) for pair in (["m", "hot"], ["m", "a"], ["hot", "b"])] == [1, 0, 0]
+    run(task=["rotating", "avatar"])
+    run(label="b", temperature=1, variant="steps=on")
+    import_files(["before.csv"], "results")
+    assert (len(server.calls), names()) == (12, {"a": 4, "b": 4, "b (steps=on)": 4})
+    capsys.readouterr()
+    assert main(["runs", "--json"]) == 0
+    first = json.loads(capsys.readouterr().out)[0]
+    assert (first["name"], first["model"], first["replies"], first["cost"]) == ("a", "m", 4, 0.04)
+    assert main(["runs"]) == 0
+    assert "b (steps=on)" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        ({"temperature": 1}, "no temperature"),
-        ({"prompts": "new.toml"}, "no prompts"),
-        ({"model": "n"}, "not those of n"),
-        ({"task": "avatar", "temperature": 1}, "no temperature"),
+        ({"temperature": 1}, "temperature=default"),
+        ({"prompts": "new.toml"}, "prompts=default"),
+        ({"model": "n", "task": "avatar"}, "a run of m"),
         ({"variant": "steps=on", "protocol": "direct"}, "protocol=tools"),
-        ({"variant": "steps=on", "task": "avatar"}, "no plain avatar run"),
     ],
 )
 def test_a_label_is_refused_to_other_settings(other, message, run, server):
@@ -98,7 +195,7 @@ def test_labelling_a_stored_run_pays_nothing_even_without_the_label_later(run, s
     before, file = vpt.load_results("results"), Path("results/results.sqlite").read_bytes()
     assert "0 to ask" in str(run(label="base", dry_run=True))
     assert Path("results/results.sqlite").read_bytes() == file
-    assert "6 stored replies of m with these settings now have the label base" in str(run(label="base"))
+    assert "The run m is now called base" in str(run(label="base"))
     same = before.columns.drop(["model", "settings"])
     assert vpt.load_results("results")[same].equals(before[same])
     assert "goes on under that label" in str(run(limit=7))
@@ -122,7 +219,7 @@ def test_arms_that_share_a_task_both_keep_its_replies(both_stored, run, server):
 def test_two_labels_for_one_server_are_two_checkpoints(run, server):
     run(label="step-1")
     server.respond = lambda body: "RIGHT"
-    assert "kept apart" in str(run(label="step-2"))
+    run(label="step-2")
     replies = vpt.load_results("results").groupby("model").reply.agg(set)
     assert replies.to_dict() == {"step-1": {"LEFT"}, "step-2": {"RIGHT"}}
     with pytest.raises(vpt.VptError, match=r"several labels \(step-1, step-2\)"):
@@ -148,16 +245,16 @@ def test_a_later_version_of_the_model_is_kept_apart_and_renames_nothing(run, ser
 
 def test_a_label_takes_no_name_that_is_in_use_and_gives_up_none(run):
     run("n")
-    with pytest.raises(vpt.VptError, match="Other results in this folder are called 'n'"):
+    with pytest.raises(vpt.VptError, match="taken by a run of n"):
         run(label="n")
     run(label="o")
     run("o")
-    assert names() == {"n": 4, "o": 4, "o (unlabelled)": 4}
+    assert names() == {"n": 4, "o": 4, "o (model=o)": 4}
 
 
 @pytest.mark.parametrize("label", ["", " a", "a\nb", "x" * 201, "People", "human:p1", "strategy:mirror", 7])
 def test_a_label_that_would_mislead_is_refused(label, run):
-    with pytest.raises(vpt.VptError, match="--label"):
+    with pytest.raises(vpt.VptError, match="label"):
         run(label=label)
 
 
@@ -189,14 +286,6 @@ def test_request_files_keep_their_label_and_survive_a_labelling(run, server):
     answer_requests("b/requests-001.jsonl")
     assert run(label="base").already_stored == 4
     assert (server.calls, names()) == ([], {"cold": 4, "base": 4})
-
-
-def test_a_batch_under_way_is_collected_before_it_is_labelled(run):
-    run(write_requests="a")
-    with Store("results") as store:
-        store.execute("UPDATE pending SET batch = 'token'")
-    with pytest.raises(vpt.VptError, match="Collect it first"):
-        run(label="base", batch=True)
 
 
 def test_probes_of_two_labels_are_kept_apart(run, server):
