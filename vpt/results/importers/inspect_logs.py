@@ -219,7 +219,9 @@ def _reply(log: EvalLog, sample: EvalSample) -> Reply:
     is_final = (output.message.tool_calls and not kept["ending"]) or kept["ending"] == "truncated"
     if _ours(log)["protocol"] == "tools" and is_thought(kept["text"]) and not is_final:
         fault = "The reply was a call to think"
-    return Reply(**details | ({"text": None, "ending": "error", "error": f"{fault}."} if fault else {}))
+    if fault:
+        details |= {"text": None, "ending": "error", "error": f"{fault}."}
+    return Reply(**details)
 
 
 def _token_limit(log: EvalLog, sample: EvalSample) -> int | None:
