@@ -8,7 +8,7 @@ import vpt
 # From the bottom up. A part may import itself and those in earlier rows, but not the others in its own row.
 LAYERS = [
     {"errors", "paths", "__version__"},
-    {"textfiles", "answers"},
+    {"answers"},
     {"tasks"},
     {"results", "query"},
     {"collect", "analysis"},

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from vpt.errors import VptError
-from vpt.results.leonard import is_leonard_folder, read_leonard
+from vpt.results.leonard_folder import is_leonard_folder, read_leonard
 from vpt.tasks import picture, predict
 from vpt.tasks.prompts import default_prompts
 

@@ -24,7 +24,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     from vpt.analysis.diagnosis.verdicts import diagnose, findings_table
-    from vpt.textfiles import defuse
+    from vpt.results.csv_io import defuse
 
     # Only a person at a bare command gets the example unasked: a script must not take it for its own results.
     is_bare = not (args.results or args.model or args.task or args.json or args.csv or args.published)

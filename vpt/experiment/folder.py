@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
+from vpt.results.csv_io import read_text
 from vpt.results.study import FORMAT, Study, fingerprint
-from vpt.textfiles import read_text
 
 PAGE = Path(__file__).parent / "page"
 _BEFORE, _AFTER = "const STUDY = ", ";\n"

@@ -15,11 +15,11 @@ from vpt.errors import VptError
 from vpt.experiment.folder import continuing, require_free, study_in, write_site
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
+from vpt.results.csv_io import read_text
 from vpt.results.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count, sets_for_people
 from vpt.tasks import variants
 from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial, twin_of, variant_name
-from vpt.textfiles import read_text
 
 ROUND = 16  # this many trials in a row of a preset cover its conditions evenly
 NO_CONSENT = "No consent text was given, so the site shows a placeholder. Give yours with --consent FILE."

@@ -16,7 +16,7 @@ from vpt.explorer.card import conditions, error_name, marks
 from vpt.explorer.catalogue import as_row
 from vpt.explorer.pictures import Row, views
 from vpt.report import sheet
-from vpt.textfiles import defuse
+from vpt.results.csv_io import defuse
 
 SIDE = 256  # pixels, of each of a trial's two pictures
 INCHES, DPI = 3.4, 160  # a trial's width on the sheet

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.report import latex
-from vpt.textfiles import defuse
+from vpt.results.csv_io import defuse
 
 Cells = list[list[str]]  # the header, then the rows
 Digits = int | dict[str, int]  # decimal places: for every column, or by column

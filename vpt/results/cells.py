@@ -33,7 +33,7 @@ def at(path: Path, place: str) -> Iterator[None]:
 
 
 def text(row: Row, name: str) -> str:
-    """Empty where an optional value is absent, as pandas and R write that too."""
+    """Reads an optional cell, which is empty if it is absent, or missing as pandas and R write that."""
     value = str(row.get(name)).strip()
     return "" if value in ("None", "nan", "NaN", "NA") else value
 
@@ -57,7 +57,7 @@ def truth(row: Row, name: str) -> bool:
 
 
 def number(row: Row, name: str) -> float:
-    """No number in these formats reaches a thousand with a fraction, so a comma is a decimal comma."""
+    """Reads a number. None in these formats has a thousands separator, so a comma is a decimal comma."""
     try:
         value = float(str(row[name]).replace(",", ".").replace("−", "-").removesuffix("°"))
     except ValueError:

@@ -7,9 +7,9 @@ from typing import IO
 import pandas as pd
 
 from vpt.errors import VptError
+from vpt.results.csv_io import defuse
 from vpt.results.loading import open_results
 from vpt.results.table import CONDITIONS, stored_table
-from vpt.textfiles import defuse
 
 
 def export(results_folder: str | Path, file: IO[str] | str | Path) -> None:

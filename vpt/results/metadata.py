@@ -10,9 +10,9 @@ from typing import Any
 
 from vpt.errors import VptError
 from vpt.results import cells
+from vpt.results.csv_io import column_name, read_json_objects, read_table
 from vpt.results.pictures import UNREADABLE, open_picture
 from vpt.tasks.trial import DECLARATION, Trial, angle_columns
-from vpt.textfiles import column_name, read_json_objects, read_table
 
 METADATA, METADATA_AS_JSON = "metadata.csv", "metadata.jsonl"
 REQUIRED = ("file_name", "prompt", "options", "target")
@@ -32,7 +32,7 @@ def read_rows(metadata: Path, name: str) -> Iterator[Trial]:
     is_table, seen = metadata.name == METADATA, Counter[str]()
     for line, row in read_table(metadata, REQUIRED, _VERBATIM) if is_table else read_json_objects(metadata):
         with cells.at(metadata, f"line {line}"):
-            trial = fingerprinted(trial_in(metadata.parent, name, row))
+            trial = fingerprinted(parse_trial(metadata.parent, name, row))
             if trial.trial_id and seen[trial.trial_id]:
                 raise VptError(f"trial_id {trial.trial_id!r} is used twice. Give each row its own.")
         yield identified(trial, seen)
@@ -56,7 +56,7 @@ def _as_text(name: str, value: Any) -> str:
     return text if name in _VERBATIM else text.strip()
 
 
-def trial_in(folder: Path, name: str, record: cells.Row) -> Trial:
+def parse_trial(folder: Path, name: str, record: cells.Row) -> Trial:
     """Makes a trial of a row that a person may have typed. Columns that we don't know are its conditions."""
     row = {column: _as_text(column, value) for key, value in record.items() if (column := column_name(key))}
     options = tuple(option.strip() for option in row["options"].split("|"))
@@ -95,7 +95,7 @@ def trial_in(folder: Path, name: str, record: cells.Row) -> Trial:
 
 
 def fingerprinted(trial: Trial) -> Trial:
-    """With a hash of its picture, so that a reply is never reused for a picture that has changed."""
+    """Checks the trial's picture and adds its hash, so that no reply is reused once it has changed."""
     if not (file := trial.picture_file):
         return trial
     if not file.is_file():

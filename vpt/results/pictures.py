@@ -16,7 +16,7 @@ MAX_PIXELS = 50_000_000
 UNREADABLE = (OSError, SyntaxError, ValueError, ImageCms.PyCMSError)
 
 
-class Seen(NamedTuple):
+class SeenPicture(NamedTuple):
     file: bytes
     changes: tuple[str, ...]  # none, if `file` is the one given
 
@@ -38,8 +38,8 @@ def open_picture(file: bytes, name: str = "The picture") -> Image.Image:
     raise VptError(f"{name} is over the limit of {MAX_PIXELS:,} pixels. Shrink it.")
 
 
-def as_seen(file: bytes) -> Seen:
-    """One upright, opaque, 8-bit picture. A JPEG stays one, and any other that is changed becomes a PNG."""
+def as_seen(file: bytes) -> SeenPicture:
+    """Makes a picture still, upright, opaque and 8-bit. Once changed it is a PNG, unless it was a JPEG."""
     picture = open_picture(file)
     is_jpeg, changes = picture.format in ("JPEG", "MPO"), []  # a phone's JPEG may hold further pictures
     if not is_jpeg and getattr(picture, "is_animated", False):
@@ -60,12 +60,12 @@ def as_seen(file: bytes) -> Seen:
         picture = _laid_on(picture, ground)
         changes.append(f"on {ground}")
     if not changes:
-        return Seen(file, ())
+        return SeenPicture(file, ())
     plain, saved = picture.convert("RGB"), io.BytesIO()
     plain.info = {}
     profile = None if "RGB" in changes or picture.mode != "RGB" else picture.info.get("icc_profile")
     plain.save(saved, "JPEG" if is_jpeg else "PNG", quality=95, subsampling=0, icc_profile=profile)
-    return Seen(saved.getvalue(), tuple(changes))
+    return SeenPicture(saved.getvalue(), tuple(changes))
 
 
 def _is_all_255(picture: Image.Image) -> bool:
@@ -73,7 +73,7 @@ def _is_all_255(picture: Image.Image) -> bool:
 
 
 def _in_eight_bits(grey: Image.Image) -> Image.Image:
-    """Pillow would clip, and leave nearly all of it white."""
+    """Scales 16-bit greys down. Pillow would clip, and leave nearly all of it white."""
     levels = np.asarray(grey)
     opacity = np.where(levels == grey.info.get("transparency", -1), 0, 255)
     return Image.fromarray(np.dstack([levels >> 8, opacity]).astype(np.uint8))

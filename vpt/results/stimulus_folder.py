@@ -16,7 +16,8 @@ from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.results import leonard
+from vpt.results import leonard_folder
+from vpt.results.csv_io import read_json_objects
 from vpt.results.metadata import (
     MAX_PICTURE_BYTES,
     METADATA,
@@ -26,12 +27,11 @@ from vpt.results.metadata import (
     metadata_in,
     read_rows,
 )
-from vpt.results.pictures import UNREADABLE, ChangedPicture, Seen, as_seen
+from vpt.results.pictures import UNREADABLE, ChangedPicture, SeenPicture, as_seen
 from vpt.tasks import variants
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
-from vpt.textfiles import read_json_objects
 
 PICTURE_CHANGES = "picture_changes"
 WRITTEN = ".vpt-checksums"  # of the files as they were written, by name
@@ -99,7 +99,7 @@ def read_folder(
     variant: variants.Given = None,
     version: int | None = None,
 ) -> Stimuli:
-    """Checks the whole folder before any of it is asked. The other arguments choose among its trials."""
+    """Reads and checks the whole folder, and returns those of its trials that the other arguments choose."""
     sets, questions, choices = tasks.as_list(sets), tasks.as_list(questions), variants.read(variant)
     name, found = rows_of(folder, prompts, sets)
 
@@ -121,7 +121,7 @@ def read_folder(
         chosen = " of that task, set or question" if task or sets or questions else ""
         raise VptError(f"{folder} has no trials{chosen}.")
     is_ours = all(is_unedited(trial, prompts) for trial in found)
-    if name != leonard.STIMULI and changed(prompts, *tasks.TASKS) and not is_ours:
+    if name != leonard_folder.STIMULI and changed(prompts, *tasks.TASKS) and not is_ours:
         raise VptError(
             f"{folder} holds its own prompts, which --prompts cannot replace. Edit its {METADATA}, or write "
             "it again with `vpt stimuli --prompts`."
@@ -136,9 +136,10 @@ def read_folder(
 
 
 def rows_of(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> tuple[str, list[Trial]]:
-    """The folder's name, and its trials in the order of its rows."""
-    if leonard.is_leonard_folder(folder):
-        return leonard.STIMULI, list(map(fingerprinted, leonard.read_leonard(folder, prompts, sets)))
+    """Returns the folder's name, and its trials in the order of its rows."""
+    if leonard_folder.is_leonard_folder(folder):
+        trials = leonard_folder.read_leonard(folder, prompts, sets)
+        return leonard_folder.STIMULI, list(map(fingerprinted, trials))
     if not (metadata := metadata_in(folder)):
         raise VptError(
             f"{folder} is not a stimulus folder: it has no {METADATA} or {METADATA_AS_JSON}. "
@@ -149,8 +150,8 @@ def rows_of(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> tuple[s
 
 
 def is_unedited(trial: Trial, prompts: Prompts) -> bool:
-    """Whether a row is one of our trials unchanged, whose reply a preset's run can share."""
-    ours = _namesake(trial, prompts)
+    """Tells whether a row is one of our trials unchanged, whose reply a preset's run can share."""
+    ours = _our_trial(trial, prompts)
     if not ours or replace(trial, conditions={}).digest() != replace(ours, conditions={}).digest():
         return False
     theirs, drawn = tasks.picture(trial), tasks.picture(ours)
@@ -160,8 +161,8 @@ def is_unedited(trial: Trial, prompts: Prompts) -> bool:
 
 
 def with_our_types(trial: Trial) -> Trial:
-    """A file holds text, and an edited trial's `repeat` of "1" would not group with the plain one's 1."""
-    ours = _namesake(trial)
+    """Gives an edited trial's conditions our types, so that a `repeat` of "1" groups with the plain 1."""
+    ours = _our_trial(trial)
     own = ours.conditions if ours else {}
     same = {name: value for name, value in own.items() if trial.conditions.get(name) == str(value)}
     return replace(trial, conditions=trial.conditions | same)
@@ -174,14 +175,14 @@ def _as_a_person_sees(trial: Trial) -> Trial:
     return replace(trial, conditions=conditions, picture_file=ChangedPicture(trial.picture_file))
 
 
-def _namesake(trial: Trial, prompts: Prompts | None = None) -> Trial | None:
+def _our_trial(trial: Trial, prompts: Prompts | None = None) -> Trial | None:
     try:
         return tasks.make_trial(trial.trial_id, prompts)
     except VptError:
         return None
 
 
-def _seen(trial: Trial) -> Seen:
+def _seen(trial: Trial) -> SeenPicture:
     try:
         seen = as_seen(tasks.picture(trial) or b"")
     except UNREADABLE:

@@ -55,7 +55,7 @@ class Study:
 
     @property
     def described(self) -> dict[str, Any]:
-        """A study with no question or variant named leaves them out, so that older files keep their ids."""
+        """The fields that a file records. Empty `questions` and `variant` are left out, so ids stay."""
         return {
             name: value
             for name, value in asdict(self).items()
@@ -75,7 +75,7 @@ class Study:
         return fingerprint(self.described)
 
     def trials(self) -> dict[str, Trial]:
-        """The preset's first trials that have a picture, in its order, by the names that the page uses.
+        """Makes the preset's first trials that have a picture, in order, by the names that the page uses.
 
         Those are hashes, because a trial id's number gives away its place in the design, and so its answer.
         """

@@ -4,8 +4,9 @@ import json
 import pytest
 
 from tests.make import read_results
-from vpt import load_results, tasks, textfiles
+from vpt import load_results, tasks
 from vpt.errors import VptError
+from vpt.results import csv_io
 from vpt.results.export import export
 from vpt.results.importers import import_files
 from vpt.results.reply import Reply
@@ -99,15 +100,15 @@ def test_a_bad_file_is_refused_whole_with_those_beside_it(bring, tmp_path, conte
 
 
 def test_a_table_over_the_row_limit_is_refused_before_its_first_row_is_used(bring, monkeypatch):
-    monkeypatch.setattr(textfiles, "MAX_ROWS", 5)
+    monkeypatch.setattr(csv_io, "MAX_ROWS", 5)
     with pytest.raises(VptError, match="over the limit of 5 rows"):
         bring("trial_id,model,reply\n" + "no such trial,m,left\n" * 6)
     assert "1 added" in bring("trial_id,model,reply\n" + f'{IDS[0]},m,"one\nrow"\n' * 5)
 
 
 def test_an_export_is_read_back_however_long_a_reply_is(tmp_path, monkeypatch):
-    monkeypatch.setattr(textfiles, "MAX_FIELD_CHARACTERS", 10_000)
-    monkeypatch.setattr(textfiles, "MAX_LINE_CHARACTERS", 40_000)
+    monkeypatch.setattr(csv_io, "MAX_FIELD_CHARACTERS", 10_000)
+    monkeypatch.setattr(csv_io, "MAX_LINE_CHARACTERS", 40_000)
     reply = "x" * 1_000_001
     with Store(tmp_path / "a", create=True) as store:
         store.add([Result(Run("m", "measured", {}), TRIALS[0], Reply(reply))])

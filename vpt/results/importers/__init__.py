@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vpt.errors import VptError
 from vpt.results import cells
+from vpt.results.csv_io import column_name, open_table, open_text, read_json_objects
 from vpt.results.importers import (
     batch_output,
     inspect_logs,
@@ -16,11 +17,10 @@ from vpt.results.importers import (
     replies,
     stored,
 )
-from vpt.results.importers.answered import Folder
+from vpt.results.importers.trial_lookup import StimulusFolder
 from vpt.results.reply import Reply
 from vpt.results.store import FILE_NAME, Result, Store
 from vpt.results.study import FORMAT
-from vpt.textfiles import column_name, open_table, open_text, read_json_objects
 
 __all__ = ["import_files", "import_into"]
 
@@ -54,7 +54,7 @@ def import_files(
     answered, if it is not ours as we wrote it.
     """
     files = [(file, _kind(file)) for path in paths for file in _files(Path(path))]
-    asked = Folder(Path(stimuli)) if stimuli else None
+    asked = StimulusFolder(Path(stimuli)) if stimuli else None
     people: set[str] = set()
     with Store(folder, create=True) as store, store.transaction():
         try:
@@ -72,7 +72,7 @@ def import_into(store: Store, path: Path) -> None:
 
 
 def _import(
-    path: Path, kind: str, store: Store, model: str | None, asked: Folder | None, people: set[str]
+    path: Path, kind: str, store: Store, model: str | None, asked: StimulusFolder | None, people: set[str]
 ) -> str:
     """Adds to `people` the names of those whose results the file holds."""
     if kind == "batch":
@@ -161,7 +161,7 @@ def _kind(path: Path) -> str:
     return "log" if "eval" in first else "replies"
 
 
-def _read(path: Path, kind: str, model: str | None, asked: Folder | None = None) -> Iterator[Result]:
+def _read(path: Path, kind: str, model: str | None, asked: StimulusFolder | None = None) -> Iterator[Result]:
     if kind == "batch":
         raise VptError(f"{path} is a batch's output. Import it into the folder that wrote its requests.")
     if kind == "table":
@@ -175,7 +175,7 @@ def _read(path: Path, kind: str, model: str | None, asked: Folder | None = None)
     return _READERS[kind](path)
 
 
-def _read_table(path: Path, model: str | None, asked: Folder | None) -> Iterator[Result]:
+def _read_table(path: Path, model: str | None, asked: StimulusFolder | None) -> Iterator[Result]:
     with open_table(path, _LAYOUTS, _VERBATIM, any_length=stored.LAYOUT) as (layout, rows):
         if layout == stored.LAYOUT:
             yield from stored.read_export(path, rows)

@@ -9,9 +9,9 @@ from vpt.errors import VptError
 from vpt.query import catalogue, loop, wire
 from vpt.query.catalogue import Price
 from vpt.query.faults import Passing, Rejected, Withheld, classify
+from vpt.results.csv_io import line_error, open_text, read_lines
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Store
-from vpt.textfiles import line_error, open_text, read_lines
 
 
 def import_output(path: Path, store: Store) -> str:

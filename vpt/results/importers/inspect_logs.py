@@ -15,12 +15,12 @@ from vpt.answers.tool_markup import is_thought
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.cells import Row
+from vpt.results.csv_io import MAX_WHOLE_BYTES, read_text
 from vpt.results.importers import prunty
 from vpt.results.importers.stored import trial_in
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial
-from vpt.textfiles import MAX_WHOLE_BYTES, read_text
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog, EvalSample

@@ -7,12 +7,12 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.cells import Row
-from vpt.results.importers.answered import Folder, is_our_id
+from vpt.results.csv_io import read_json_objects
 from vpt.results.importers.replies import read_replies
+from vpt.results.importers.trial_lookup import StimulusFolder, is_our_id
 from vpt.results.reply import Reply
 from vpt.results.store import Result
 from vpt.tasks.png import pixels_hash
-from vpt.textfiles import read_json_objects
 
 PATTERN = "*_samples_vpt.jsonl"
 _ROW = "vpt_trials"  # the metric of our task, which is the trial's row
@@ -20,7 +20,7 @@ _FAILURE = "[LMMS_EVAL_"  # it logs a failed or unmade call as a reply that begi
 _USUAL_LIMIT = 1024  # of tokens, in our task and in lmms-eval's API models
 
 
-def read_samples(path: Path, model: str | None, folder: Folder | None) -> Iterator[Result]:
+def read_samples(path: Path, model: str | None, folder: StimulusFolder | None) -> Iterator[Result]:
     time, _, task = path.stem.partition("_samples_")
     beside = path.with_name(f"{time}_results.json")  # only that file names the model and the token limit
     summary = next(read_json_objects(beside), (0, {}))[1] if beside.is_file() else {}
@@ -34,7 +34,7 @@ def read_samples(path: Path, model: str | None, folder: Folder | None) -> Iterat
     return read_replies(path, rows, model or summary.get("model_name"), folder, settings)
 
 
-def _rows(path: Path, folder: Folder | None, limit: int | None) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, folder: StimulusFolder | None, limit: int | None) -> Iterator[tuple[int, Row]]:
     drawn: dict[str, str] = {}  # questions share pictures
     for line, sample in read_json_objects(path):
         with cells.at(path, f"line {line}"):
@@ -55,7 +55,7 @@ def _rows(path: Path, folder: Folder | None, limit: int | None) -> Iterator[tupl
 
 
 def _require_unedited(row: Row, pixels: str, drawn: dict[str, str]) -> None:
-    """An edited trial that keeps our id would be pooled with ours."""
+    """Refuses an edited trial that keeps our id, and so would be pooled with ours."""
     if not is_our_id(cells.text(row, "trial_id")):
         return
     ours = tasks.make_trial(row["trial_id"])

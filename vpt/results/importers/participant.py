@@ -10,11 +10,11 @@ from typing import Any
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.codes import participants_of
+from vpt.results.csv_io import read_json_objects
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.tasks.trial import Trial
-from vpt.textfiles import read_json_objects
 
 _ORIGINAL = "Import the file as the site saved it."
 _RESPONSE = ("trial", "answer", "ms", "showings")

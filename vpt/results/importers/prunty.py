@@ -54,7 +54,7 @@ def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) ->
 
 
 def _implied_model(path: Path, row: Row) -> str | None:
-    """Their exporter names no model, but each of its sample ids ends with a log: one model's run."""
+    """Names the model after the log that ends a sample's id, since their exporter names none."""
     if "model" in row:
         return None
     log = re.fullmatch(r"[^_]*_(.*)\.eval", cells.text(row, "sample_id"))
@@ -145,7 +145,7 @@ def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
 
 
 def _key_is_inverted(row: Row, target: str) -> bool:
-    """Their released generator turns Control 1's key over twice, so that it is always the upright glyph."""
+    """Tells a Control 1 key that their generator turned over twice, leaving the upright glyph."""
     keyed_as_the_other = dict(_PAIRS).get(target) == cells.text(row, "number_appearance")
     if keyed_as_the_other and cells.text(row, "number_rotation"):
         return 90 < cells.number(row, "number_rotation") % 360 < 270
@@ -153,7 +153,7 @@ def _key_is_inverted(row: Row, target: str) -> bool:
 
 
 def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
-    """At our pictures' scale. Nothing records where Test 3's second symbol is, so that set has no scene."""
+    """Builds the scene at our scale. Test 3 has none: nothing records where its second symbol is."""
     scene = {"heading": heading, "centre": [CENTRE, CENTRE], "walls": _WALLS, "symbols": []}
     if name == "control_2":
         return scene
@@ -175,7 +175,7 @@ def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
 
 
 def _director_scene(row: Row, view: str, control: bool) -> Scene:
-    """Only their logs describe the shelf."""
+    """Builds the scene, if the row is from a log: only those describe the shelf."""
     if not isinstance(row.get("items"), list) or not isinstance(row.get("question"), dict):
         return {}
     places = {f"{'ABCD'[p['position']['x']]}{p['position']['y'] + 1}": p for p in row["items"]}
@@ -203,10 +203,10 @@ def _director_scene(row: Row, view: str, control: bool) -> Scene:
 
 
 def _tail(path: str, parts: int) -> str:
-    """The end of a path, which is the same on each machine that ran their tasks."""
+    """Returns the end of a path, which is the same on each machine that ran their tasks."""
     return "/".join(re.split(r"[/\\]", path)[-parts:])
 
 
 def _trial_id(task: str, name: str, identity: list[Any], question: str) -> str:
-    """Their own ids start again in each dataset."""
+    """Makes an id from a trial's content. Their own ids start again in each dataset."""
     return f"prunty-{task}-{name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]}-{question}"

@@ -11,8 +11,8 @@ from vpt.answers import exact_answer
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.cells import Row
-from vpt.results.importers.answered import Finder, Folder
 from vpt.results.importers.stored import SOURCES
+from vpt.results.importers.trial_lookup import StimulusFolder, TrialFinder
 from vpt.results.reply import Reply
 from vpt.results.screening import screen_only
 from vpt.results.store import Result, Run
@@ -26,10 +26,10 @@ def read_replies(
     path: Path,
     rows: Iterable[tuple[int, Row]],
     model: str | None,
-    folder: Folder | None = None,
+    folder: StimulusFolder | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Iterator[Result]:
-    finder, results = Finder(path, folder), []
+    finder, results = TrialFinder(path, folder), []
     for line, row in rows:
         with cells.at(path, f"line {line}"):
             if not (cells.text(row, "trial_id") or "file_name" in row):
@@ -74,7 +74,7 @@ def _with_screen_marked(results: list[Result]) -> Iterator[Result]:
 
 
 def _as_asked(trial: Trial, row: Row) -> Trial:
-    """A table made from metadata.csv has more to check, and shows whether the prompts were ours."""
+    """Checks the row's `target` and `set`, if it has them, and returns the trial with the row's wording."""
     if (target := cells.text(row, "target")) and exact_answer(target, trial.options) != trial.target:
         raise VptError(
             f"its target is {target[:80]!r}, but that of {trial.trial_id} is {trial.target!r}. "
@@ -92,7 +92,7 @@ def _as_asked(trial: Trial, row: Row) -> Trial:
 
 
 def _reply(row: Row) -> Reply:
-    """An empty cell is a call that was not made or not answered, and that is never a wrong answer."""
+    """Reads the reply. An empty cell is a failed call, and never a wrong answer."""
     if isinstance(row["reply"], Reply):  # a log says more than a table can
         return row["reply"]
     if row["reply"] is None or not (reply := cells.reply_text(row["reply"])).strip():

@@ -11,13 +11,13 @@ from typing import Any
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.cells import Row
+from vpt.results.csv_io import restore
 from vpt.results.migrate import upgrade
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run, without_path
 from vpt.results.store import Store
 from vpt.results.table import CONDITIONS, DERIVED_COLUMNS
 from vpt.tasks.trial import Trial
-from vpt.textfiles import restore
 
 SOURCES = {name: name for name in ("measured", "simulated", "human")}
 LAYOUT = ("trial_id", "settings", "scene", "reply")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from vpt.errors import VptError, require_choice
+from vpt.results.csv_io import line_error, read_table
 from vpt.tasks import avatar
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
-from vpt.textfiles import line_error, read_table
 
 STIMULI = "leonard-2024"
 DEFAULT_SETS = ("front_behind", "left_right", "six_nine", "m_w")
@@ -21,7 +21,7 @@ _NAME = re.compile(rf"(?:\w+/)?({'|'.join(_ANSWERS)})_({'|'.join(map(str, avatar
 
 
 def is_leonard_folder(folder: Path) -> bool:
-    """Whether `folder`, or `images` inside it, has their metadata.csv."""
+    """Tells whether `folder`, or `images` inside it, has their metadata.csv."""
     try:
         _, row = next(read_table(_images(folder) / "metadata.csv", _COLUMNS))
     except (VptError, StopIteration):
@@ -30,7 +30,7 @@ def is_leonard_folder(folder: Path) -> bool:
 
 
 def read_leonard(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> list[Trial]:
-    """A trial for each picture of each set, in the same balanced order as ours.
+    """Makes a trial for each picture of each set, in the same balanced order as ours.
 
     Their geometry is not published, so a scene has the right directions, our distances, and no camera.
     """
@@ -61,7 +61,7 @@ def _images(folder: Path) -> Path:
 
 
 def _files(images: Path) -> dict[tuple[str, float], str]:
-    """Each picture's name, by its right answer and its clockwise angle."""
+    """Returns each picture's name, by its right answer and its clockwise angle."""
     metadata = images / "metadata.csv"
     files: dict[tuple[str, float], str] = {}
     for line, row in read_table(metadata, _COLUMNS):

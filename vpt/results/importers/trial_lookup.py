@@ -16,7 +16,7 @@ from vpt.tasks.trial import Trial, TrialId
 _OF_THE_REPLY = {"reply", "model", "source", "error", "stimuli"}
 
 
-class Folder:
+class StimulusFolder:
     """A stimulus folder's trials, stored as `vpt run --stimuli` stores them, so that the two pair."""
 
     def __init__(self, path: Path) -> None:
@@ -38,7 +38,7 @@ class Folder:
         return self._ids[place]
 
     def matches(self, row: Row) -> list[Trial]:
-        """One trial, or several that repeat each other."""
+        """Returns the trial that a row names, or several that repeat each other."""
         if trial_id := cells.text(row, "trial_id"):
             if trial_id not in self._by_id:
                 raise VptError(f"{self.path} has no trial {trial_id[:80]!r}. Give the folder that was asked.")
@@ -53,12 +53,14 @@ class Folder:
         return found
 
 
-class Finder:
-    """For the rows of one file. With no folder given, the one that holds the file serves for other ids."""
+class TrialFinder:
+    """Finds the trials of one file's rows. With no folder given, other ids are sought beside the file."""
 
-    def __init__(self, file: Path, folder: Folder | None) -> None:
+    def __init__(self, file: Path, folder: StimulusFolder | None) -> None:
         self._folder, self._make_trial = folder, cache(tasks.make_trial)
-        self._holder = cache(lambda: Folder(file.parent) if metadata.metadata_in(file.parent) else None)
+        self._holder = cache(
+            lambda: StimulusFolder(file.parent) if metadata.metadata_in(file.parent) else None
+        )
         self._seen: dict[str, Counter[str]] = defaultdict(Counter)  # trial ids, by model
 
     def find(self, row: Row, model: str) -> tuple[Trial, str]:
@@ -81,7 +83,7 @@ class Finder:
         # The row is all that is known of the trial, and its picture is not at hand.
         stimuli = cells.text(row, "stimuli") or "outside"
         own = {"file_name": ""} | {name: value for name, value in row.items() if name not in _OF_THE_REPLY}
-        trial = replace(metadata.trial_in(Path(), stimuli, own), picture_file=None)
+        trial = replace(metadata.parse_trial(Path(), stimuli, own), picture_file=None)
         return metadata.identified(trial, seen), stimuli
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vpt import textfiles
 from vpt.errors import VptError
-from vpt.textfiles import defuse, read_table, read_text, restore
+from vpt.results import csv_io
+from vpt.results.csv_io import defuse, read_table, read_text, restore
 
 CLEAN = 'trial_id,reply\na,None\nb,"Café, “left”"\nc,NA\n'
 ROWS = [
@@ -72,7 +72,7 @@ def test_a_long_file_may_show_its_encoding_only_at_the_end(tmp_path, encoding, l
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
 def test_the_start_that_shows_the_encoding_may_end_inside_a_character(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(textfiles, "SAMPLE_BYTES", 64)
+    monkeypatch.setattr(csv_io, "SAMPLE_BYTES", 64)
     for length in range(10, 63):
         text = "a" * length + ("é“" if encoding == "cp1252" else "左😀😀") + "b" * 99
         (tmp_path / "long").write_bytes(text.encode(encoding))
@@ -80,7 +80,7 @@ def test_the_start_that_shows_the_encoding_may_end_inside_a_character(tmp_path, 
 
 
 def test_windows_text_that_shows_only_after_the_start_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(textfiles, "SAMPLE_BYTES", 64)
+    monkeypatch.setattr(csv_io, "SAMPLE_BYTES", 64)
     (tmp_path / "long").write_bytes(("a" * 99 + "é").encode("cp1252"))
     with pytest.raises(VptError, match="Save it as UTF-8"):
         read_text(tmp_path / "long")
@@ -127,7 +127,7 @@ def test_a_bad_table_is_refused_with_its_line_and_cause(table, content, message)
 def test_a_document_given_for_a_text_is_refused(start, tmp_path):
     (tmp_path / "consent").write_bytes(start)
     with pytest.raises(VptError, match=r"document .* or plain text"):
-        textfiles.read_text(tmp_path / "consent")
+        csv_io.read_text(tmp_path / "consent")
 
 
 def test_limits(table, tmp_path, monkeypatch):
@@ -136,10 +136,10 @@ def test_limits(table, tmp_path, monkeypatch):
         table(b"trial_id,reply\na," + b"x" * 4_000_001)
     with pytest.raises(VptError, match="line 1: it is over the limit of 16,000,000 characters"):
         table(b"x" * 16_000_001)
-    monkeypatch.setattr(textfiles, "MAX_ROWS", 5)
+    monkeypatch.setattr(csv_io, "MAX_ROWS", 5)
     with pytest.raises(VptError, match="limit of 5 rows"):
         table(b"trial_id,reply" + b"\n" * 7)
-    monkeypatch.setattr(textfiles, "MAX_WHOLE_BYTES", 1000)
+    monkeypatch.setattr(csv_io, "MAX_WHOLE_BYTES", 1000)
     for content in (b" " * 1001, gzip.compress(b" " * 1001)):
         (tmp_path / "large").write_bytes(content)
         with pytest.raises(VptError, match="over the limit"):
