@@ -11,7 +11,7 @@ import pytest
 import vpt
 from vpt import tasks
 from vpt.paths import NOTEBOOKS
-from vpt.report.notebooks import SLOWEST_FIRST
+from vpt.report.build import SLOWEST_FIRST
 
 PACKAGE = Path(vpt.__file__).parent
 DOCS = PACKAGE.parent / "docs"

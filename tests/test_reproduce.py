@@ -10,9 +10,8 @@ import pytest
 
 from vpt import VptError, paths, tasks
 from vpt.cli import main
-from vpt.report import kernels
-from vpt.report import notebooks as module
-from vpt.report.notebooks import reproduce
+from vpt.report import build as module
+from vpt.report.build import reproduce
 from vpt.results.export import export
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
@@ -20,25 +19,23 @@ from vpt.results.store import Result, Run, Store
 ODD_NAME = """it's "odd" \\n {x} $(y) [1] 模"""
 CODE = "5f8a0c1e9b7d4a2c6e3f1b0d"
 FIRST = """
-import matplotlib, pandas as pd, seaborn.objects as so
+import pandas as pd
 from matplotlib.figure import Figure
-from vpt.report.outputs import Outputs
+from vpt.report import Outputs
 outputs = Outputs(out, "A section")
 outputs.figure(Figure(), "prunty_fig02", "Caption.", "simulated")
 outputs.table(pd.DataFrame({"model": ["a"]}), "prunty_table01", "Caption.", "simulated")
-left_over = matplotlib.rcParams["lines.linewidth"] = so.Plot.config.theme["lines.linewidth"] = 99
-pd.options.display.max_rows = 99
+import sys; sys.left_over = True
 """
 SECOND = """
 import json, os, sys
-import matplotlib, pandas as pd, seaborn.objects as so
 import vpt
-settings = [matplotlib.rcParams["lines.linewidth"], so.Plot.config.theme["lines.linewidth"]]
 seen = {"python": sys.executable, "scoring": scoring, "only": only, "rows": len(vpt.load_results(results))}
-seen["left over"] = "left_over" in dir() or 99 in [*settings, pd.options.display.max_rows]
+seen["left over"] = hasattr(sys, "left_over")
 with open(os.environ["SEEN"], "w") as file:
     json.dump(seen, file)
 """
+LISTING = ".vpt-files"
 
 
 def write_notebook(file, source):
@@ -83,7 +80,7 @@ def home(tmp_path_factory, results):
     (home / "out").mkdir()
     for name in ("out/stale.png", "out/mine.png", "outside.png"):
         (home / name).touch()
-    (home / "out" / module.BUILT).write_text("stale.png\n../outside.png\n")
+    (home / "out" / LISTING).write_text("stale.png\n../outside.png\n")
     with (home / "export.csv").open("w", encoding="utf-8", newline="") as file:
         export(results, file)
     with (home / "progress.txt").open("w") as progress, pytest.MonkeyPatch.context() as patch:
@@ -93,7 +90,7 @@ def home(tmp_path_factory, results):
         patch.setattr(sys, "stderr", progress)
         patch.setattr(module, "NOTEBOOKS", home / "notebooks")
         patch.setattr(module, "SLOWEST_FIRST", ["02_first", "10_second"])
-        patch.setattr(kernels, "AT_ONCE", 1)  # so that the second notebook follows the first on one kernel
+        patch.setattr("vpt.report.notebooks.AT_ONCE", 1)  # so that the second notebook follows the first
         flags = ["--results", "export.csv", "--out", "out", "--scoring", "exact"]
         assert main(["reproduce", *flags, "--only", ODD_NAME, "--only", "People"]) == 0
     return home
@@ -101,7 +98,7 @@ def home(tmp_path_factory, results):
 
 def test_it_writes_the_outputs_and_removes_only_its_own_leftovers(home):
     made = {"prunty_fig02.png", "prunty_fig02.pdf", "tables/prunty_table01.csv", "tables/prunty_table01.tex"}
-    assert set(contents(home / "out")) == made | {"report.html", "mine.png", module.BUILT}
+    assert set(contents(home / "out")) == made | {"report.html", "mine.png", LISTING}
     assert (home / "outside.png").exists()
     assert contents(home / "notebooks") == contents(home / "originals")
 
@@ -138,6 +135,18 @@ def test_a_failing_notebook_stops_the_rest_and_changes_nothing(
         reproduce(results, home / "out")
     assert contents(home / "out") == before
     assert set(psutil.Process().children()) <= children
+
+
+def test_a_file_of_the_users_with_a_figures_name_is_kept(tmp_path, monkeypatch):
+    source = "import pathlib; pathlib.Path(out).mkdir(); pathlib.Path(out, 'trend.pdf').touch()"
+    write_notebook(tmp_path / "02_draws.ipynb", source)
+    monkeypatch.setattr(module, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(module, "SLOWEST_FIRST", ["02_draws"])
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/trend.pdf").write_bytes(b"Mine.")
+    with pytest.raises(VptError, match=r"trend\.pdf .* would be lost"):
+        reproduce(None, tmp_path / "out")
+    assert contents(tmp_path / "out") == {"trend.pdf": b"Mine."}
 
 
 def test_a_copy_does_not_stand_in_for_a_notebook(tmp_path, monkeypatch):

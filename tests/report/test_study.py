@@ -15,13 +15,12 @@ import vpt
 import vpt.report.looks
 from vpt import VptError, tasks
 from vpt.cli import main
-from vpt.report import ablations, checkpoints, latex, own_trials, references
+from vpt.report import ablations, checkpoints, own_trials, references
 from vpt.report.methods import methods
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 ODD = r"<b>50% & $\input{x}_"
-LETTERS = " ".join("αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩµšőłćğ₂³")
 TRIALS = list(map(tasks.make_trial, tasks.select("rotating", sets="test_3", limit=48, seed=7)))
 
 
@@ -72,8 +71,7 @@ def test_it_compiles_in_two_columns_and_its_tables_need_no_package(out, tmp_path
     folder = shutil.copytree(out, tmp_path / "paper")
     tables = "\n\n\\noindent".join(rf"\input{{tables/{file.name}}}" for file in folder.glob("tables/*.tex"))
     (folder / "bare.tex").write_text(
-        rf"\documentclass[twocolumn]{{article}}\begin{{document}}\noindent{tables}\par {latex.prose(LETTERS)}"
-        r"\end{document}"
+        rf"\documentclass[twocolumn]{{article}}\begin{{document}}\noindent{tables}\end{{document}}"
     )
     pdflatex = ["pdflatex", "-interaction=nonstopmode", "-draftmode"]
     for command in ([*pdflatex, "bare"], [*pdflatex, "report"], ["bibtex", "report"]):
@@ -107,11 +105,6 @@ def test_the_methods_say_which_model_a_label_stands_for(tmp_path):
     )
     text = methods(own_trials(tmp_path), "careful", paired=False)
     assert "“easy” is an arm of m." in text and "facing up (turned=on)" in text
-
-
-def test_letters_of_other_alphabets_are_set_as_letters():
-    assert "U+" not in latex.prose(LETTERS)
-    assert latex.prose("α Ω λ š") == r"$\alpha$ $\Omega$ $\lambda$ \v{s}"
 
 
 @pytest.fixture(scope="module")

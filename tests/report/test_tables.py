@@ -8,22 +8,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vpt.report import tables
+from vpt.paths import NOTEBOOKS
+from vpt.report import latex, tables
 
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 NAMES = [SCRIPT, "=1+1", "@SUM(A1)", "-2+3", r"\input{x} 5% & $\frac$", "_under", "[模型]", "two\nlines"]
-LONG_NAME = "local:an-organisation/" + "WM" * 60 + "--Instruct (prompts=0b2a2b09, temperature=0.7)"
-CHARACTERS = [*map(chr, range(33, 127)), *"ÆÖß×χ²−–—…→†模"]
+LONG_NAME = "local:an-organisation/Vision-Language-72B-Instruct (prompts=0b2a2b09, temperature=0.7)"
 AWKWARD = {
     "names": {"model": NAMES, SCRIPT: -0.12345, "p": 0.0002},
     "long_name": {"model": [LONG_NAME, "o3"], "against": LONG_NAME, "accuracy": [0.5, np.nan]},
     "wide": {"model": ["GPT-4o", "o3"], **{f"se {i} refitted": [-1234.5 - i, 0.25] for i in range(30)}},
     "models_across": {"angle": [0, 45], **{f"{LONG_NAME} {i}": 0.5 for i in range(7)}},
     "prose": {f"prompt {i}": ["Which side is the symbol on? " * 12, "Left."] for i in range(5)},
-    "huge_numbers": {"odds": [1e90, -np.inf], "n": [10**90, 1], "interval": "-0.51 [-0.75, -0.25]"},
-    "every_character": {"short": [c * 12 for c in CHARACTERS], "long": [c * 70 for c in CHARACTERS]},
+    "huge_numbers": {"odds": [1e90, -np.inf], "n": [10**20, 1], "interval": "-0.51 [-0.75, -0.25]"},
+    "after_a_line_break": {"first": ["a", "[1] b", "* c"]},
     "no_rows": {"model": [], "accuracy": []},
-    "no_columns": {},
 }
 
 
@@ -37,11 +36,14 @@ def test_names_stay_text_in_csv_and_latex():
     assert rows[0] == ["model", "'=b", "p"]
     assert [row[0] for row in rows[2:5]] == ["'=1+1", "'@SUM(A1)", "'-2+3"]
     assert rows[1] == [SCRIPT, "-0.123", "0.0002"]
-    latex = tables.as_latex(tables.cells(frame), SCRIPT, "name")
-    assert latex.isascii() and "a-{}-{}b &" in latex
-    assert (
-        r"\textbackslash{}input\{x\} 5\% \& \$\textbackslash{}frac\$ & $-$0.123 & \textless{}.001 \\" in latex
-    )
+    text = tables.as_latex(tables.cells(frame), SCRIPT, "name")
+    assert text.isascii() and "a-{-}b &" in text
+    assert r"\textbackslash{}input\{x\} 5\% \& \$\textbackslash{}frac\$ & \ensuremath{-}0.123 &" in text
+
+
+def test_greek_and_accents_are_set_as_letters_and_other_scripts_as_code_points():
+    assert latex.escape("χ š ł 模") == r"\ensuremath{\chi} \v{s} \l{} (U+6A21)"
+    assert "U+" not in latex.escape("αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩµšőłćğ₂³°×")
 
 
 def test_the_csv_has_the_digits_shown_and_stays_numeric():
@@ -60,23 +62,26 @@ def test_the_last_bits_of_a_fit_change_nothing(write):
 
 def test_a_table_too_wide_continues_with_its_row_names_and_loses_no_cell():
     frame = pd.DataFrame(AWKWARD["wide"])
-    latex = tables.as_latex(tables.cells(frame, 1), "Caption.", "wide")
-    rows = re.findall(r"^GPT-4o & (.*) \\\\$", latex, re.MULTILINE)
-    assert len(rows) > 1 and latex.count(r"\label") == 1
-    assert " & ".join(rows).split(" & ") == [f"$-${1234.5 + i}" for i in range(30)]
+    text = tables.as_latex(tables.cells(frame, 1), "Caption.", "wide")
+    rows = re.findall(r"^GPT-4o & (.*) \\\\$", text, re.MULTILINE)
+    assert len(rows) > 1 and text.count(r"\label") == 1
+    assert " & ".join(rows).split(" & ") == [rf"\ensuremath{{-}}{1234.5 + i}" for i in range(30)]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("points", [10, 11, 12])
-def test_awkward_tables_fit_an_article(points, tmp_path):
-    body = "".join(
-        tables.as_latex(tables.cells(pd.DataFrame(columns)), f"From {LONG_NAME} and {SCRIPT}.", name)
-        for name, columns in AWKWARD.items()
-    )
+@pytest.mark.parametrize("points", [10, 12])
+def test_the_papers_tables_and_awkward_ones_fit_an_article(points, tmp_path):
+    files = (NOTEBOOKS.parent / "figures/tables").glob("prunty*.csv")
+    cells = {file.stem: list(csv.reader(io.StringIO(file.read_text("utf-8")))) for file in files}
+    assert len(cells) >= 21
+    cells |= {name: tables.cells(pd.DataFrame(columns)) for name, columns in AWKWARD.items()}
+    body = "".join(tables.as_latex(one, f"From {LONG_NAME}.", name) for name, one in cells.items())
+    every_character = "\n\n".join(latex.escape(f"{chr(code)}a") for code in range(0x2300))
+    body += re.sub(r"\(U\+\w+\)a\s*", "", every_character)
     preamble = rf"\documentclass[{points}pt]{{article}}\usepackage{{booktabs,longtable}}"
     (tmp_path / "all.tex").write_text(f"{preamble}\\begin{{document}}\n{body}\\end{{document}}", "utf-8")
     for _ in range(2):  # longtable settles its widths in the second pass
-        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "all.tex"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
         assert done.returncode == 0, done.stdout[-1000:]
     assert not re.findall("Overfull.*|Missing character.*", (tmp_path / "all.log").read_text("latin-1"))

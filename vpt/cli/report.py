@@ -21,7 +21,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.report.study import report
+    from vpt.report.build import report
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     print(f"Wrote {report(**options)}")

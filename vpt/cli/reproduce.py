@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
     from vpt.analysis.gathering import RECORDED
     from vpt.collect.running import run
     from vpt.query.models import DEFAULT_LOCAL
-    from vpt.report.notebooks import reproduce
+    from vpt.report.build import reproduce
     from vpt.results.store import FILE_NAME
 
     require_choice("preset", args.preset or "smoke", tasks.PRESETS)

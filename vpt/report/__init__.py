@@ -19,7 +19,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "captions": ["source_of"],
         "looks": ["COLUMN", "PAGE", "palette", "theme"],
         "marks": ["Nudge", "Rule", "Shade", "degrees"],
-        "notebooks": ["reproduce"],
+        "build": ["reproduce"],
         "outputs": ["Outputs", "show"],
         "sheets": ["sheet"],
     },
@@ -32,7 +32,7 @@ class _CallablePackage(ModuleType):
 
     @property
     def __wrapped__(self) -> Any:  # where `inspect.signature` looks
-        from vpt.report.study import report
+        from vpt.report.build import report
 
         return report
 

@@ -1,66 +1,93 @@
-"""Runs the analysis notebooks and gathers what they make: figures, tables and report.html."""
+"""Runs notebooks with papermill, two at a time, each on a fresh kernel of this interpreter."""
 
-import tempfile
-from collections.abc import Sequence
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from typing import Any
 
-from vpt.analysis.gathering import gather, matching
-from vpt.errors import VptError, require_choice
-from vpt.paths import NOTEBOOKS
-from vpt.report.kernels import run_notebooks
-from vpt.report.page import render
-from vpt.report.publishing import as_folder, files_in, publish
-from vpt.results.scoring import SCORINGS
-from vpt.tasks import as_list
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 
-# By whole name, since users keep copies beside them. The order lets both kernels finish together.
-SLOWEST_FIRST = ["07_diagnosis", "05_director_results", "04_director_stimuli", "03_rotating_tests"]
-SLOWEST_FIRST += ["06_avatar", "10_claims", "02_rotating_controls", "08_people"]
-BUILT = ".vpt-files"
+from vpt.errors import VptError
+
+AT_ONCE = 2
+# Collecting garbage less often saves a tenth of the time.
+STARTUP = "--IPKernelApp.code_to_run=import gc; gc.set_threshold(100_000)"
+
+logging.getLogger("papermill").addHandler(logging.NullHandler())  # we report a failure ourselves
 
 
-def reproduce(
-    results: str | Path | None,
-    out: str | Path,
-    scoring: str = "careful",
-    only: str | Sequence[str] | None = None,
-) -> Path:
-    """Builds everything under `out`, and returns the report's path.
+def run_notebooks(parameters: dict[Path, dict[str, Any]], scratch: Path) -> None:
+    """Starts the notebooks in this order, each with its parameters. The first to fail stops them all."""
+    stopped = threading.Event()
+    processes: list[subprocess.Popen] = []
+    environment = os.environ | {"IPYTHONDIR": str(scratch / "ipython")}  # not the user's profile
+    environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")  # a core each
+    if search_path := environment.get("PYTHONPATH"):  # the kernel runs in another directory
+        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search_path.split(os.pathsep)))
 
-    `results`, a results folder or an exported CSV, adds the user's models, and the globs in `only` choose
-    which. `out` changes only once every notebook has succeeded.
-    """
-    require_choice("scoring", scoring, SCORINGS)
-    out, globs = Path(out), as_list(only)
-    notebooks = [NOTEBOOKS / f"{name}.ipynb" for name in SLOWEST_FIRST]
-    if missing := [file for file in notebooks if not file.is_file()]:
-        raise VptError(f"The notebook {missing[0]} is missing. Restore it, or install vpt again.")
+    def stop() -> None:
+        stopped.set()
+        for process in processes:
+            process.kill()
+
+    class Kernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # leaves only this interpreter
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            await super().start_kernel(cwd=str(scratch), env=environment, **quiet, **options)
+            processes.append(self.provisioner.process)  # type: ignore[union-attr]
+            if stopped.is_set():  # while it was starting
+                stop()
+
+    def run(notebook: Path) -> None:
+        if stopped.is_set():
+            return
+        _say(f"Running {notebook.name}")
+        started = time.monotonic()
+        _execute(notebook, parameters[notebook], Kernel)
+        _say(f"Done    {notebook.name} in {time.monotonic() - started:.0f} s")
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        try:
+            for job in as_completed([pool.submit(run, notebook) for notebook in parameters]):
+                job.result()
+        finally:
+            stop()
+
+
+def _execute(notebook: Path, parameters: dict[str, Any], kernel: type[AsyncKernelManager]) -> None:
     try:
-        with tempfile.TemporaryDirectory(prefix="vpt-") as scratch:
-            store = as_folder(Path(results), Path(scratch)) if results else None
-            if globs:
-                _require_matches(store, globs)
-            out.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=out).close()
-            folders = {notebook: Path(scratch, notebook.stem) for notebook in notebooks}
-            shared = {"results": store, "scoring": scoring, "only": globs or None}
-            run_notebooks({file: shared | {"out": str(folders[file])} for file in notebooks}, Path(scratch))
-            in_order = sorted(folders.values())
-            page = render(in_order, scoring)
-            publish(files_in(in_order), out, BUILT)
-            (out / "report.html").write_bytes(page.encode(errors="replace"))
-    except OSError as error:
-        raise VptError(
-            f"Cannot build in {out}: {error.strerror}. Free some disk space, or choose another folder."
-        ) from None
-    return out / "report.html"
+        papermill.execute_notebook(
+            nbformat.read(notebook, as_version=4),  # papermill would read braces in a path as a template
+            None,
+            parameters,
+            kernel_name="python3",
+            kernel_manager_class=kernel,
+            extra_arguments=[STARTUP],
+            shutdown_kernel="immediate",
+            progress_bar=False,
+            start_timeout=300,
+        )
+        return
+    except papermill.PapermillExecutionError as error:
+        reason = f"{error.ename}: {error.evalue}".removeprefix("VptError: ")
+    except RuntimeError:
+        reason = "its kernel stopped, perhaps for lack of memory."
+    except (ValueError, nbformat.ValidationError) as error:
+        reason = f"it is not a valid notebook. {error}"
+    raise VptError(
+        f"{notebook.name} failed: {reason}\n"
+        f"Nothing was written. To see where it stops, run {notebook} in Jupyter."
+    )
 
 
-def _require_matches(results: str | None, globs: list[str]) -> None:
-    if results is None:
-        raise VptError("--only chooses among your own models, and there are no results. Give --results.")
-    table = gather(results=results, scoring="exact", screen=True, failed=True)  # people are "People" in it
-    models = ", ".join(table["model"].cat.categories) or "none"
-    for glob in globs:
-        if not matching(table, [glob]).any():
-            raise VptError(f"--only {glob!r} matches no model. The models in the results are: {models}.")
+def _say(progress: str) -> None:
+    print(f"{progress}\n", end="", file=sys.stderr, flush=True)  # one write, as threads share the stream

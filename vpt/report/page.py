@@ -1,11 +1,10 @@
-"""report.html: one self-contained page, made from what the notebooks recorded with `Outputs`."""
+"""A report's pages, filled in from what the notebooks recorded with `Outputs`."""
 
 import base64
 import io
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from natsort import natsorted
 from PIL import Image
 
 from vpt import __version__
+from vpt.report.latex import escape
 from vpt.report.tables import as_html
 
 MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
@@ -22,23 +22,23 @@ PAPERS = ("Prunty et al.", "Leonard et al.")  # as the titles of their figures a
 
 Item = dict[str, Any]  # a figure, table, finding, note, claim or list of verdicts
 
+TEMPLATES = Environment(
+    loader=PackageLoader("vpt.report", "."),
+    autoescape=lambda name: ".html" in str(name),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
 
-def render(folders: Iterable[Path], scoring: str = "careful") -> str:
+
+def render(folders: Iterable[Path], scoring: str = "careful", template: str = "report.html.jinja") -> str:
     """The page for these `out` folders, in this order."""
     sections = [section for folder in folders for section in _sections(folder) if section["items"]]
     items = [item for section in sections for item in section["items"]]
     figures, tables, claims = ([i for i in items if i["kind"] == k] for k in ("figure", "table", "claim"))
-    with ThreadPoolExecutor() as pool:
-        figures = list(pool.map(_with_picture, figures))
-    pages = Environment(
-        loader=PackageLoader("vpt.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return pages.get_template("report.html.jinja").render(
+    return TEMPLATES.get_template(template).render(
+        items=items,
         sections=sections,
         figures=_by_paper(figures),
         tables=_by_paper(tables),
@@ -46,6 +46,8 @@ def render(folders: Iterable[Path], scoring: str = "careful") -> str:
         models=[verdict for item in items if item["kind"] == "verdicts" for verdict in item["verdicts"]],
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
         as_html=as_html,
+        picture=_picture,
+        escape=escape,
         scoring=scoring,
         version=__version__,
     )
@@ -68,9 +70,11 @@ def _by_paper(items: list[Item]) -> dict[str | None, list[Item]]:
     return {paper: group for paper, group in groups.items() if group}
 
 
-def _with_picture(figure: Item) -> Item:
+def _picture(figure: Item) -> dict[str, Any]:
+    """The attributes of a figure's `img` element, which holds the picture itself."""
     with Image.open(figure["folder"] / f"{figure['name']}.png") as original:
         picture, file = original.convert("RGB"), io.BytesIO()
     picture.thumbnail(PICTURE_SIZE, Image.Resampling.HAMMING)
     picture.save(file, "WEBP", quality=85, method=2)
-    return figure | {"webp": base64.b64encode(file.getvalue()).decode(), "pixels": picture.size}
+    source = f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return {"alt": figure["title"], "width": picture.width, "height": picture.height, "src": source}

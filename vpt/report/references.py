@@ -30,7 +30,7 @@ def as_latex(text: str) -> str:
         if place % 2:
             pieces[place] = rf"~\cite{{{piece}}}"
         else:
-            pieces[place] = " " * piece.startswith(" ") + latex.prose(piece)
+            pieces[place] = " " * piece.startswith(" ") + latex.escape(piece)
     return "".join(pieces)
 
 

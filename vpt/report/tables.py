@@ -74,11 +74,11 @@ def as_latex(table: Cells, caption: str, label: str, tabular: bool = False) -> s
     def with_minus(cell: str) -> str:
         return re.sub("(?<!e)-", "−", cell) if _NUMBER.fullmatch(cell) else cell
 
-    columns = [
-        latex.Column(heading, [with_minus(cell) for cell in body], numeric=kind == "r")
-        for (heading, *body), kind in zip(zip(*table, strict=True), _kinds(table), strict=True)
-    ]
-    return latex.tabular(columns, caption) if tabular else latex.table(columns, caption, label)
+    frame = pd.DataFrame(table[1:], columns=table[0]).map(with_minus)
+    numeric = [kind == "r" for kind in _kinds(table)]
+    if tabular:
+        return latex.tabular(frame, numeric, caption)
+    return latex.longtable(frame, numeric, caption, label)
 
 
 def _cell(value: Any, column: str, digits: Digits, show_p: Callable[[float], str]) -> str:
