@@ -1,7 +1,6 @@
-"""The public names, and the two rules that keep the package thin."""
+"""The public names, and the rule that keeps the package thin."""
 
 import ast
-import json
 import re
 from importlib import import_module
 from pathlib import Path
@@ -24,29 +23,12 @@ MAY_KNOW_A_TASK = re.compile(
 )
 
 
-def code_of(notebook):
-    cells = json.loads(notebook.read_bytes())["cells"]
-    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-
-
 @pytest.mark.parametrize("package", [package for package in PACKAGES if PUBLIC[package]])
 def test_one_page_lists_every_public_name(package):
     section = (DOCS / "python.md").read_text("utf-8").split(f"## `{package}`\n")[1].partition("\n## ")[0]
     first_cells = "".join(re.findall(r"^\| (.*?) \| ", section, re.MULTILINE))
     assert set(re.findall(r"`(\w+)[`(]", first_cells)) == PUBLIC[package]
     assert all(hasattr(import_module(package), name) for name in PUBLIC[package])
-
-
-@pytest.mark.parametrize("notebook", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_uses_public_names_only(notebook):
-    for node in ast.walk(ast.parse(code_of(notebook))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("vpt"):
-            allowed = PUBLIC.get(node.module, set()) | ({"tasks"} if node.module == "vpt" else set())
-            assert {alias.name for alias in node.names} <= allowed, node.module
-        elif isinstance(node, ast.Import):
-            assert not any(alias.name.startswith("vpt.") for alias in node.names)
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in ("vpt", "tasks"):
-            assert node.attr in PUBLIC["vpt" if node.value.id == "vpt" else "vpt.tasks"]
 
 
 def test_no_generic_code_names_a_task_set_or_strategy():

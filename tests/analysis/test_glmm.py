@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit, logit
 
 from vpt import VptError, fit_glmm
+from vpt.analysis import contrast_table, effect_table, regression_table
 
 CASES = ["image_intercept", "director_cells", "zero_variance", "crossed"]
 pytestmark = pytest.mark.filterwarnings("error")
@@ -91,7 +92,17 @@ def assert_finite(*tables):
 
 @pytest.mark.parametrize(
     "terms",
-    ["model * visual", "model * angle", "0 + model + visual", "0 + angle + model", "model / visual", "1"],
+    [
+        *[
+            "model * visual",
+            "model * angle",
+            "0 + model + visual",
+            "0 + angle + model",
+            "model / visual",
+            "1",
+        ],
+        *["model:visual", "C(image % 4) * I(angle > 90)", "C(model, Treatment('c')) * np.log(angle)"],
+    ],
 )
 def test_without_groups_it_is_plain_logistic_regression(trials, terms):
     from statsmodels.formula.api import logit as plain
@@ -111,6 +122,36 @@ def test_levels_follow_the_categorical_and_sum_columns_are_numbered(trials):
     assert list(fit.recoded("sum").coefficients["term"]) == ["(Intercept)", "model1", "model2", "far1"]
     assert list(fit.emmeans("far")["far"]) == [False, True]
     assert len(fit.emmeans()) == 1
+
+
+@pytest.mark.parametrize("coding", ["treatment", "sum"])
+def test_c_and_i_give_the_tables_of_columns_made_by_hand(trials, coding):
+    trials["block"] = trials["image"] % 3 * 45
+    formula = "I(correct == 1) ~ C(block) * C(visual, Treatment('different')) + I(angle / 90)"
+    fit = fit_glmm(formula, trials, "image", coding)
+    by_hand = trials.assign(
+        block=trials["block"].astype("category"),
+        visual=trials["visual"].cat.reorder_categories(["different", "shared"]),
+        turn=trials["angle"] / 90,
+    )
+    other = fit_glmm("correct ~ block * visual + turn", by_hand, "image", coding)
+    for table in (
+        lambda fit: fit.emmeans("block"),
+        lambda fit: fit.contrasts("block", "visual"),
+        lambda fit: contrast_table(fit, [("visual", ["block"])]),
+        lambda fit: effect_table(fit, "block"),
+        lambda fit: regression_table(fit).replace("turn", "I(angle / 90)"),
+    ):
+        pd.testing.assert_frame_equal(table(fit), table(other))
+    names = ["Intercept", "block: 45", "block: 90", "shared", "I(angle / 90)", "block: 45 × shared"]
+    assert list(regression_table(fit)["term"][:6]) == names
+
+
+def test_a_marginal_mean_takes_a_curve_at_the_mean_of_its_column(trials):
+    fit = fit_glmm("correct ~ angle + I(angle ^ 2) + I(image >= 60)", trials)
+    start, slope, bend, step = fit.coefficients["estimate"]
+    at_mean = start + slope * trials["angle"].mean() + bend * trials["angle"].mean() ** 2
+    assert list(logit(fit.emmeans("I(image >= 60)")["prob"])) == pytest.approx([at_mean, at_mean + step])
 
 
 def test_counts_equal_their_trials(trials):
@@ -223,7 +264,19 @@ def test_tiny_data_gives_sane_numbers_or_a_sentence(trials, size):
         ("model", {}, "one outcome"),
         ("", {}, "one outcome"),
         ("correct ~ correct", {}, "both sides"),
-        ("correct ~ print(1)", {}, "plain column names"),
+        ("correct ~ I(correct * 2)", {}, "both sides"),
+        ("correct ~ print(1)", {}, "Make that column first"),
+        ("correct ~ I(angle - angle.mean())", {}, "Make that column first"),
+        ("correct ~ I(angle - np.mean(angle))", {}, "Make that column first"),
+        ("correct ~ I(angle - angle[0])", {}, "Make that column first"),
+        ("correct ~ I(angle / options)", {}, "Unknown column 'options'"),
+        ("correct ~ I(angle 2)", {}, "Cannot read"),
+        ("correct ~ I(model / 2)", {}, "Cannot work out"),
+        ("correct ~ C(model, Treatment('d'))", {}, "not one of its levels"),
+        ("correct ~ C(model, levels=['a', 'b'])", {}, "undefined"),
+        ("correct ~ np.log(angle - 90)", {}, "undefined"),
+        ("correct ~ C(image) + model:image", {}, "one way"),
+        ("correct ~ model + I(angle * (model == 'a'))", {}, "made from a factor"),
         ("angle ~ model", {}, "0 or 1"),
         ("model ~ angle", {}, "0 or 1"),
         ("correct ~ model", {"total": "angle"}, "whole number"),

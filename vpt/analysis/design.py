@@ -1,128 +1,131 @@
-"""Turns a formula into columns, with R's names and order. patsy parses it; nothing in it is evaluated."""
+"""A regression's design matrix, which patsy builds, with R's names and order."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from patsy import ModelDesc, PatsyError
+import patsy
+from pandas.api.types import is_any_real_numeric_dtype
 
+from vpt.analysis.formula import Term, columns_in, evaluate
 from vpt.errors import VptError
 
-Term = tuple[str, ...]  # the variables that interact; the intercept has none
+INTERCEPT = "(Intercept)"
 MOST_COEFFICIENTS = 1000
-_EXAMPLE = "such as 'correct ~ model * visual'"
-
-
-def parse(formula: str) -> tuple[str, list[Term]]:
-    """The outcome, and the terms in R's order: by degree, their variables as the formula first names them."""
-    if isinstance(formula, str) and "|" in formula:
-        raise VptError("Leave (1 | group) out of the formula, and name random intercepts in groups=[...].")
-    try:
-        parsed = ModelDesc.from_formula(formula.replace("^", "**"))
-    except (PatsyError, AttributeError, TypeError, ValueError, SyntaxError):
-        raise VptError(f"Cannot read the formula {formula!r}. Write one {_EXAMPLE}.") from None
-    left, right = (
-        [tuple(factor.name() for factor in term.factors) for term in side]
-        for side in (parsed.lhs_termlist, parsed.rhs_termlist)
-    )
-    if len(left) != 1 or len(left[0]) != 1 or not right:
-        raise VptError(f"The formula needs one outcome, a ~ and at least one term, {_EXAMPLE}.")
-    for name in (name for term in left + right for name in term):
-        if not name.isidentifier():
-            raise VptError(
-                f"A formula takes plain column names, not {name!r}. Make the column first, "
-                "as a pandas Categorical if it is a factor."
-            )
-    if any(left[0][0] in term for term in right):
-        raise VptError(f"{left[0][0]!r} is on both sides of the formula. Remove it from the right.")
-    written = re.findall(r"\w+", formula)
-    return left[0][0], sorted((tuple(sorted(term, key=written.index)) for term in right), key=len)
 
 
 @dataclass(frozen=True)
 class Design:
-    terms: list[Term]
+    terms: list[Term]  # in R's order, by degree
     levels: dict[str, list[Any]]  # of each factor, the reference first
-    means: dict[str, float]  # of each numeric variable
-
-    @classmethod
-    def of(cls, terms: list[Term], data: pd.DataFrame) -> "Design":
-        """Levels that do not occur are dropped, and a factor with one level drops out of its terms."""
-        levels, means = {}, {}
-        for name in dict.fromkeys(name for term in terms for name in term):
-            column = data[name]
-            if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-                if not np.isfinite(column.to_numpy(float)).all():
-                    raise VptError(f"{name!r} holds an infinite value. Remove those rows.")
-                means[name] = float(column.mean())
-            else:
-                levels[name] = list(column.astype("category").cat.remove_unused_categories().cat.categories)
-        contrasts = {name: len(values) - 1 for name, values in levels.items()} | dict.fromkeys(means, 1)
-        varying = (tuple(name for name in term if contrasts[name]) for term in terms)
-        design = cls(sorted(dict.fromkeys(varying), key=len), levels, means)
-        size = sum(math.prod(contrasts[name] for name in term) for term in design.terms)
-        if size > MOST_COEFFICIENTS:
-            largest = max(levels, key=lambda name: len(levels[name]))
-            raise VptError(
-                f"The formula has {size:,} coefficients, as {largest!r} has {len(levels[largest]):,} levels. "
-                "Simplify it, or move that column to groups."
-            )
-        return design
+    means: dict[str, float]  # each covariate's value where its columns are at their means
 
     def matrix(self, rows: pd.DataFrame, coding: str) -> np.ndarray:
-        """A row for each of `rows`. A variable that they lack is averaged, its levels weighted equally."""
-        blocks = []
-        for term in self.terms:
-            block = np.ones((len(rows), 1))
-            for name in term:
-                if name in self.means:
-                    part = rows[[name]].to_numpy(float) if name in rows else np.full((1, 1), self.means[name])
-                else:
-                    codes = self._codes(term, name, coding)[0]
-                    known = pd.Index(self.levels[name])
-                    part = codes[known.get_indexer(rows[name])] if name in rows else codes.mean(0)[None]
-                block = (part[:, :, None] * block[:, None, :]).reshape(len(rows), -1)
-            blocks.append(block)
+        return np.asarray(patsy.dmatrix(self._info(coding), rows))
+
+    def margins(self, rows: pd.DataFrame, coding: str) -> np.ndarray:
+        """The matrix of `rows` that hold some of the factors, averaged over the other factors' levels."""
+        info, blocks = self._info(coding), []
+        for term in info.terms:  # one at a time, as the grid of all the factors can be huge
+            names = [factor.name() for factor in term.factors]
+            others = {name: self.levels[name] for name in names if name in self.levels and name not in rows}
+            crossed = rows.merge(grid(others), how="cross")
+            block = np.asarray(patsy.dmatrix(info.subset([term]), crossed.assign(**self.means)))
+            blocks.append(block.reshape(len(rows), -1, block.shape[1]).mean(axis=1))
         return np.hstack(blocks)
 
-    def columns(self, coding: str) -> list[tuple[str, str]]:
-        """The term and the name of each column."""
-        named = self._names(coding)
-        return [(":".join(term) or "(Intercept)", ":".join(parts) or "(Intercept)") for term, parts in named]
+    def columns(self, coding: str) -> list[tuple[str, dict[str, str]]]:
+        """Each column's term, and the level that it takes of each variable ("" for a covariate)."""
+        columns = []
+        for term, subterms in self._info(coding).term_codings.items():
+            for subterm in subterms:
+                codes = [subterm.contrast_matrices.get(factor) for factor in subterm.factors]
+                labels = [
+                    [suffix[1:-1] for suffix in code.column_suffixes] if code else [""] for code in codes
+                ]
+                names = [factor.name() for factor in subterm.factors]
+                for levels in product(*labels[::-1]):  # the first variable changes fastest
+                    columns.append(
+                        (
+                            term.name() if term.factors else INTERCEPT,
+                            dict(zip(names, levels[::-1], strict=True)),
+                        )
+                    )
+        return columns
 
-    def labels(self) -> dict[str, str]:
-        """For a reader: `modelo3:questionspatial` is "o3 × spatial". Treatment coding only."""
-        labels = {}
-        for term, parts in self._names("treatment"):
-            levels = (part.removeprefix(name) or name for name, part in zip(term, parts, strict=True))
-            labels[":".join(parts) or "(Intercept)"] = " × ".join(levels) or "Intercept"
-        return labels
+    def _info(self, coding: str) -> patsy.DesignInfo:
+        factors = {name: patsy.LookupFactor(name) for name in self.means}
+        for name, levels in self.levels.items():
+            factors[name] = patsy.LookupFactor(name, True, _Coding(coding), tuple(levels))
+        terms = [patsy.Term([factors[name] for name in term]) for term in self.terms]
+        (info,) = patsy.design_matrix_builders([terms], lambda: iter([self.means | self.levels]), 0)
+        return info.subset(terms)  # patsy would put the terms with covariates last
 
-    def _names(self, coding: str) -> Iterator[tuple[Term, tuple[str, ...]]]:
-        """Each column's term, and the parts of its name. The first variable's levels change fastest."""
-        for term in self.terms:
-            parts = [[name] if name in self.means else self._codes(term, name, coding)[1] for name in term]
-            for choice in product(*reversed(parts)):
-                yield term, choice[::-1]
 
-    def _codes(self, term: Term, name: str, coding: str) -> tuple[np.ndarray, list[str]]:
-        """R's rule: contrasts where an earlier term covers the rest of this one, else a column a level."""
-        levels = self.levels[name]
-        names = [name + (str(level).upper() if isinstance(level, bool) else str(level)) for level in levels]
-        identity, rest = np.eye(len(levels)), set(term) - {name}
-        earlier = self.terms[: self.terms.index(term)]
-        if not rest:  # what is left is the intercept, which any term of factors alone covers
-            earlier = [other for other in earlier if set(other) <= set(self.levels)]
-        if not any(rest <= set(other) for other in earlier):
-            return identity, names
-        if coding == "treatment":
-            return identity[:, 1:], names[1:]
-        return identity[:, :-1] - identity[:, -1:], [f"{name}{i}" for i in range(1, len(levels))]
+@dataclass(frozen=True)
+class _Coding:
+    """R's contrasts. patsy's own sum coding differs where a factor needs a column for each level."""
+
+    name: str
+
+    def code_with_intercept(self, levels: list[Any]) -> patsy.ContrastMatrix:
+        names = [str(level).upper() if isinstance(level, bool) else level for level in levels]
+        return patsy.ContrastMatrix(np.eye(len(levels)), [f"[{name}]" for name in names])
+
+    def code_without_intercept(self, levels: list[Any]) -> patsy.ContrastMatrix:
+        full = self.code_with_intercept(levels)
+        if self.name == "sum":
+            numbers = [f"[{number}]" for number in range(1, len(levels))]
+            return patsy.ContrastMatrix(full.matrix[:, :-1] - full.matrix[:, -1:], numbers)
+        return patsy.ContrastMatrix(full.matrix[:, 1:], full.column_suffixes[1:])
+
+
+def build_design(terms: list[Term], data: pd.DataFrame) -> tuple[Design, pd.DataFrame]:
+    """The design, and its variables' values in each row. The factor `C(angle)` is called `angle`.
+
+    Levels that do not occur are dropped, and a factor with one level drops out of its terms.
+    """
+    names, values, levels, means = {}, {}, {}, {}
+    for variable in dict.fromkeys(variable for term in terms for variable in term):
+        name = names[variable] = re.sub(r"^C\((\w+)(,.*)?\)$", r"\1", variable)
+        values[name] = value = evaluate(variable, data)
+        if value.isna().any() or value.isin([np.inf, -np.inf]).any():
+            raise VptError(f"{variable} is infinite or undefined in some rows. Remove those rows.")
+        if is_any_real_numeric_dtype(value):
+            values[name] = value.astype(float)
+        else:
+            values[name] = value.astype("category").cat.remove_unused_categories()
+            levels[name] = list(values[name].cat.categories)
+    if len(values) < len(names):
+        raise VptError("The formula has a column both with and without C(), or in two. Write it one way.")
+    for name in values.keys() - levels.keys():
+        used = data[list(set(columns_in(name)))]
+        if any(column in levels or not is_any_real_numeric_dtype(used[column]) for column in used):
+            raise VptError(f"{name} is a number made from a factor. Make it a column of its own first.")
+        means[name] = float(evaluate(name, used.mean().to_frame().T).iloc[0])
+
+    sizes = {name: len(found) - 1 for name, found in levels.items()} | dict.fromkeys(means, 1)
+    varying = (
+        tuple(name for name in values if sizes[name] and name in map(names.get, term)) for term in terms
+    )
+    design = Design(sorted(dict.fromkeys(varying), key=len), levels, means)
+    if (size := sum(math.prod(sizes[name] for name in term) for term in design.terms)) > MOST_COEFFICIENTS:
+        largest = max(levels, key=lambda name: len(levels[name]))
+        raise VptError(
+            f"The formula has {size:,} coefficients, as {largest!r} has {len(levels[largest]):,} levels. "
+            "Simplify it, or move that column to groups."
+        )
+    return design, pd.DataFrame(values, data.index)
+
+
+def column_name(levels: Mapping[str, str]) -> str:
+    """As R spells it, such as `modelo3:questionspatial`."""
+    return ":".join(name + level for name, level in levels.items()) or INTERCEPT
 
 
 def grid(levels: Mapping[str, list[Any]]) -> pd.DataFrame:

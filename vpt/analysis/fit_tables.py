@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
+from vpt.analysis.design import INTERCEPT, column_name
 from vpt.analysis.inference import Fit
 from vpt.analysis.names import display_name
 from vpt.errors import VptError
@@ -20,7 +21,7 @@ def regression_table(fit: Fit) -> pd.DataFrame:
     for coding in ("treatment", "sum"):
         with suppress(VptError):  # too many empty cells, as the fit's notes say
             tests = fit.recoded(coding).anova().rename(columns={"chi2": "value"})
-            terms = tests["term"].str.strip("()").str.replace(":", " × ")
+            terms = tests["term"].replace(INTERCEPT, "Intercept").str.replace(":", " × ")
             parts.append(tests.assign(panel=f"Wald χ², {coding}", term=terms))
     for group, sd in fit.random_sd.items():
         held = any(f"{group} is held at zero" in note for note in fit.notes)
@@ -69,13 +70,19 @@ def contexts(levels: pd.DataFrame) -> list[str]:
 
 
 def _term_names(fit: Fit) -> dict[str, str]:
-    """A coefficient is named by its levels, and by their factors too if two factors share a level's name."""
-    names = fit.design.labels()
-    levels = [str(level) for known in fit.design.levels.values() for level in known]
-    if len(set(levels)) < len(levels):
-        for term, column in fit.design.columns("treatment"):
-            if term != "(Intercept)":
-                factors = term.split(":")
-                pairs = zip(factors, names[column].rsplit(" × ", len(factors) - 1), strict=True)
-                names[column] = " × ".join(f"{factor}: {level}" for factor, level in pairs)
-    return names
+    """Each coefficient's name for a reader: `modelo3:questionspatial` is "o3 × spatial".
+
+    A level comes with its factor's name if it is no word, or if two factors have a level of the same name.
+    """
+    every = [str(level) for levels in fit.design.levels.values() for level in levels]
+    distinct = len(set(every)) == len(every)
+
+    def label(name: str, level: str) -> str:
+        if name not in fit.design.levels:
+            return name
+        return level if distinct and level in fit.design.levels[name] else f"{name}: {level}"
+
+    return {
+        column_name(levels): " × ".join(label(*pair) for pair in levels.items()) or "Intercept"
+        for _, levels in fit.design.columns("treatment")
+    }

@@ -7,12 +7,13 @@ from typing import Any
 import glmm
 import numpy as np
 import pandas as pd
+from scipy import optimize, sparse
 
-from vpt.analysis.design import Design, independent, null_space, parse
-from vpt.analysis.inference import CODINGS, Fit, as_names
+from vpt.analysis.design import build_design, independent, null_space
+from vpt.analysis.formula import columns_in, evaluate, parse
+from vpt.analysis.inference import CODINGS, Fit
 from vpt.errors import VptError, require_choice
-
-__all__ = ["Fit", "fit_glmm"]
+from vpt.tasks import as_list
 
 LARGEST_SD = 6.0  # in logits. Beyond it the groups all but fix the outcome, and Laplace's approximation fails
 FEWEST_PER_COEFFICIENT = 5
@@ -29,16 +30,19 @@ def fit_glmm(
     """Fits `formula`, such as "correct ~ model * visual", with a random intercept for each of `groups`.
 
     A row is a trial whose outcome is 0 or 1, or a count of right answers if `total` names the column of
-    trials. A factor's levels are in its Categorical order, or else sorted. `coding` is "treatment" or "sum".
+    trials. The formula may use C(), I() and NumPy's element-wise functions.
+
+    A factor's levels are in its Categorical order, or else sorted. `coding` is "treatment" or "sum".
     Whatever had to be done to get a finite result is said in the fit's `notes`.
     """
     require_choice("coding", coding, CODINGS)
-    groups = [] if groups is None else list(dict.fromkeys(as_names(groups)))
     outcome, terms = parse(formula)
-    variables = list(dict.fromkeys(name for term in terms for name in term))
+    used = [name for term in [(outcome,), *terms] for variable in term for name in columns_in(variable)]
     notes: list[str] = []
-    data, right, asked = _usable(data, outcome, total, [*variables, *groups], notes)
-    design = Design.of(terms, data)
+    data = _complete_rows(data, [*used, *as_list(groups), *as_list(total)], notes)
+    right, asked = _counts(data, outcome, total)
+    data, right, asked = data[asked > 0], right[asked > 0], asked[asked > 0]
+    design, values = build_design(terms, data)
     notes += [
         f"Only one {name} ({levels[0]}) has trials, so {name} is left out of the regression."
         for name, levels in design.levels.items()
@@ -46,11 +50,13 @@ def fit_glmm(
     ]
 
     # Trials that the model cannot tell apart become one count, and a cell is a row of the design.
-    cell, row = _numbered(data, variables), _numbered(data, [*variables, *groups])
-    first = np.unique(row, return_index=True)[1]
-    cells = data[variables].iloc[np.unique(cell, return_index=True)[1]]
+    cell = _numbered(values)
+    members = {name: _numbered(data[[name]]) for name in as_list(groups)}
+    keys = np.column_stack([cell, *members.values()])
+    _, first, row = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    cells = values.iloc[np.unique(cell, return_index=True)[1]]
     cell, right, asked = cell[first], np.bincount(row, right), np.bincount(row, asked)
-    members = {name: _numbered(data, [name])[first] for name in groups}
+    members = {name: member[first] for name, member in members.items()}
     trials = round(asked.sum())
 
     columns = design.matrix(cells, "treatment")
@@ -97,26 +103,25 @@ def fit_glmm(
     )
 
 
-def _usable(
-    data: pd.DataFrame, outcome: str, total: str | None, others: list[str], notes: list[str]
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The complete rows, with the right answers and the trials in each."""
-    if not isinstance(data, pd.DataFrame):
-        raise VptError(f"The data must be a pandas DataFrame, not a {type(data).__name__}.")
-    needed = list(dict.fromkeys([outcome, *others, *([total] if total else [])]))
+def _complete_rows(data: pd.DataFrame, columns: list[str], notes: list[str]) -> pd.DataFrame:
+    """These columns, without the rows that lack a value in any."""
+    needed = list(dict.fromkeys(columns))
     for name in needed:
         require_choice("column", name, [str(column) for column in data.columns])
-        if list(data.columns).count(name) > 1:
-            raise VptError(f"Two columns are called {name!r}. Drop or rename one.")
     complete = data[needed].dropna()
     if dropped := len(data) - len(complete):
         lacking = " or ".join(name for name in needed if data[name].isna().any())
         if complete.empty:
             raise VptError(f"Every row lacks {lacking}, so there is nothing to fit. Check the selection.")
         notes.append(f"{dropped:,} of {len(data):,} rows lack {lacking}, and are left out.")
+    return complete
+
+
+def _counts(data: pd.DataFrame, outcome: str, total: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The right answers and the trials in each row."""
     try:
-        right = complete[outcome].to_numpy(float)
-        asked = complete[total].to_numpy(float) if total else np.ones(len(complete))
+        right = evaluate(outcome, data).to_numpy(float)
+        asked = data[total].to_numpy(float) if total else np.ones(len(data))
         valid = np.isfinite([right, asked]).all() and not (np.array([right, asked]) % 1).any()
     except (TypeError, ValueError):
         valid = False
@@ -130,17 +135,12 @@ def _usable(
             f"Every answer ({asked.sum():,.0f} in all) is {'right' if right.any() else 'wrong'}, so a "
             "regression has nothing to explain. Report the accuracy and its interval instead."
         )
-    return complete[asked > 0], right[asked > 0], asked[asked > 0]
+    return right, asked
 
 
-def _numbered(data: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """The same number, from 0, for rows that agree on these columns."""
-    if not names:
-        return np.zeros(len(data), int)
-    try:
-        return data.groupby(list(dict.fromkeys(names)), observed=True).ngroup().to_numpy()
-    except TypeError:
-        raise VptError(f"One of {', '.join(names)} holds lists or the like. Use plain labels.") from None
+def _numbered(rows: pd.DataFrame) -> np.ndarray:
+    """The same number, from 0, for rows that are the same."""
+    return rows.groupby(list(rows) or np.zeros(len(rows)), observed=True).ngroup().to_numpy()
 
 
 def _separated(basis: np.ndarray, right: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -149,8 +149,6 @@ def _separated(basis: np.ndarray, right: np.ndarray, asked: np.ndarray) -> np.nd
     free, pure = null_space(basis[side == 0]), side != 0
     separated = np.zeros(len(basis), bool)
     if free.size and pure.any():
-        from scipy import optimize, sparse  # slow to import, and seldom needed
-
         # Konis's (2007) linear programme: along the free directions, push out as many pure cells as can be.
         pushes = side[pure, None] * basis[pure] @ free
         count, directions = pushes.shape

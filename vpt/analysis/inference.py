@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit, ndtr, ndtri
 
-from vpt.analysis.design import Design, grid, independent, null_space
+from vpt.analysis.design import Design, column_name, grid, independent, null_space
 from vpt.errors import VptError, require_choice
+from vpt.tasks import as_list
 
 CODINGS = ("treatment", "sum")
 Names = str | Sequence[str]
@@ -42,7 +43,7 @@ class Fit:
     @property
     def coefficients(self) -> pd.DataFrame:
         """term, estimate, se, z, p, flagged"""
-        names = [name for _, name in self.design.columns(self.coding)]
+        names = [column_name(levels) for _, levels in self.design.columns(self.coding)]
         rows = np.eye(len(names))[self._kept]
         estimate, se = self._evaluate(rows / self._scale)
         z = estimate / se
@@ -70,7 +71,7 @@ class Fit:
 
         Other factors are averaged with equal weights on the logit scale, at a random intercept of zero.
         """
-        table, rows = self._margins(as_names(factors))
+        table, rows = self._margins(as_list(factors))
         logit, se = self._evaluate(rows)
         prob, reach = expit(logit), ndtri(0.975) * se
         table = table.assign(prob=prob, se=se * prob * (1 - prob), lower=expit(logit - reach))
@@ -124,10 +125,10 @@ class Fit:
         if len(set(factors)) < len(factors):
             raise VptError(f"Name each factor once, not {', '.join(factors)}.")
         table = grid({name: self.design.levels[name] for name in factors})
-        return table, self.design.matrix(table, self.coding) / self._scale
+        return table, self.design.margins(table, self.coding) / self._scale
 
     def _families(self, factor: str, by: Names) -> tuple[pd.DataFrame, np.ndarray]:
-        table, rows = self._margins([*as_names(by), factor])
+        table, rows = self._margins([*as_list(by), factor])
         if (size := len(self.design.levels[factor])) == 1:
             raise VptError(f"Only one {factor} has trials, so there is nothing to compare it with.")
         families = table[::size].drop(columns=factor).reset_index(drop=True)
@@ -181,10 +182,6 @@ class Fit:
         transform = np.zeros((self._matrix.shape[1], len(self.beta)))
         transform[self._kept] = np.linalg.lstsq(self._matrix[:, self._kept], self.basis)[0]
         return transform
-
-
-def as_names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _determined(table: pd.DataFrame, keep: Any, what: str) -> pd.DataFrame:
