@@ -13,7 +13,7 @@ import torch
 
 from vpt import tasks
 from vpt.analysis import director_guessers
-from vpt.analysis.director_audit import BACK_BLIND, BACK_BLIND_LIMIT
+from vpt.analysis.director_audit import BACK_BLIND, LIMITS
 from vpt.tasks.director.items import COLOURS, KINDS, PATTERNS, SIZES
 from vpt.tasks.director.scene import ADJECTIVE_OF, CELLS, SHELVES, matches, merit
 from vpt.tasks.trial import Scene, Trial, TrialId
@@ -83,7 +83,7 @@ if __name__ == "__main__":
         trials = shelves(version, seed)
         rows, answers = as_tensors(trials)
         accuracy = (scored(network, rows).argmax(dim=1) == answers).float().mean().item()
-        row = {"kind": BACK_BLIND, "guesser": "A network", "overall": accuracy, "limit": BACK_BLIND_LIMIT}
+        row = {"kind": BACK_BLIND, "guesser": "A network", "overall": accuracy, "limit": LIMITS[BACK_BLIND]}
         tables += [pd.DataFrame([row]), director_guessers(trials)]
     print(f"Version {version}: the highest over seeds {TESTED}")
     print(pd.concat(tables).groupby(["kind", "guesser"], sort=False).max().round(3).to_string())

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from vpt import VptError, fit_glmm, tasks
-from vpt.analysis import contrast_table, director_factors, published, regression_table
+from vpt import fit_glmm, tasks
+from vpt.analysis import contrast_table, director_factors, prunty_table, published, regression_table
 from vpt.analysis import prunty_director as director
 from vpt.analysis.prunty_director import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
@@ -42,8 +42,8 @@ def trials():
 
 @pytest.mark.parametrize("table", TABLES)
 def test_printed_contrasts_follow_from_printed_coefficients(table):
-    number, comparisons = TABLES[table]
-    rows = director.derived_contrasts(director.fitted_cells(number), comparisons, table)
+    rows = prunty_table(table).frame
+    assert len(rows) == len(published.prunty_table(table))
     # Half of the last printed digit, plus what rounding the coefficients to three decimals passes on.
     last = 0.005 if table == 3 else 0.0005
     for mean in ("first", "second"):
@@ -63,11 +63,6 @@ def test_fitted_cells_equal_those_worked_out_separately(number):
     both = ours.astype(as_text).merge(theirs.astype(as_text), on=factors, validate="1:1")
     assert len(both) == len(ours) == len(theirs)
     assert np.allclose(both["logit_x"], both["logit_y"])
-
-
-def test_comparisons_that_are_not_the_tables_are_refused():
-    with pytest.raises(VptError, match="12 rows"):
-        director.derived_contrasts(director.fitted_cells(21), TABLES[3][1], 20)
 
 
 @pytest.mark.parametrize("table", [14, 16, 18, 20])
@@ -92,7 +87,7 @@ def test_each_regression_recovers_known_effects(trials, table):
     rows["correct"] = random.random(len(rows)) < chance
     fit = fit_glmm(formula, rows.query(selection), groups=["shelf"])
     found = contrast_table(fit, comparisons)
-    known = director.derived_contrasts(truth, comparisons, table)
+    known = prunty_table(table).frame
     assert fit.trials == analysed.sum() and list(found["within"]) == list(known["within"])
     error = np.log(found["odds ratio"] / known["odds ratio derived"])
     assert (error.abs() < 3.3 * found["SE"] / found["odds ratio"]).all() and error.abs().mean() < 0.3

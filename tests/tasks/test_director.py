@@ -14,7 +14,8 @@ import pytest
 from PIL import Image
 
 from vpt import tasks
-from vpt.analysis.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS, audit, by_condition
+from vpt.analysis import director_guessers
+from vpt.analysis.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS
 from vpt.errors import VptError
 from vpt.tasks import director
 from vpt.tasks.director.shelf import stock
@@ -109,13 +110,10 @@ def test_counts_are_the_same_on_every_shelf(paper):
 
 
 def test_the_audit_limits_hold_overall_and_in_each_condition(paper):
-    scores = audit(paper[::2])
-    worst = by_condition(scores).max(axis=1).groupby("kind").max()
-    assert worst[BLIND] <= 0.35 and worst[SIDELESS] <= 0.55 and worst[FIXED] <= 0.10
-    assert scores[BACK_BLIND].mean().max() <= 0.60
-    crossed = scores.groupby(["visual", "adjective"]).mean()
-    for kind in (BLIND, SIDELESS):
-        assert crossed[kind].max().max() <= LIMITS[kind]
+    worst = director_guessers(paper[::2]).groupby("kind").max()
+    assert worst.best[BLIND] <= 0.35 and worst.best[SIDELESS] <= 0.55 and worst.best[FIXED] <= 0.10
+    assert worst.overall[BACK_BLIND] <= 0.60
+    assert all(worst["best crossed"][kind] <= LIMITS[kind] for kind in (BLIND, SIDELESS))
 
 
 def test_the_audit_catches_a_task_that_leaks(paper):
@@ -126,12 +124,12 @@ def test_the_audit_catches_a_task_that_leaks(paper):
         if (trial.scene["request"]["superlative"], trial.conditions["view"])
         in [("leftmost", "participant"), ("rightmost", "director")]
     ]
-    worst = by_condition(audit(left))["overall"].groupby("kind").max()
-    assert all(worst[kind] > limit for kind, limit in LIMITS.items())
+    worst = director_guessers(left).groupby("kind").overall.max()
+    assert all(worst[kind] > LIMITS[kind] for kind in (BLIND, SIDELESS, FIXED))
 
 
 def test_the_audit_catches_version_1_giving_its_backs_away(version_1):
-    scores = audit(version_1[::2])[BACK_BLIND].mean()
+    scores = director_guessers(version_1[::2]).set_index(["kind", "guesser"]).overall[BACK_BLIND]
     assert scores["The best match, hidden or not"] == pytest.approx(0.53, abs=0.005)
     assert scores["The best of the rarest-looking matches"] == pytest.approx(0.81, abs=0.02)
     assert scores.filter(like="learner").min() > 0.60

@@ -13,9 +13,9 @@ from vpt.tasks.director.shelf import rank
 from vpt.tasks.trial import Scene, Trial
 
 BLIND, SIDELESS, FIXED = "Never reads the instruction", "Ignores left and right", "Always one cell"
-LIMITS = {BLIND: 0.35, SIDELESS: 0.55, FIXED: 0.10}  # overall, and in each condition
-# This limit is overall only: half of the trials are visual-shared, and those do not need the backs.
-BACK_BLIND, BACK_BLIND_LIMIT = "Never looks at the backs", 0.60
+BACK_BLIND = "Never looks at the backs"
+# The last is overall only: half of the trials are visual-shared, and those do not need the backs.
+LIMITS = {BLIND: 0.35, SIDELESS: 0.55, FIXED: 0.10, BACK_BLIND: 0.60}
 
 _TOLD = "A learner that is told the condition"
 
@@ -36,17 +36,17 @@ def director_guessers(trials: Sequence[Trial]) -> pd.DataFrame:
     """A row for each guesser: its kind, its accuracy `overall`, in its `best` visual condition or adjective
     and in the best crossing of the two, and the `limit` that we set for its kind. Guessers that never look
     at the backs are judged overall only."""
-    scores = audit(trials)
-    conditions = by_condition(scores)
-    crossed = scores.groupby(["visual", "adjective"]).mean().max()
-    table = pd.DataFrame({"overall": conditions["overall"], "best": conditions.max(axis="columns")})
-    table["best crossed"] = crossed.reindex(table.index).fillna(crossed[FIXED].max())
-    table = table.reset_index()
+    scores = _scores(trials)
+    table = pd.DataFrame({"overall": scores.mean()})
+    table["best"] = pd.concat(scores.groupby(name).mean() for name in ("visual", "adjective")).max()
+    table["best crossed"] = scores.groupby(["visual", "adjective"]).mean().max()
+    table.loc[(FIXED, "The luckiest cell"), :] = table.xs(FIXED).max()
+    table = table.drop(list(CELLS), level="guesser").reset_index()
     table.loc[table["kind"] == BACK_BLIND, ["best", "best crossed"]] = None
-    return table.assign(limit=table["kind"].map(LIMITS | {BACK_BLIND: BACK_BLIND_LIMIT}))
+    return table.assign(limit=table["kind"].map(LIMITS))
 
 
-def audit(trials: Sequence[Trial]) -> pd.DataFrame:
+def _scores(trials: Sequence[Trial]) -> pd.DataFrame:
     """Each guesser's chance of being right on each trial: a row a trial, and a column a guesser."""
     scenes = {n: trial.scene for n, trial in enumerate(trials)}
     horizontal = {n: scenes[n] for n in scenes if trials[n].conditions["adjective"] == "horizontal"}
@@ -67,15 +67,6 @@ def audit(trials: Sequence[Trial]) -> pd.DataFrame:
         scores[FIXED, cell] = {n: float(trial.target == cell) for n, trial in enumerate(trials)}
     index = pd.MultiIndex.from_frame(pd.DataFrame([t.conditions for t in trials])[["visual", "adjective"]])
     return pd.DataFrame(scores).sort_index().set_axis(index).rename_axis(columns=["kind", "guesser"])
-
-
-def by_condition(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each guesser's accuracy: overall, for each visual condition, and for each adjective."""
-    parts = [scores.groupby(level=level, sort=False).mean().T for level in ("visual", "adjective")]
-    table = pd.concat([scores.mean().rename("overall"), *parts], axis=1)
-    fixed = table.index.get_level_values("kind") == FIXED
-    luckiest = table[fixed].max().to_frame((FIXED, "The luckiest cell")).T
-    return pd.concat([table[~fixed], luckiest]).rename_axis(["kind", "guesser"])
 
 
 def _chance(cells: Sequence[str], trial: Trial) -> float:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from patsy import PatsyError, dmatrices
 from scipy.special import stdtrit
 
 from vpt.analysis.proportions import accuracy
@@ -18,7 +19,6 @@ from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 
 OUTCOMES = ("time-out", "seen twice", "anticipation", "too slow", "kept")  # the first that applies
-MIXED = "mixed model"
 _SLOPE_COLUMNS = ["slope", "lower", "upper", "participants", "trials", "method"]
 
 
@@ -29,6 +29,7 @@ def people_trials(
 
     `number` counts participants in the order of their first rows, and is what to show in place of their code.
     `setup` is a sitting's timing and wording. Two sittings under one code are one participant.
+    `outcome` is one of OUTCOMES. A time of exactly `fastest_ms` or `slowest_ms` is kept.
     """
     trials = table[table["source"] == "human"]
     setups = {one: json.dumps(json.loads(one) | {"sitting": None}) for one in trials["settings"].unique()}
@@ -38,13 +39,6 @@ def people_trials(
         number=pd.factorize(trials["participant"])[0] + 1,
         setup=trials["settings"].map(setups),
     )
-    return with_outcome(trials, fastest_ms, slowest_ms)
-
-
-def with_outcome(
-    trials: pd.DataFrame, fastest_ms: float = 200, slowest_ms: float | None = None
-) -> pd.DataFrame:
-    """Adds `outcome`, one of OUTCOMES. A time of exactly `fastest_ms` or `slowest_ms` is kept."""
     applies = [
         trials["status"] == "failed",
         trials["showings"] > 1,
@@ -101,7 +95,6 @@ def beside_people(
 
 def _slope(trials: pd.DataFrame, formula: str) -> dict[str, Any]:
     # Importing statsmodels takes a second, which a notebook with no participants need not spend.
-    from patsy import PatsyError, dmatrices
     from statsmodels.regression.linear_model import OLS
     from statsmodels.regression.mixed_linear_model import MixedLM
 
@@ -136,7 +129,7 @@ def _slope(trials: pd.DataFrame, formula: str) -> dict[str, Any]:
         slope, error = fit.fe_params["disparity"], fit.bse_fe["disparity"]
         if fit.converged and np.isfinite([slope, error]).all():
             # statsmodels' own interval is normal, which is too narrow for a handful of people.
-            return result(slope, error, len(everyone) - 1, MIXED, everyone)
+            return result(slope, error, len(everyone) - 1, "mixed model", everyone)
     each = pd.Series([fit.params["disparity"] for fit in own])
     method = "the mixed model did not converge: mean of participants' own slopes"
     return result(each.mean(), each.sem(), len(own) - 1, method, own_sizes)

@@ -11,7 +11,7 @@ from vpt.analysis import published
 from vpt.analysis.fit_tables import Comparison, contexts
 from vpt.analysis.names import PAPER_MODELS, ordered
 from vpt.analysis.proportions import pictures
-from vpt.errors import VptError, require_choice
+from vpt.errors import require_choice
 from vpt.tasks.director import ADJECTIVES, CELLS, SUPERLATIVES
 
 LEVELS = {  # the paper's reference level first
@@ -83,8 +83,10 @@ def fitted_cells(number: int) -> pd.DataFrame:
     return table.assign(logit=applies @ printed["estimate"].to_numpy())
 
 
-def derived_contrasts(cells: pd.DataFrame, comparisons: Sequence[Comparison], number: int) -> pd.DataFrame:
-    """Table 3, 14, 16, 18 or 20 from `cells`, beside the printed values. `comparisons` are in its order."""
+def derived_contrasts(number: int) -> pd.DataFrame:
+    """Table 3, 14, 16, 18 or 20, worked out from its regression's coefficients, beside the printed values."""
+    regression, comparisons = CONTRASTS[number]
+    cells = fitted_cells(regression)
     parts = []
     for factor, by in comparisons:
         logits = cells.pivot_table("logit", list(by), factor, observed=True)
@@ -98,8 +100,6 @@ def derived_contrasts(cells: pd.DataFrame, comparisons: Sequence[Comparison], nu
     derived = pd.concat(parts, ignore_index=True)
     names = {"emm_1": "first", "shared": "first", "emm_2": "second", "different": "second"}
     printed = published.prunty_table(number).rename(columns=names | {"odds_ratio": "odds ratio", "se": "SE"})
-    if len(printed) != len(derived):
-        raise VptError(f"Table {number} has {len(printed)} rows, but these comparisons make {len(derived)}.")
     table = derived[["contrast", "within"]].copy()
     for column in ("first", "second", "odds ratio"):
         table[f"{column} derived"], table[f"{column} printed"] = derived[column], printed[column]

@@ -5,7 +5,7 @@ from functools import cache
 import pandas as pd
 
 from vpt.analysis import published
-from vpt.analysis.fit_tables import COEFFICIENT, RANDOM, effect_table, regression_table
+from vpt.analysis.fit_tables import RANDOM, effect_table, regression_table
 from vpt.analysis.glmm import fit_glmm
 from vpt.analysis.inference import Fit
 
@@ -17,10 +17,6 @@ FORMULAS = {
     3: "correct ~ model * disparity",
 }
 _PRINTED_BINS = dict(zip(["acc_0_45", "acc_45_90", "acc_90_135", "acc_135_180"], BINS, strict=True))
-_PRINTED_WORDS = {
-    **{"Model": "model", "Question Type": "question", "Angular Disparity": "disparity"},
-    **{"GPT-4o": "gpt-4o", "Spatial": "spatial", "67.5°": BINS[1], "112.5°": BINS[2], "157.5°": BINS[3]},
-}
 _ROW = ["set", "question", "model"]
 
 
@@ -83,17 +79,14 @@ def means_beside_printed(test: int) -> pd.DataFrame:
     return both[["question", "model", "source", *BINS, "χ²", "df", "p"]]
 
 
-def beside_printed(fit: Fit, number: int) -> pd.DataFrame:
-    """`regression_table` of a refit, with each value after the one that the paper prints for that term."""
-    printed = published.printed_regression(number).drop(columns="df")
-    terms = []
-    for panel, term in zip(printed["panel"], printed["term"], strict=True):
-        words = [_PRINTED_WORDS.get(word, word) for word in term.split(" × ")]
-        levels = words[1::2]  # a coefficient is printed as "Model × GPT-4o"
-        terms.append(" × ".join(levels if panel == COEFFICIENT and levels else words))
-    printed = printed.assign(term=terms, p=printed["p"].map(_as_we_print, na_action="ignore"))
-    table = regression_table(fit).merge(
-        printed, "left", ["panel", "term"], suffixes=(" refitted", " printed")
+def regression_beside_printed(test: int) -> pd.DataFrame:
+    """Table 11, 12 or 13, with each refitted value after the printed one. Both have R's order of terms."""
+    refitted, printed = regression_table(refit(test)), published.printed_regression(10 + test)
+    printed["p"] = printed["p"].map(_as_we_print, na_action="ignore")
+    for side in (refitted, printed):
+        side["row"] = side.groupby("panel").cumcount()
+    table = refitted.merge(
+        printed.drop(columns=["term", "df"]), "left", ["panel", "row"], suffixes=(" refitted", " printed")
     )
     variance = printed[printed["panel"] == RANDOM][["panel", "term", "value"]]
     table = pd.concat([table, variance.rename(columns={"value": "value printed"})], ignore_index=True)

@@ -49,18 +49,17 @@ def prunty_table(number: int) -> PaperTable:
             f"Test {test}: {rotating.FORMULAS[test]}. Coefficients are log odds against GPT-4o-mini at "
             "0–45°, on the visual question where there are two. The paper's tests are treatment-coded."
         )
-        return PaperTable(rotating.beside_printed(rotating.refit(test), number), name, caption, _REFITTED)
+        return PaperTable(rotating.regression_beside_printed(test), name, caption, _REFITTED)
     if number in director.REGRESSIONS:
         caption = (
             f"The regression of {director.REGRESSIONS[number]}. Coefficients are log odds. Its tests hold at "
             "the reference levels only, and its variance is larger than its own standard errors allow."
         )
         return PaperTable(printed_regression(number), name, caption, "published, as printed.")
-    regression, comparisons = director.CONTRASTS[number]
+    regression, _ = director.CONTRASTS[number]
     caption = (
         f"Contrasts of {director.REGRESSIONS[regression]}. First and second are the two levels' marginal "
         "means, and the odds ratio is first over second."
     )
     source = f"derived from the published coefficients of Table {regression}, beside the printed values."
-    frame = director.derived_contrasts(director.fitted_cells(regression), comparisons, number)
-    return PaperTable(frame, name, caption, source)
+    return PaperTable(director.derived_contrasts(number), name, caption, source)
