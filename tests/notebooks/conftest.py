@@ -11,28 +11,34 @@ from vpt.report import outputs
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
-collect_ignore = ["release_a7c8c4d"]  # copies without outputs, which nbval could not compare
-
 
 @pytest.fixture
 def run_notebook(monkeypatch, tmp_path):
-    """Runs a notebook's cells in this process, after making edits that are (old text, new text) pairs."""
+    """Runs a notebook's cells in this process, after making edits that are (old text, new text) pairs.
 
-    def run(path, edits=(), **parameters):
+    Drawing takes most of the time, so `draw` may name the only figures to draw. `plots` has all, undrawn.
+    """
+
+    def run(path, edits=(), draw=None, **parameters):
         cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
         sources = ["".join(cell["source"]) for cell in cells]
         for old, new in edits:
             assert any(old in source for source in sources), f"{path.name} has no {old!r} to edit"
             sources = [source.replace(old, new) for source in sources]
-        shown, figures, names = [], {}, {}
+        shown, figures, plots, names = [], {}, {}, {}
+        save = outputs.Outputs.figure
 
         def keep(self, figure, name, *words):
-            """Draws the figure but saves no picture, which would double the time."""
+            plots[name] = figure
+            shown.append(" ".join(words))
+            if draw is not None and name not in draw:
+                return
+            if self.out:
+                save(self, figure, name, *words)
+                return
             with outputs.looks.theme():
-                drawn = outputs.rendering.as_figure(figure)
-            if drawn:
-                figures[name] = drawn
-                shown.append(" ".join(words))
+                if drawn := outputs.rendering.as_figure(figure):
+                    figures[name] = drawn
 
         with monkeypatch.context() as patch, mpl.rc_context():
             patch.chdir(tmp_path)
@@ -42,7 +48,7 @@ def run_notebook(monkeypatch, tmp_path):
                 exec(compile(source, path.name, "exec"), names)
                 if "parameters" in cell["metadata"].get("tags", []):
                     names |= parameters
-        return SimpleNamespace(shown=shown, figures=figures, names=names)
+        return SimpleNamespace(shown=shown, figures=figures, plots=plots, names=names)
 
     return run
 

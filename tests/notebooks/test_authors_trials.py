@@ -1,5 +1,5 @@
-"""The authors' Rotating Figure file becomes their figures and tables. This one is made up, in its format and
-size: its right answers in each bin are the recovered counts, and o3 misreads on right turns first."""
+"""The authors' Rotating Figure file becomes their figures and tables. This one is made up, in its format:
+its right answers in each bin are the recovered counts, and o3 misreads on right turns first."""
 
 import csv
 from random import Random
@@ -58,19 +58,23 @@ def made_up_rows():
             yield row(name, question, f"{low}_{place}", angle, cell.model, place in right)
     for name, question in list(ANSWERS)[:4]:
         for model in PAPER_MODELS:
-            for number in range(3000):
+            for number in range(30):
                 yield row(name, question, number, number % 360, model, random.random() < 0.8)
 
 
 def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path):
     rows = list(made_up_rows())
-    assert len(rows) == 108_000
+    assert len(rows) == 60_000 + 480
     with open(tmp_path / "combined_vpt_task_logs.csv", "w", newline="") as file:
         csv.writer(file).writerows([rows[0], *(one.values() for one in rows)])
     assert main(["import", file.name, "--results", str(tmp_path / "authors")]) == 0
 
     ran = run_notebook(
-        NOTEBOOKS / "03_rotating_tests.ipynb", results=str(tmp_path / "authors"), scoring="exact"
+        NOTEBOOKS / "03_rotating_tests.ipynb",
+        [("limit=4800", "limit=96")],
+        ["prunty_fig02"],
+        results=str(tmp_path / "authors"),
+        scoring="exact",
     )
     test_2, colour = ran.figures["prunty_fig02"].axes[4], palette(["o3"])["o3"].lower()
     (curve,) = [line for line in test_2.lines if to_hex(line.get_color()) == colour]

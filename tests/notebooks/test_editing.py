@@ -11,6 +11,7 @@ from vpt.results.export import export
 
 ROTATING, DIRECTOR = NOTEBOOKS / "03_rotating_tests.ipynb", NOTEBOOKS / "05_director_results.ipynb"
 FORMULA = "correct ~ model * question * disparity"
+FEWER_SIMULATED = {ROTATING: ("limit=4800", "limit=96"), DIRECTOR: ("limit=2048", "limit=64")}  # for speed
 
 
 def papers_tables(texts):
@@ -52,7 +53,8 @@ def test_the_rotating_figures_bins_facets_colours_models_and_formula(run_noteboo
         ),
         ("yours.query(selection), by=", "yours.query(selection).query(\"model == 'step-2000'\"), by="),
     ]
-    ran = run_notebook(ROTATING, edits, results=str(study))
+    figures = ["rotating_by_disparity", "prunty_fig02", "prunty_fig07"]
+    ran = run_notebook(ROTATING, [*edits, FEWER_SIMULATED[ROTATING]], figures, results=str(study))
     assert len(papers_tables(ran.shown)) == 7 and papers_tables(ran.shown) == papers_tables(
         committed(ROTATING)
     )
@@ -76,22 +78,23 @@ def test_the_rotating_figures_bins_facets_colours_models_and_formula(run_noteboo
     assert "PROLIFIC" not in "".join(ran.shown)
 
 
-@pytest.mark.parametrize(
-    ("formula", "condition", "term"),
-    [
-        ("correct ~ disparity", "angle < 180", "45–90°"),
-        ("correct ~ model * angle", "model == 'step-2000'", "angle"),
-    ],
-)
-def test_a_formula_without_the_papers_terms_and_a_narrower_selection(
-    run_notebook, study, tmp_path, formula, condition, term
-):
+def test_formulas_without_the_papers_terms_and_a_narrower_selection(run_notebook, study, tmp_path):
     export(study, tmp_path / "results.csv")
-    edits = [(FORMULA, formula), ('"not is_control"', f'"not is_control and {condition}"')]
-    ran = run_notebook(ROTATING, edits, results=str(tmp_path / "results.csv"), only=["step-*"])
+    formulas = {"test_1": "correct ~ disparity", "test_2": "correct ~ model * angle"}
+    formulas["test_3"] = "correct ~ C(disparity) + I(angle / 90)"
+    edits = [
+        ("fit_glmm(formula,", f"fit_glmm({formulas}.get(name, formula),"),
+        ('"not is_control"', "\"not is_control and angle < 180 and model != 'step-10000'\""),
+        FEWER_SIMULATED[ROTATING],
+    ]
+    ran = run_notebook(ROTATING, edits, draw=[], results=str(tmp_path / "results.csv"), only=["step-*"])
     assert papers_tables(ran.shown) == papers_tables(committed(ROTATING))
-    mine = table_shown(ran, "Prunty et al., Table 12: measured")
-    assert formula in mine and term in mine and "from people" not in "".join(ran.shown)
+    for number, formula, term in zip(
+        (11, 12, 13), formulas.values(), ("45–90°", "angle", "I(angle / 90)"), strict=True
+    ):
+        mine = table_shown(ran, f"Prunty et al., Table {number}: measured")
+        assert formula in mine and term in mine.replace(formula, "")
+    assert "from people" not in "".join(ran.shown)
 
 
 def test_the_directors_formula_selection_and_facets(run_notebook, study):
@@ -100,7 +103,7 @@ def test_the_directors_formula_selection_and_facets(run_notebook, study):
         ("view == 'director' and spatial == 'shared'", "spatial == 'shared'"),
         ('x="spatial", col="view"', 'x="view", col="spatial"'),
     ]
-    ran = run_notebook(DIRECTOR, edits, results=str(study))
+    ran = run_notebook(DIRECTOR, [*edits, FEWER_SIMULATED[DIRECTOR]], ["prunty_fig09"], results=str(study))
     assert len(papers_tables(ran.shown)) == 9 and papers_tables(ran.shown) == papers_tables(
         committed(DIRECTOR)
     )
@@ -129,7 +132,7 @@ def test_the_avatar_figures_models_and_sets(run_notebook, study):
         ),
         ('sets = ["left_right", "six_nine", "m_w"]', 'sets = ["six_nine"]'),
     ]
-    ran = run_notebook(notebook, edits, results=str(study))
+    ran = run_notebook(notebook, edits, ["leonard_fig03", "leonard_fig04"], results=str(study))
     assert table_shown(ran, "Avatar published") in committed(notebook)
     mine = palette(["step-2000"])["step-2000"].lower()
     assert [list(heights(ax)) for ax in ran.figures["leonard_fig04"].axes[1:]] == [[mine]]
@@ -143,7 +146,7 @@ def test_the_peoples_exclusions_bins_and_formula(run_notebook, study):
         ("rt_ms ~ disparity + C(set + question)", "rt_ms ~ disparity"),
     ]
     notebook = NOTEBOOKS / "08_people.ipynb"
-    ran = run_notebook(notebook, edits, results=str(study), only=["People"])
+    ran = run_notebook(notebook, edits, ["people_rotating"], results=str(study), only=["People"])
     assert table_shown(ran, "People published slopes") in committed(notebook)
     assert set(ran.names["trials"].number) == {1, 2} and "PROLIFIC" not in "".join(ran.shown)
 
@@ -151,7 +154,7 @@ def test_the_peoples_exclusions_bins_and_formula(run_notebook, study):
 def test_the_diagnosis_of_a_selection_with_more_curves(run_notebook, study):
     edits = [("most = 2", "most = 3"), ('"not is_control"', '"not is_control and angle < 180"')]
     notebook = NOTEBOOKS / "07_diagnosis.ipynb"
-    ran = run_notebook(notebook, edits, results=str(study))
+    ran = run_notebook(notebook, edits, draw=[], results=str(study))
     assert str(ran.names["gpt_4o"]) in committed(notebook)
     assert {"gpt-4o", "step-2000", "step-10000"} <= set(ran.names["verdicts"].model)
     compared = [text for text in ran.shown if text.startswith("Finding. Paired")]
@@ -159,5 +162,5 @@ def test_the_diagnosis_of_a_selection_with_more_curves(run_notebook, study):
 
 
 def test_fewer_shelves_and_another_seed(run_notebook):
-    ran = run_notebook(NOTEBOOKS / "04_director_stimuli.ipynb", shelves=1024, seed=1)
+    ran = run_notebook(NOTEBOOKS / "04_director_stimuli.ipynb", draw=[], shelves=1024, seed=1)
     assert table_shown(ran, "Finding. On 1,024") and "The director means B1" in "".join(ran.shown)

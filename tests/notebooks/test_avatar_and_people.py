@@ -1,7 +1,6 @@
 import json
 from dataclasses import replace
 
-import nbformat
 import numpy as np
 import pytest
 
@@ -9,21 +8,11 @@ import vpt
 from vpt import tasks
 from vpt.analysis import avatar_counts, avatar_times
 from vpt.paths import NOTEBOOKS
-from vpt.report import Outputs
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 CODE = "5f3a9c-prolific"
-
-
-def run(notebook, **parameters):
-    names = {}
-    for cell in nbformat.read(NOTEBOOKS / f"{notebook}.ipynb", 4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-        if "parameters" in cell.metadata.get("tags", []):
-            names |= parameters
-    return names
+AVATAR, PEOPLE = NOTEBOOKS / "06_avatar.ipynb", NOTEBOOKS / "08_people.ipynb"
 
 
 def made(names, kind):
@@ -55,17 +44,13 @@ def stored(folder, results):
     return folder
 
 
-@pytest.fixture
-def plots(monkeypatch):
-    """The frames that each figure is given, by heading. Drawing them is left to the tests that need it."""
+def plotted(ran):
+    """The frames that each figure is given, by heading."""
     given = {}
-
-    def keep(_, figure, name, caption, source=""):
+    for name, figure in ran.plots.items():
         parts = figure if isinstance(figure, dict) else {"": figure}
         frames = {title: plot._data.source_data for title, plot in parts.items() if hasattr(plot, "facet")}
         given[name] = {title: frame for title, frame in frames.items() if len(frame)}
-
-    monkeypatch.setattr(Outputs, "figure", keep)
     return given
 
 
@@ -78,25 +63,8 @@ def test_published_angles_are_turned_clockwise():
     assert avatar_times().set_index(["set", "angle"]).rt_ms["six_nine", 225] == pytest.approx(951)
 
 
-def test_open_replies_are_tallied_as_given_and_only_right_answers_are_timed(tmp_path, plots):
-    said = {0: "m", 90: " **E**.", 270: "'E'", 180: ""}
-    model, person = Run("m", "measured", {}), Run("human:p", "human", {})
-    results = [
-        Result(model, trial, Reply(said.get(trial.conditions["angle"], trial.target)))
-        for trial in trials_of("avatar", 16, "m_w_open")
-    ]
-    results += [
-        Result(person, trial, Reply("6", seconds=1 if trial.target == "6" else 9))
-        for trial in trials_of("avatar", 16, "six_nine")
-    ]
-    names = run("06_avatar", results=stored(tmp_path, results))
-    tally = names["tally"].droplevel(["model", "set"])
-    assert set(tally.index) == {"E", "M", "W", "m", "(empty)"} and list(tally.loc["E"]) == [0, 0, 4, 0, 0]
-    assert list(names["your_times"].rt_ms) == [1000] * 8
-
-
-def test_the_papers_figures_show_the_paper_alone_and_at_its_angles(plots):
-    run("06_avatar")
+def test_the_papers_figures_show_the_paper_alone_and_at_its_angles(run_notebook):
+    plots = plotted(run_notebook(AVATAR, draw=[]))
     assert list(plots["leonard_fig02"]) == list(plots["leonard_fig04"]) == ["GPT-4o (published)"]
     assert list(plots["leonard_fig03"]) == ["GPT-4o (published)", "People (published)"]
     level_1 = plots["leonard_fig02"]["GPT-4o (published)"].query("target == 'FRONT'")
@@ -106,27 +74,37 @@ def test_the_papers_figures_show_the_paper_alone_and_at_its_angles(plots):
     assert shortcuts["strategy:mirror"] == [1, 1, 0.5, 1, 1, 1, 0.5, 1]
 
 
-def test_a_users_runs_join_at_the_papers_angles_and_none_is_dropped(tmp_path, plots):
+def test_a_users_runs_join_at_the_papers_angles_and_none_is_dropped(run_notebook, tmp_path):
     trials = trials_of("avatar", 16, "left_right")
     facing_left = [t for t in trials if t.conditions["angle"] == 270]
     own_set = [replace(t, set="mine", trial_id=f"mine-{n}") for n, t in enumerate(trials)]
     no_angle = [replace(trials[0], set="flat", trial_id="flat-1", target="LEFT", conditions={})]
     results = [*first_option(facing_left), *first_option([*trials, *own_set, *no_angle], stimuli="snaps")]
-    names = run("06_avatar", results=stored(tmp_path, [*results, *sittings(trials)]))
+    said = {0: "m", 90: " **E**.", 270: "'E'", 180: ""}
+    for trial in trials_of("avatar", 16, "m_w_open"):
+        reply = Reply(said.get(trial.conditions["angle"], trial.target))
+        results.append(Result(Run("open", "measured", {}), trial, reply))
+    slow = Run(f"human:{CODE}-wrong", "human", {})
+    results += [Result(slow, t, Reply("RIGHT", seconds=99)) for t in trials if t.target == "LEFT"]
+    ran = run_notebook(AVATAR, draw=[], results=stored(tmp_path, [*results, *sittings(trials)]))
+    names, plots = ran.names, plotted(ran)
 
     paper, _, yours, times = plots["leonard_fig03"].values()
     assert paper.correct.sum() == 249 and len(times) == 8
+    assert times.rt_ms.max() < 1200  # wrong answers are not timed
     assert set(yours.model) == {"a model", "a model (stimuli=snaps)", "People"}
     assert list(yours.query("model == 'a model'").anticlockwise) == [90]
-    assert set(plots["avatar_other_sets"][""].set) == {"mine"}
+    assert set(plots["avatar_other_sets"][""].set) == {"mine", "m_w_open"}
     assert ["flat", "1/1"] in [row[1:3] for row in made(names, "table")["avatar_accuracy"]["cells"]]
     assert any("1 trial of flat" in note for note in made(names, "note"))
+    tally = names["tally"].droplevel(["model", "set"])
+    assert set(tally.index) == {"E", "M", "W", "m", "(empty)"} and list(tally.loc["E"]) == [0, 0, 4, 0, 0]
     assert CODE not in json.dumps(list(names["outputs"].items.values()))
 
 
-def test_a_users_avatar_run_has_the_intervals_of_its_score(tmp_path, plots):
+def test_a_users_avatar_run_has_the_intervals_of_its_score(run_notebook, tmp_path):
     results = stored(tmp_path, first_option(trials_of("avatar", 160, "left_right")))
-    run("06_avatar", results=results)
+    plots = plotted(run_notebook(AVATAR, draw=[], results=results))
     table = vpt.load_results(results)
     curve = plots["leonard_fig03"]["Your results"]
     cells = [table[-table.angle % 360 == angle] for angle in curve.anticlockwise]
@@ -137,7 +115,7 @@ def test_a_users_avatar_run_has_the_intervals_of_its_score(tmp_path, plots):
         assert (point.lower, point.upper) == pytest.approx((scored.lower, scored.upper))
 
 
-def test_participants_are_analysed_beside_a_model(tmp_path, plots):
+def test_participants_are_analysed_beside_a_model(run_notebook, tmp_path):
     trials = trials_of("avatar", 16, "left_right")
     trials += [trial for trial in trials_of("director", 8) if trial.file_name]
     people = list(sittings(trials))
@@ -145,7 +123,9 @@ def test_participants_are_analysed_beside_a_model(tmp_path, plots):
         late, early = person * len(trials) + person, person * len(trials) + person + 4
         people[late] = people[late]._replace(reply=Reply(None, ending="timeout"))
         people[early] = people[early]._replace(reply=Reply("LEFT", seconds=0.25))
-    names = run("08_people", results=stored(tmp_path, [*first_option(trials), *people]), fastest_ms=300)
+    results = stored(tmp_path, [*first_option(trials), *people])
+    ran = run_notebook(PEOPLE, draw=[], results=results, fastest_ms=300)
+    names, plots = ran.names, plotted(ran)
 
     assert names["trials"].outcome.value_counts()[["time-out", "anticipation", "kept"]].tolist() == [4, 4, 72]
     assert names["slopes"].slope.item() == pytest.approx(2, abs=0.1)
@@ -155,18 +135,16 @@ def test_participants_are_analysed_beside_a_model(tmp_path, plots):
     assert names["trials"].groupby("number").participant.first()[1] == f"{CODE}-9"
 
 
-def test_people_on_a_users_own_tasks_are_drawn_and_no_file_has_their_codes(tmp_path):
+def test_people_on_a_users_own_tasks_are_drawn_and_no_file_has_their_codes(run_notebook, tmp_path):
     ours = trials_of("avatar", 16, "left_right")
     turning = [replace(t, task="turning", set="mine", trial_id=f"t-{n}") for n, t in enumerate(ours)]
     still = [replace(t, task="still/life", trial_id=f"s-{n}", conditions={}) for n, t in enumerate(ours[:4])]
     results = stored(tmp_path / "results", [*sittings(turning + still), *first_option(still)])
-    names = run("08_people", results=results, out=tmp_path / "out")
+    own = ["people_turning", "people_still-2flife_questions"]
+    ran = run_notebook(PEOPLE, draw=own, results=results, out=tmp_path / "out")
+    names = ran.names
 
-    assert set(made(names, "figure")) == {
-        "people_published",
-        "people_turning",
-        "people_still-2flife_questions",
-    }
+    assert list(ran.plots) == ["people_published", *own] and list(made(names, "figure")) == own
     assert names["slopes"][["task", "level"]].to_numpy().tolist() == [["turning", "mine"]]
     assert [row[1] for row in made(names, "table")["people_participants"]["cells"][1:5]] == list("1234")
     for file in (tmp_path / "out").rglob("*.*"):
