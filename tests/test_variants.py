@@ -14,7 +14,6 @@ from tests.experiment.test_site import page_data
 from tests.server import BatchServer, Server, messages
 from vpt import tasks
 from vpt.analysis import gather
-from vpt.analysis.paired import compare
 from vpt.analysis.proportions import pictures
 from vpt.cli import main
 from vpt.errors import VptError
@@ -135,8 +134,8 @@ def test_a_variant_is_a_run_of_its_own_and_leaves_the_plain_run_alone(tmp_path):
         "steps=on",
     ]
     assert pictures(table).nunique() == 8
-    paired = compare(table, "m", "m (mirrored=on)")  # LEFT is right for exactly one of each pair
-    assert (paired.trials, paired.only_a, paired.only_b) == (8, 4, 4)
+    paired = vpt.compare("m", "m (mirrored=on)", table).iloc[0]  # LEFT is right for exactly one of each pair
+    assert (paired.pairs, paired.accuracy_a, paired.accuracy_b) == (8, 0.5, 0.5)
     assert len(vpt.diagnose(table)) == 3
 
 
@@ -245,8 +244,8 @@ def test_a_task_file_has_variants_whose_results_outlast_it(task_file):
         vpt.run(EGOCENTRIC, task=task_file, preset="smoke", sets="sides", variant=variant)
     tasks._loaded.clear()
     table = vpt.load_results("results")
-    paired = compare(table, EGOCENTRIC, f"{EGOCENTRIC} (turned=on)")
-    assert (paired.trials, paired.accuracy_a, paired.accuracy_b) == (16, 0.25, 1)
+    paired = vpt.compare(EGOCENTRIC, f"{EGOCENTRIC} (turned=on)", table).iloc[0]
+    assert (paired.pairs, paired.accuracy_a, paired.accuracy_b) == (16, 0.25, 1)
     assert table.groupby("twin").file_name.nunique().eq(2).all() and len(vpt.diagnose(table)) == 2
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.stats import binomtest
 
 import vpt
 from vpt import VptError, tasks
-from vpt.analysis import comparison, paired
+from vpt.analysis import selection
 from vpt.analysis.differences import Difference
 from vpt.cli import main
 from vpt.results.reply import Reply
@@ -24,7 +25,7 @@ def made(task="rotating", **options):
 
 
 def answers(name, trials, right=lambda trial: True, screen=False, **settings):
-    run = Run(name, "measured", settings)
+    run = Run.from_settings(name, "measured", settings)
     return [Result(run, trial, Reply(trial.target if right(trial) else "Hm."), screen) for trial in trials]
 
 
@@ -84,20 +85,48 @@ def test_the_pairs_needed_give_the_power_promised():
     assert study(5, 0).detectable() is None
 
 
-def test_it_is_b_less_a_on_test_trials_and_the_released_function_agrees():
+def test_it_is_b_less_a_on_test_trials():
     table = results_table(answers("a", ROTATING) + answers("b", ROTATING, FACING_AWAY))
     (row,) = vpt.compare("a", "b", table).itertuples()
     assert (row.task, row.pairs, row.pictures, row.difference) == ("rotating", 200, 120, -0.5)
-    released = paired.compare(table[~table.is_control], "b", "a")
-    assert (released.difference, released.lower, released.upper, released.p) == (
-        -0.5,
-        row.lower,
-        row.upper,
-        row.p,
-    )
     assert list(vpt.compare("a", "b", table, by="set").set) == [f"control_{n}" for n in "12"] + [
         f"test_{n}" for n in "123"
     ]
+
+
+def outcomes(**texts):
+    """A character a picture: right (1), wrong (0), invalid, failed, or not asked (-)."""
+    trials = [trial for trial in ROTATING if trial.set == "test_2" and trial.question == "spatial"]
+    results = []
+    for model, text in texts.items():
+        for trial, code in zip(trials, text, strict=False):
+            (wrong,) = set(trial.options) - {trial.target}
+            replies = {"1": trial.target, "0": wrong, "i": "Hm.", "f": None}
+            if code in replies:
+                results.append(Result(Run(model, "measured", {}), trial, Reply(replies[code])))
+    return results_table(results).sample(frac=1, random_state=0)
+
+
+def test_only_trials_with_two_replies_count_and_invalid_is_wrong():
+    table = outcomes(a="0" * 8 + "i111" + "11000" + "f1-", b="1" * 12 + "0" * 5 + "1f1", c="0")
+    found = vpt.compare("a", "b", table).iloc[0]
+    assert (found.pairs, found.failed_a, found.failed_b) == (17, 1, 1)
+    assert found.difference == pytest.approx(7 / 17) == pytest.approx(found.accuracy_b - found.accuracy_a)
+    assert found.p == pytest.approx(binomtest(2, 11).pvalue)
+    reach = 1.96 * ((13 * 19 - 7**2) / 19**3) ** 0.5  # with one trial added to each side: 10 and 3 of 19
+    assert (found.lower, found.upper) == pytest.approx((7 / 19 - reach, 7 / 19 + reach), abs=1e-4)
+
+
+def test_models_that_never_differ_still_get_an_interval():
+    found = vpt.compare("a", "b", outcomes(a="1100", b="1100")).iloc[0]
+    assert found.p == 1 and found.lower < 0 < found.upper
+
+
+def test_intervals_cover_the_true_gain_when_a_pictures_trials_agree():
+    random, pictures = np.random.default_rng(0), np.repeat(np.arange(40), 4)
+    studies = [[(random.random(40) < rate)[pictures] for rate in (0.5, 0.7)] for _ in range(200)]
+    lower, upper = np.transpose([difference(*study, pictures).interval() for study in studies])
+    assert 0.91 <= ((lower < 0.2) & (upper > 0.2)).mean() <= 0.99
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -118,7 +147,6 @@ def test_an_edited_folder_pairs_with_the_plain_run(tmp_path, monkeypatch):
     vpt.run("strategy:perspective", stimuli="edited", label="turned")
     found = vpt.compare("plain", "turned")
     assert (found.pairs[0], found.pictures[0]) == (12, 6) and "paired by trial_id" in found.attrs["notes"][0]
-    assert paired.compare(vpt.load_results("results"), "plain", "turned").trials == 12
 
 
 def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, monkeypatch, capsys):
@@ -128,7 +156,7 @@ def test_an_ablation_of_some_trials_is_also_measured_on_those_alone(tmp_path, mo
     for file in files:
         Image.open(file).rotate(180).save(file)
     vpt.run(lambda question: tasks.make_trial(question.trial_id).target, name="m", sets="test_2", limit=12)
-    vpt.run(lambda _: "Hm.", name="m", stimuli="edited")
+    vpt.run(lambda _: "Hm.", name="m", stimuli="edited", same_model=True)
     assert main(["compare", "m", "m (stimuli=edited)"]) == 0
     assert "8 of the 12 pairs are the same request. On the 4 that changed, B less A is -1.000" in (
         capsys.readouterr().out
@@ -273,7 +301,7 @@ def test_exit_statuses(arguments, status, said, results, capsys):
 
 
 def test_even_a_fault_of_ours_is_not_taken_for_a_worse_model(monkeypatch):
-    monkeypatch.setattr(comparison, "load_results", lambda *_: 1 / 0)
+    monkeypatch.setattr(selection, "load_results", lambda *_: 1 / 0)
     assert main(["compare", "a", "b", "--fail-if-worse", "0"]) == 2
 
 

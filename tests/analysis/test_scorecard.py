@@ -52,8 +52,9 @@ def test_it_agrees_with_the_results_table(results):
 def test_a_folder_an_export_and_a_table_give_one_card(results, tmp_path):
     with (tmp_path / "export.csv").open("w", newline="") as file:
         export(results, file)
+    card = vpt.score(results)
     for other in (tmp_path / "export.csv", vpt.load_results(results), gather(results=results, failed=True)):
-        pd.testing.assert_frame_equal(vpt.score(other), vpt.score(results))
+        pd.testing.assert_frame_equal(vpt.score(other), card)
 
 
 def test_the_baseline_is_what_the_strategy_is_expected_to_score(tmp_path):
@@ -145,9 +146,10 @@ def test_levels_are_apart_and_json_says_what_was_asked(tmp_path, capsys):
 
 
 def test_by_splits_each_row_in_compares_bins(results, capsys):
-    whole, split = vpt.score(results), vpt.score(results, by=["disparity", "question"])
+    table = vpt.load_results(results).query("model == 'step-2000' or model == 'step-10000'")
+    whole, split = vpt.score(table), vpt.score(table, by=["disparity", "question"])
     assert split.groupby(["model", "task"], sort=False).n.sum().tolist() == whole.n.tolist()
-    compared = vpt.compare("step-2000", "step-10000", results, by="disparity")
+    compared = vpt.compare("step-2000", "step-10000", table, by="disparity")
     for task in ("rotating", "avatar"):
         bins = split[(split.task == task) & (split.model == "step-2000")].disparity.unique()
         assert list(bins) == list(compared[compared.task == task].disparity)

@@ -313,9 +313,9 @@ def test_many_models_give_one_table_first_and_globs_choose_among_them():
         "step-10000",
     ]
     assert list(vpt.diagnose(table, model=["*-3*", "step-2000"]).model) == ["step-300", "step-2000"]
-    with pytest.raises(vpt.VptError, match=r"No model matches 'gpt'\. Choose from: step-300"):
+    with pytest.raises(vpt.VptError, match=r"'gpt' matches no model\..* are: step-300"):
         vpt.diagnose(table, model="gpt")
-    with pytest.raises(vpt.VptError, match="no answer column"):
+    with pytest.raises(vpt.VptError, match="lacks the columns answer"):
         vpt.diagnose(table.drop(columns="answer"))
 
 

@@ -2,12 +2,10 @@
 
 import csv
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from vpt import VptError, tasks
-from vpt.analysis import applied_rotation, gather, one_model, paired_gains, recorded_variants, with_twins
+from vpt.analysis import applied_rotation, gather, one_model, recorded_variants
 from vpt.cli import main
 from vpt.paths import NOTEBOOKS
 from vpt.results.reply import Reply
@@ -18,7 +16,7 @@ NOTEBOOK = NOTEBOOKS / "11_what_helps.ipynb"
 
 def add(folder, model, strategy, name, variant=None, preset="quick", **settings):
     """Where the strategy is None, it always gives the first option in the alphabet."""
-    run = Run(model, "measured", settings | ({"variant": variant} if variant else {}))
+    run = Run.from_settings(model, "measured", settings | ({"variant": variant} if variant else {}))
     trials = map(tasks.make_trial, tasks.select("rotating", preset, sets=name, variant=variant))
     with Store(folder, create=True) as store:
         store.add(
@@ -87,8 +85,13 @@ def test_it_leaves_out_missing_arms_and_draws_the_authors_follow_up(run_notebook
     assert list(counts.max(axis="columns")) == list(counts.sum(axis="columns")) == [40, 40]
 
 
-def test_it_runs_on_results_with_no_arm_at_all(run_notebook, tmp_path):
-    add(tmp_path, "m", "perspective", "test_3")
+def test_it_runs_on_imported_replies_with_a_reworded_prompt_and_no_arm(run_notebook, tmp_path):
+    trials = map(tasks.make_trial, tasks.select("rotating", "smoke", sets="test_2"))
+    with open(tmp_path / "replies.csv", "w", newline="") as file:
+        rows = [(trial.trial_id, "m", f"Look closely. {trial.prompt}", trial.target) for trial in trials]
+        csv.writer(file).writerows([("trial_id", "model", "prompt", "reply"), *rows])
+    assert main(["import", file.name, "--results", str(tmp_path)]) == 0
+    assert '"prompts": "outside"' in gather("rotating", tmp_path).settings[0]
     assert set(run_notebook(NOTEBOOK, results=tmp_path).figures) == {"what_helps_arms", "four_way_stimuli"}
 
 
@@ -111,17 +114,13 @@ def test_a_model_is_chosen_by_name_and_models_are_never_mixed(tmp_path):
     assert (applied_rotation(chosen) == (chosen.angle / 90).round() % 4 * 90).all()
     with pytest.raises(VptError, match="a, b"):
         one_model(table, "c")
-    with pytest.raises(VptError, match="several replies"):
-        with_twins(chosen, table)
 
 
-def test_intervals_cover_the_true_gain_when_a_pictures_trials_agree():
-    random, pictures = np.random.default_rng(0), np.repeat(np.arange(200 * 40), 4)
-    pairs = pd.DataFrame({"study": pictures // 40, "picture": pictures})
-    for column, rate in (("plain_correct", 0.5), ("correct", 0.7)):
-        pairs[column] = (random.random(200 * 40) < rate)[pictures]
-    gains = paired_gains(pairs, ["study"])
-    assert 0.91 <= ((gains.lower < 0.2) & (gains.upper > 0.2)).mean() <= 0.99
+def test_a_variant_with_its_own_label_joins_its_plain_run(tmp_path):
+    add(tmp_path, "m", "egocentric", "test_2", preset="smoke")
+    add(tmp_path, "m", "egocentric", "test_2", "turned=on", preset="smoke", label="turned")
+    chosen = one_model(gather("rotating", tmp_path))
+    assert set(zip(chosen.model, chosen.variant, strict=True)) == {("m", "plain"), ("m", "turned=on")}
 
 
 def test_the_recorded_trials_are_those_that_we_make():

@@ -13,6 +13,7 @@ from PIL import Image
 
 import vpt
 import vpt.report.looks
+from tests.make import make_results
 from vpt import VptError, tasks
 from vpt.cli import main
 from vpt.report import ablations, checkpoints, own_trials, references
@@ -111,17 +112,19 @@ def test_the_methods_say_which_model_a_label_stands_for(tmp_path):
 def ablated(tmp_path_factory):
     """Five checkpoints. The last has an ablation whose name comes first, and one of them often crashed."""
     folder, asked = tmp_path_factory.mktemp("ablated"), {"api": "python", "protocol": "direct"}
-    reworded = asked | {"label": "a_reworded", "prompts": {"rotating.test_3.visuospatial": "Which one?"}}
+    prompts = {"rotating.test_3.visuospatial": "Which one?"}
+    varied = [replace(trial, trial_id=f"{trial.trial_id}--steps-on") for trial in TRIALS]
     with Store(folder, create=True) as store:
         for step in range(1, 6):
             replies = [trial.target if n < 8 * step else "Hm." for n, trial in enumerate(TRIALS)]
             if step == 3:
                 replies[24:] = [None] * 24
-            run = Run(f"step-{step}", "measured", asked)
+            run = Run(f"step-{step}", "measured", asked, prompts if step == 5 else {})
             store.add(Result(run, trial, Reply(text)) for trial, text in zip(TRIALS, replies, strict=True))
-        run = Run("step-5", "measured", reworded)
-        store.add(Result(run, replace(trial, prompt="Which one?"), Reply("Hm.")) for trial in TRIALS[:12])
-        store.add(Result(run, *one) for one in zip(TRIALS[12:], map(Reply, replies[12:]), strict=True))
+        run = replace(run, variant="steps=on", label="a_reworded")
+        store.add(Result(run, replace(trial, prompt="Which one?"), Reply("Hm.")) for trial in varied[:12])
+        same = zip(varied[12:], map(Reply, replies[12:]), strict=True)
+        store.add(Result(run, *one, copied=True) for one in same)
     return folder
 
 
@@ -159,14 +162,17 @@ def test_the_methods_say_what_an_ablation_changed_and_count_a_shared_reply_once(
         assert words in text
 
 
-def test_an_ablation_belongs_to_the_plain_arm_of_its_own_model_and_settings(tmp_path):
-    runs = [("m", {}), ("m", {"temperature": 1, "label": "hot"}), ("n", {"stimuli": "mine"})]
-    runs += [("m", {"temperature": 1, "stimuli": "grey", "label": "hot grey"})]
-    runs += [("m", {"revision": str(step), "label": f"ck-{step}"}) for step in (1, 2, 3)]
-    with Store(tmp_path, create=True) as store:
-        store.add(Result(Run(name, "measured", settings), TRIALS[0], Reply("6")) for name, settings in runs)
-    found = ablations(own_trials(tmp_path))
-    assert dict(zip(found.model, found.plain, strict=True)) == {"hot": "m", "hot grey": "hot"}
+def test_only_a_variant_is_an_ablation_of_the_plain_run_with_its_settings(tmp_path):
+    turned = [f"{TRIALS[0].trial_id}--turned-on"]
+    make_results(tmp_path, "m", TRIALS[:1])
+    make_results(tmp_path, "m", TRIALS[:1], temperature=1, label="hot")
+    make_results(tmp_path, "m", TRIALS[:1], prompts="outside", label="reworded")
+    make_results(tmp_path, "m", turned, temperature=1, variant="turned=on", label="hot turned")
+    make_results(tmp_path, "n", turned, variant="turned=on")
+    assert ablations(own_trials(tmp_path)).to_dict("records") == [
+        {"task": "rotating", "model": "hot turned", "plain": "hot"}
+    ]
+    assert ablations(own_trials(tmp_path, only="hot turned")).empty
 
 
 def test_strategies_and_recordings_are_shown_only_when_asked_for(results, tmp_path):
@@ -193,9 +199,9 @@ def test_the_package_is_callable_and_keeps_its_names():
     assert {"results", "model", "out", "width"} <= set(inspect.signature(vpt.report).parameters)
 
 
-def test_checkpoints_are_names_that_differ_in_one_number():
+def test_checkpoints_are_names_that_end_in_a_step():
     names = [f"qwen2.5-{size}b-step-{step}" for size in (3, 7) for step in (10000, 500, 2000)]
-    found = checkpoints([*names, "gpt-4", "gpt-5", "strategy:guess"])
+    found = checkpoints([*names, "qwen-3B", "qwen-7B", "qwen-72B", "step-5 (turned=on)"])
     assert found.groupby("series").step.agg(list).to_dict() == {
         f"qwen2.5-{size}b-step-N": [500, 2000, 10000] for size in (3, 7)
     }

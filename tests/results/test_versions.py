@@ -11,7 +11,6 @@ from tests.server import Server
 from tests.test_variants import participant_file
 from vpt import tasks
 from vpt.analysis import gather
-from vpt.analysis.paired import compare
 from vpt.errors import VptError
 from vpt.experiment import build_site
 from vpt.explorer import Catalogue
@@ -57,7 +56,7 @@ def test_two_versions_are_kept_apart_and_the_first_command_still_asks_nothing(st
     first, second = MODEL, f"{MODEL} (task_version=2)"
     assert versions(store) == {first: "v1 v1 v1 v1", second: "v2 v2"}
     with pytest.raises(VptError, match="no trial in common"):
-        compare(vpt.load_results(store), first, second)
+        vpt.compare(first, second, store)
 
 
 def test_a_plain_run_follows_the_variant_that_came_first(tmp_path):

@@ -13,12 +13,11 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "gathering": ["expected", "gather"],
         "leonard": ["avatar_counts", "avatar_times"],
         "names": ["display_name"],
-        "paired": ["paired_tests"],
         "participants": ["beside_people", "people_trials", "response_times", "time_slopes"],
         "proportions": ["bin_middles", "bin_names"],
         "prunty_director": ["director_factors", "director_means", "error_offsets"],
         "prunty_rotating": ["rotating_counts"],
         "prunty_tables": ["prunty_table"],
-        "remedies": ["applied_rotation", "one_model", "paired_gains", "recorded_variants", "with_twins"],
+        "remedies": ["applied_rotation", "one_model", "recorded_variants"],
     },
 )

@@ -9,26 +9,17 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.ablations import edits
 from vpt.analysis.differences import Difference
-from vpt.analysis.gathering import chosen, require_columns
-from vpt.analysis.names import PEOPLE, task_order
-from vpt.analysis.paired import pairs_of, require_two, sides_of
-from vpt.analysis.proportions import bin_names
+from vpt.analysis.names import PEOPLE, ordered, task_order
+from vpt.analysis.paired import pairs_of, sides_of
+from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of
 from vpt.errors import VptError, require_choice
-from vpt.results.loading import load_results
-from vpt.results.table import RESULT_COLUMNS
 from vpt.tasks.trial import version_in
 
 ALPHA = 0.05
 USUAL_DIFFERENCE = 0.05  # to say how many pairs it needs, unless another is stated
 UNSAFE = 0.15  # a gate passes only if a loss of this much beyond its margin is ruled out
-ANGLES, BIN = ("angle", "disparity"), 45
-_NEEDED = ["model", "source", "task", "trial_id", "stimuli", "target", "status", "correct", "screen"]
-_MEASURES = ["pairs", "pictures", "accuracy_a", "accuracy_b", "difference", "lower", "upper", "p"]
-_MEASURES += ["detectable", "detect", "pairs_needed", "pictures_needed", "worse_by", "screen"]
 _OF_CHANGED = ["changed_difference", "changed_lower", "changed_upper", "changed_p"]
-_MEASURES += ["failed_a", "failed_b", "unchanged", *_OF_CHANGED]
 
 
 def compare(
@@ -42,8 +33,8 @@ def compare(
     fail_if_worse: float | None = None,
     scoring: str = "careful",
 ) -> pd.DataFrame:
-    """A row for each task, or each group of the columns `by` within it: the `difference` in accuracy, B less
-    A, on the `pairs` of test trials that both answered, with a 95% interval and a `p` that allow for
+    """Gives a row for each task, or each group of the columns `by` within it: the `difference` in accuracy,
+    B less A, on the `pairs` of test trials that both answered, with a 95% interval and a `p` that allow for
     repeated pictures.
 
     `results` is a folder, an export or a results table. `detectable` is the smallest difference that these
@@ -60,119 +51,70 @@ def compare(
         detect = max(fail_if_worse or USUAL_DIFFERENCE, 1e-6)
     elif not (isinstance(detect, int | float) and 1e-6 <= detect <= 1):
         raise VptError(f"--detect must be from 0.000001 to 1, not {detect!r}. Two points are 0.02.")
-    keys = list(dict.fromkeys(["task", *tasks.as_list(by)]))
-    table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
-    rows = _rows_of(table, a, b, keys, tasks.as_list(task))
-    pairs, notes = _pairs(rows, a, b, is_gate=fail_if_worse is not None)
+    table = table_of(results, scoring, needs=["is_control", "variant", "twin", "stimuli", "correct"])
+    rows = _rows_of(table, a, b, tasks.as_list(task), shows_controls(tasks.as_list(by)))
+    groups = by_columns(rows, by)
+    keys = ["task", *groups]
+    pairs, notes = _pairs(rows.assign(**groups), a, b, is_gate=fail_if_worse is not None)
     found = _table(pairs, keys, detect)
     if fail_if_worse is not None:
         found["fails"] = found["worse_by"] > fail_if_worse
-        _require_settled(found["fails"].any(), pairs, keys, fail_if_worse, a, b)
-        if not found["fails"].any() and (wanted := list(_pairs_wanted(pairs, keys, fail_if_worse))):
-            raise VptError(
-                f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs, or add new pictures with a "
-                "larger --preset. The avatar task has only 64: there, widen the margin or use --task."
-            )
+        _require_settled(bool(found["fails"].any()), pairs, keys, fail_if_worse, a, b)
+        if not found["fails"].any():
+            _require_enough(pairs, keys, fail_if_worse)
     found.attrs["notes"] = notes
     return found
 
 
-def _table(pairs: pd.DataFrame, keys: list[str], detect: float) -> pd.DataFrame:
-    groups = [(labels, group) for labels, group in _groups(pairs, keys) if len(_answered(group))]
-    # Chance alone should fail a gate at most once in twenty, however many rows it has.
-    alpha = min(ALPHA, 2 * ALPHA / len(groups))
-    found = pd.DataFrame([labels | _measures(group, detect, alpha) for labels, group in groups])
-    return found.astype(dict.fromkeys(["detectable", *_OF_CHANGED], float))
-
-
-def _answered(pairs: pd.DataFrame) -> pd.DataFrame:
-    return pairs[~pairs["failed_a"] & ~pairs["failed_b"]]
-
-
-def _require_settled(
-    fails: bool, pairs: pd.DataFrame, keys: list[str], margin: float, a: str, b: str
-) -> None:
-    """A gate's outcome must stand even if every failed call had gone against it."""
-    failed = {a: pairs["failed_a"], b: pairs["failed_b"]}
-    if not (failed[a] | failed[b]).any():
-        return
-    against = pairs.assign(
-        correct_a=pairs["correct_a"].mask(failed[a], not fails),
-        correct_b=pairs["correct_b"].mask(failed[b], bool(fails)),
-        failed_a=False,
-        failed_b=False,
-    )
-    if (_table(against, keys, USUAL_DIFFERENCE)["worse_by"] > margin).any() != fails:
-        counts = [f"{calls.sum():,} of {model}" for model, calls in failed.items() if calls.any()]
-        raise VptError(
-            f"The gate cannot decide: failed calls ({' and '.join(counts)}, in {len(pairs):,} pairs) could "
-            "change its outcome. Repeat the run, which asks only those trials, and then the gate."
-        )
-
-
-def _pairs_wanted(pairs: pd.DataFrame, keys: list[str], margin: float) -> Iterator[str]:
-    """For each row too unsure to pass, what it needs to pass or to fail, whichever it would do first."""
-    for labels, group in _groups(_answered(pairs), keys):
-        difference = Difference.of(group["correct_a"], group["correct_b"], group["picture"])
-        if (loss := -difference.interval()[0]) > margin + UNSAFE:
-            spare = difference.estimate + margin
-            more = difference.pairs_needed(min(1, max(spare + UNSAFE, -spare))) - len(group)
-            where = " ".join(str(label) for label in labels.values() if pd.notna(label))
-            yield f"{where} may be {loss:.3f} worse, and needs about {max(1, more):,} more pairs"
-
-
-def _rows_of(table: pd.DataFrame, a: str, b: str, keys: list[str], names: list[str]) -> pd.DataFrame:
-    """The two models' rows that are to be compared. Controls are, only where they get rows of their own."""
-    require_columns(table, [*_NEEDED, "is_control"])
-    people = set(chosen(table, None).loc[table["source"] == "human", "model"])
+def _rows_of(table: pd.DataFrame, a: str, b: str, names: list[str], controls: bool) -> pd.DataFrame:
+    """Gives the two models' rows of these tasks, with or without the controls."""
+    people = set(table.loc[table["source"] == "human", "model"])
     if people and {a, b} & {PEOPLE, *people}:
         raise VptError("People answer one trial many times, so they can't be paired. Name two models.")
-    require_two(table, a, b)
-    outcomes = {*RESULT_COLUMNS, *_MEASURES, "fails", "participant"}
-    for key in keys:
-        require_choice("--by column", key, [name for name in table if name not in outcomes])
-    rows = table[table["model"].isin([a, b])].astype({"model": str, "task": str})
+    for model in (a, b):
+        require_choice("model", model, ordered(table["model"].unique()))
+    if a == b:
+        raise VptError(f"Both models are {a!r}. Name two different ones.")
+    rows = table[table["model"].isin([a, b])].astype({"model": str, "task": str}).reset_index(drop=True)
     for name in names:
         require_choice("task", name, sorted(set(rows["task"])))
     rows = rows[rows["task"].isin(names)] if names else rows
-    if {"set", "is_control"} & set(keys):
-        return rows
-    if rows["is_control"].all():
+    if not controls and rows["is_control"].all():
         raise VptError(f"{a} and {b} have answered only controls. Add --by set to compare them on those.")
-    return rows[~rows["is_control"]]
+    return rows if controls else rows[~rows["is_control"]]
 
 
 def _pairs(rows: pd.DataFrame, a: str, b: str, is_gate: bool) -> tuple[pd.DataFrame, list[str]]:
-    """The pairs that count or, but for a failed call, would; and notes on whatever does not count."""
-    sides, kept, notes = sides_of(rows, a, b, failed=True), [], []
-    everything = pairs_of(*sides).assign(unchanged=~edits(*sides).any(axis="columns"))
+    """Gives the pairs that count or, but for a failed call, would; and notes on whatever does not count."""
+    everything, kept, notes = pairs_of(*sides_of(rows, a, b)), [], []
     for task in sorted(set(rows["task"]), key=task_order):
-        asked, tried = rows[rows["task"] == task], everything[everything["task"] == task]
-        pairs = _answered(tried)
-        if pairs.empty:
+        asked, pairs = rows[rows["task"] == task], everything[everything["task"] == task]
+        if pairs["failed"].all():
             why = _why_unpaired(asked, a, b)
             notes.append(f"{task} is left out: {why}")
-            if is_gate and len(_answered(everything)) and asked["model"].nunique() == 2:
+            if is_gate and not everything["failed"].all() and asked["model"].nunique() == 2:
                 raise VptError(f"The gate cannot check {task}: {why} Or name the other tasks with --task.")
             continue
-        counted = tried if pairs["screen"].all() else tried[~tried["screen"]]
-        kept.append(counted)
-        notes += [f"{task}: {note}" for note in _cautions(asked, pairs, _answered(counted), a, b)]
+        kept.append(pairs[fair_sample(pairs, pairs["failed"])])
+        notes += [f"{task}: {note}" for note in _cautions(asked, _answered(pairs), _answered(kept[-1]), a, b)]
     if not kept:
         raise VptError(" ".join([f"{a} and {b} have answered no trial in common.", *notes]))
     return pd.concat(kept), notes
 
 
+def _answered(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs[~pairs["failed"]]
+
+
 def _why_unpaired(asked: pd.DataFrame, a: str, b: str) -> str:
     replied = asked[asked["status"] != "failed"]
-    ids = {model: replied.loc[replied["model"] == model, "trial_id"] for model in (a, b)}
     for model in (a, b):
-        if ids[model].empty:
+        if model not in set(replied["model"]):
             return f"{model} has no replies to its test trials. Run it on them."
-    first, second = (set(map(version_in, ids[model])) for model in (a, b))
-    if None in first | second:
+    versions = set(map(version_in, replied["trial_id"]))
+    if None in versions:
         return "their trials differ. Give a scene's row the same trial_id in each stimulus folder."
-    if first.isdisjoint(second):
+    if len(versions) > 1:
         return "they answered different versions, whose scenes differ. Run both with one --task-version."
     return "they answered different scenes. Run both with one preset and seed."
 
@@ -188,13 +130,12 @@ def _cautions(
             yield f"{unpaired:,} replies of {model} have no partner, and are left out."
     if counted["screen"].any():
         yield "the only pairs were chosen to diagnose, so the difference holds for such trials alone."
-    elif len(counted) < len(pairs):
+    if len(counted) < len(pairs):
         yield f"{len(pairs) - len(counted):,} pairs that were chosen to diagnose are left out."
     folders = counted.loc[counted["stimuli_a"] != counted["stimuli_b"], ["stimuli_a", "stimuli_b"]]
     for first, second in folders.drop_duplicates().itertuples(index=False):
         yield f"the stimuli {first!r} and {second!r} are paired by trial_id."
-    repeats = counted.filter(["picture", "set", "question", "prompt"]).duplicated()
-    if repeats.mean() > 0.5:
+    if counted[["picture", "set", "question", "prompt"]].duplicated().mean() > 0.5:
         yield (
             f"its {counted['picture'].nunique():,} pictures are asked again and again. More repeats may not "
             "find a smaller difference; the pairs needed assume new pictures."
@@ -202,27 +143,38 @@ def _cautions(
 
 
 def _groups(pairs: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Gives the labels and the pairs of each row of the result, if both models answered any of them."""
     for _, of_task in pairs.groupby("task", sort=False):
-        columns = [_in_bins(of_task[key]) if key in ANGLES else of_task[key] for key in keys]
-        for labels, group in of_task.groupby(columns, observed=True, dropna=False):
-            yield dict(zip(keys, labels, strict=True)), group
+        for labels, group in of_task.groupby(keys, observed=True, dropna=False):
+            if not group["failed"].all():
+                yield dict(zip(keys, labels, strict=True)), group
 
 
-def _in_bins(degrees: pd.Series) -> pd.Series:
-    """Angles as words, in bins unless all lie on the bins' edges."""
-    if not pd.api.types.is_numeric_dtype(degrees):  # the user's own bins
-        return degrees
-    if (degrees.dropna() % BIN == 0).all():
-        return degrees.astype("category").cat.rename_categories("{:g}°".format)
-    return bin_names(degrees, BIN)
+def _difference(pairs: pd.DataFrame) -> Difference:
+    return Difference.of(pairs["correct_a"], pairs["correct_b"], pairs["picture"])
+
+
+def _table(pairs: pd.DataFrame, keys: list[str], detect: float) -> pd.DataFrame:
+    groups = list(_groups(pairs, keys))
+    # Chance alone should fail a gate at most once in twenty, however many rows it has.
+    alpha = min(ALPHA, 2 * ALPHA / len(groups))
+    measures = pd.DataFrame([_measures(group, detect, alpha) for _, group in groups])
+    measures = measures.astype(dict.fromkeys(["detectable", *_OF_CHANGED], float))
+    if taken := [key for key in keys if key in (*measures, "fails")]:
+        raise VptError(f"A comparison has its own column {taken[0]!r}. To group by yours, rename it.")
+    return pd.DataFrame([labels for labels, _ in groups]).join(measures)
 
 
 def _measures(tried: pd.DataFrame, detect: float, alpha: float) -> dict[str, Any]:
     pairs = _answered(tried)
-    difference = Difference.of(pairs["correct_a"], pairs["correct_b"], pairs["picture"])
+    difference = _difference(pairs)
     lower, upper = difference.interval()
     _, at_best = difference.interval(NormalDist().inv_cdf(1 - alpha / 2))
     pictures, needed = len(difference.sizes), difference.pairs_needed(detect)
+    of_changed: dict[str, float | None] = dict.fromkeys(_OF_CHANGED)
+    if pairs["unchanged"].nunique() == 2:  # the trials that an ablation leaves alone dilute its effect
+        changed = _difference(pairs[~pairs["unchanged"]])
+        of_changed = dict(zip(_OF_CHANGED, (changed.estimate, *changed.interval(), changed.p), strict=True))
     return {
         "pairs": len(pairs),
         "pictures": pictures,
@@ -241,14 +193,40 @@ def _measures(tried: pd.DataFrame, detect: float, alpha: float) -> dict[str, Any
         "failed_a": int(tried["failed_a"].sum()),
         "failed_b": int(tried["failed_b"].sum()),
         "unchanged": int(pairs["unchanged"].sum()),
-        **_of_changed(pairs),
+        **of_changed,
     }
 
 
-def _of_changed(pairs: pd.DataFrame) -> dict[str, float | None]:
-    """The trials that an ablation leaves alone dilute its effect."""
-    changed = pairs[~pairs["unchanged"]]
-    if len(changed) in (0, len(pairs)):
-        return dict.fromkeys(_OF_CHANGED)
-    difference = Difference.of(changed["correct_a"], changed["correct_b"], changed["picture"])
-    return dict(zip(_OF_CHANGED, (difference.estimate, *difference.interval(), difference.p), strict=True))
+def _require_settled(
+    fails: bool, pairs: pd.DataFrame, keys: list[str], margin: float, a: str, b: str
+) -> None:
+    """Refuses a gate's outcome unless it would stand had every failed call gone against it."""
+    failed = {a: pairs["failed_a"], b: pairs["failed_b"]}
+    against = pairs.assign(
+        correct_a=pairs["correct_a"].mask(failed[a], not fails),
+        correct_b=pairs["correct_b"].mask(failed[b], fails),
+        failed=False,
+    )
+    if (_table(against, keys, USUAL_DIFFERENCE)["worse_by"] > margin).any() != fails:
+        counts = [f"{calls.sum():,} of {model}" for model, calls in failed.items() if calls.any()]
+        raise VptError(
+            f"The gate cannot decide: failed calls ({' and '.join(counts)}, in {len(pairs):,} pairs) could "
+            "change its outcome. Repeat the run, which asks only those trials, and then the gate."
+        )
+
+
+def _require_enough(pairs: pd.DataFrame, keys: list[str], margin: float) -> None:
+    """Refuses to pass a row that is too unsure, and says what it needs to pass or to fail."""
+    wanted = []
+    for labels, group in _groups(_answered(pairs), keys):
+        difference = _difference(group)
+        if (loss := -difference.interval()[0]) > margin + UNSAFE:
+            spare = difference.estimate + margin
+            more = difference.pairs_needed(min(1, max(spare + UNSAFE, -spare))) - len(group)
+            where = " ".join(str(label) for label in labels.values() if pd.notna(label))
+            wanted.append(f"{where} may be {loss:.3f} worse, and needs about {max(1, more):,} more pairs")
+    if wanted:
+        raise VptError(
+            f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs, or add new pictures with a "
+            "larger --preset. The avatar task has only 64: there, widen the margin or use --task."
+        )

@@ -38,10 +38,7 @@ class Difference:
         change = both[1] - both[0]
         numbers, _ = pd.factorize(pictures, use_na_sentinel=False)
         sizes = np.bincount(numbers)
-        rights = [np.bincount(numbers, right) for right in both]
-        gap = max(
-            abs(alike(rights[0], sizes) - alike(rights[1], sizes)) for alike in (_alike_within, _may_be_alike)
-        )
+        gap = abs(_alike(np.bincount(numbers, both[0]), sizes) - _alike(np.bincount(numbers, both[1]), sizes))
         typical = (sizes**2).sum() / sizes.sum()  # the size of the average pair's picture
         return cls(
             gained=int((change > 0).sum()),
@@ -103,20 +100,16 @@ class Difference:
         return pairs * difference - self.effect >= Z * if_equal + _Z_POWER * if_different
 
 
-def _alike_within(right: np.ndarray, sizes: np.ndarray) -> float:
-    """The share of the variance of a model's answers that lies between pictures: 1 if none lies within."""
+def _alike(right: np.ndarray, sizes: np.ndarray) -> float:
+    """Gives the intraclass correlation of a model's answers within pictures, drawn towards 1 as if by UNSEEN
+    more errors, since a handful cannot show that they are scattered."""
     within = (right * (sizes - right) / sizes).sum()
     if not within:
         return 1.0
     accuracy = right.sum() / sizes.sum()
-    return max(0.0, 1 - within / (sizes - 1).sum() / (accuracy * (1 - accuracy)))
-
-
-def _may_be_alike(right: np.ndarray, sizes: np.ndarray) -> float:
-    """A handful of errors cannot show that a model's errors are scattered. So `_alike_within` is weighed by
-    the number of its rarer answers, against UNSEEN more that go wholly by picture."""
+    correlation = max(0.0, 1 - within / (sizes - 1).sum() / (accuracy * (1 - accuracy)))
     rarer = min(right.sum(), sizes.sum() - right.sum())
-    return (rarer * _alike_within(right, sizes) + UNSEEN) / (rarer + UNSEEN)
+    return (rarer * correlation + UNSEEN) / (rarer + UNSEEN)
 
 
 def _chance_of_reaching(observed: int, nets: list[int]) -> float:

@@ -1,5 +1,6 @@
 """What models are called, and the order in which they are listed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -22,11 +23,6 @@ def on_any_stimuli(model: str) -> str:
     return model.partition(" (stimuli=")[0]
 
 
-def bare(model: str) -> str:
-    """The name without its settings or variant."""
-    return model.partition(" (")[0]
-
-
 def pooled_names(table: pd.DataFrame) -> pd.Series:
     """Each row's model, with all people as one, unless they took another version or a variant."""
     names = table["model"].astype(str)
@@ -47,7 +43,7 @@ def ordered(models: Iterable[str]) -> list[str]:
     """Each once: the paper's models, then others (step-2000 before step-10000), people and strategies."""
 
     def place(model: str) -> tuple[bool, bool, int, str]:
-        name = bare(model)
+        name = model.split(" ")[0]  # a variant is listed beside its plain run
         in_paper = PAPER_MODELS.index(name) if name in PAPER_MODELS else len(PAPER_MODELS)
         return is_simulated(model), name == PEOPLE, in_paper, model
 
@@ -63,6 +59,14 @@ def display_name(model: str) -> str:
     """What a table, a legend or a sentence calls a model."""
     if is_simulated(model):
         return f"{model.removeprefix('strategy:').replace('_', ' ')} (simulated)"
-    if bare(model) in ("gpt-4o-mini", "gpt-4o"):
-        return model.replace("gpt", "GPT", 1)
-    return model
+    return re.sub(r"^gpt(?=-4o(-mini)?( |$))", "GPT", model)
+
+
+def checkpoints(models: Iterable[str]) -> pd.DataFrame:
+    """Gives `model`, `series` and `step` for each name that ends in `step-N`.
+
+    "lora-step-2000" is step 2000 of the series "lora-step-N".
+    """
+    matches = (re.fullmatch(r"(.*step-)([0-9]+)", model) for model in ordered(map(str, models)))
+    rows = [(match[0], f"{match[1]}N", float(match[2])) for match in matches if match]
+    return pd.DataFrame(rows, columns=["model", "series", "step"]).astype({"step": float})

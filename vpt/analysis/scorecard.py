@@ -8,18 +8,19 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.gathering import by_columns, chosen, fair_sample, require_columns, shows_controls
-from vpt.analysis.names import ordered, pooled_names, task_order
+from vpt.analysis.names import ordered, task_order
 from vpt.analysis.proportions import accuracy, pictures
+from vpt.analysis.selection import by_columns, fair_sample, select_models, shows_controls, table_of
 from vpt.errors import VptError
-from vpt.results.loading import load_results
 from vpt.results.table import TRIAL_COLUMNS
 from vpt.tasks import BASELINE
 from vpt.tasks.trial import DECLARATION, Trial
 
 _MARKS = ["model", "task", "source", "set", "level", "is_control", "chance", "status", "correct", "screen"]
 _MARKS += ["participant"]
-_SHARES = ["accuracy", "lower", "upper", "chance", "egocentric", "controls", "invalid"]
+_COLUMNS = ["accuracy", "lower", "upper", "n", "chance", BASELINE, "controls", "invalid", "screen"]
+_COLUMNS += ["sets", "source", "pictures", "controls_n", "failed", "left_out", "levels", "task_version"]
+_COLUMNS += ["seeds"]
 _HEADINGS = {"measured": "Measured", "simulated": "Simulated", "human": "People's"}
 _MOST_NAMED = 3  # models in a note
 
@@ -39,10 +40,10 @@ def score(
     or several. Trials that were chosen to diagnose count only if there are no others, and `screen` is then
     true. `attrs["notes"]` has any cautions. docs/study.md lists the columns.
     """
-    table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
-    require_columns(table, ["trial_id", "question", *TRIAL_COLUMNS, "model_name", *_MARKS])
-    table = chosen(table.assign(model=pooled_names(table)), model).reset_index(drop=True)
+    table = select_models(table_of(results, scoring, needs=_MARKS), model)
     groups = by_columns(table, by)
+    if taken := [name for name in groups if name in (*_COLUMNS, "baseline")]:
+        raise VptError(f"A score has its own column {taken[0]!r}. To group by yours, rename it.")
     return scores(marks(table).assign(**groups), list(groups))
 
 
@@ -51,9 +52,9 @@ def marks(table: pd.DataFrame) -> pd.DataFrame:
     made = table["trial_id"].str.extract(r"^\w+-v(\d{1,4})-\w+-s(\d+)")
     return table[_MARKS].assign(
         picture=pictures(table),
-        egocentric=_baseline(table),
+        baseline=_baseline(table),
         task_version=made[0].astype("category"),
-        seed=made[1].astype("category"),
+        seeds=made[1].astype("category"),
     )
 
 
@@ -75,14 +76,15 @@ def _baseline(table: pd.DataFrame) -> pd.Series:
 
 def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Gives the frame that `score` describes, from `marks`. `by` names further columns of them."""
-    marks = marks.reset_index(drop=True)
-    marks = marks.assign(counts=fair_sample(marks) & (marks["status"] != "failed"))
     rows = []
     for (model, task, source), own in marks.groupby(["model", "task", "source"], observed=True):
-        controls = own.loc[own["counts"] & own["is_control"], "correct"].astype(float)
+        own = own.reset_index(drop=True)
+        failed = own["status"] == "failed"
+        counts = fair_sample(own, failed) & ~failed
+        controls = own.loc[counts & own["is_control"], "correct"].astype(float)
         for labels, group in _groups(own, by):
             tests = group if shows_controls(by) else group[~group["is_control"]]
-            counted = tests[tests["counts"]]
+            counted = tests[counts[tests.index]]
             versions = counted["task_version"].dropna().unique()
             rows.append(
                 {
@@ -91,7 +93,7 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
                     **labels,
                     **_estimate(counted),
                     "chance": counted["chance"].mean(),
-                    "egocentric": counted["egocentric"].mean(skipna=False),
+                    BASELINE: counted["baseline"].mean(skipna=False),
                     "controls": controls.mean(),
                     "invalid": (counted["status"] == "invalid").mean(),
                     "screen": counted["screen"].any(),
@@ -103,14 +105,14 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
                     "left_out": (tests["status"] != "failed").sum() - len(counted),
                     "levels": [{"level": name, **_estimate(one)} for name, one in counted.groupby("level")],
                     "task_version": int(versions[0]) if len(versions) == 1 else None,
-                    "seeds": sorted(map(int, counted["seed"].dropna().unique())),
+                    "seeds": sorted(map(int, counted["seeds"].dropna().unique())),
                 }
             )
     if not rows:
         raise VptError("Only controls have been asked. Add --by set to score those.")
     models = ordered(row["model"] for row in rows)
     rows.sort(key=lambda row: (models.index(row["model"]), task_order(row["task"])))
-    table = pd.DataFrame(rows).astype({"task_version": "Int64"}).round(dict.fromkeys(_SHARES, 12))
+    table = pd.DataFrame(rows).astype({"task_version": "Int64"}).round(dict.fromkeys(_COLUMNS, 12))
     table.attrs["notes"] = list(_cautions(table))
     return table
 

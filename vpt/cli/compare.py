@@ -1,12 +1,11 @@
 """`vpt compare`."""
 
 import argparse
-import json
 import sys
 from typing import Any
 
 from vpt.cli.flags import add_results_flag
-from vpt.cli.reading import add_scoring_flag
+from vpt.cli.reading import add_by_flag, add_scoring_flag, print_json
 
 Row = dict[str, Any]
 
@@ -16,9 +15,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
     flag("a", metavar="A", help="a model or label, as `vpt score` names it")
     flag("b", metavar="B", help="another; the difference is B less A")
     add_results_flag(sub)
-    flag(
-        "--by", action="append", metavar="COLUMN", help="a row for each set, disparity, ...; may be repeated"
-    )
+    add_by_flag(sub)
     flag("--task", action="append", metavar="NAME", help="only this task; may be repeated")
     flag("--detect", type=float, metavar="X", help="say how many pairs this difference needs (default: 0.05)")
     flag(
@@ -42,7 +39,7 @@ def main(args: argparse.Namespace) -> int:
     if args.fail_if_worse is not None:
         notes += _gate(rows, keys, args.b, args.fail_if_worse)
     if args.json:
-        print(json.dumps(rows, indent=1, allow_nan=False))
+        print_json(table)
     else:
         print(f"Accuracy of {args.b} (B) less that of {args.a} (A), on the same scenes:")
         print(_as_text(rows, keys))

@@ -9,9 +9,9 @@ from typing import Any
 
 import lazy_loader
 
-from vpt.analysis.ablations import ablations
-from vpt.analysis.checkpoints import checkpoints
 from vpt.analysis.gathering import own_trials
+from vpt.analysis.names import checkpoints
+from vpt.analysis.paired import ablations
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,

@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from vpt import __version__, tasks
-from vpt.analysis.ablations import ablations, copied, edits
 from vpt.analysis.names import display_name, ordered, task_order
-from vpt.analysis.paired import sides_of
+from vpt.analysis.paired import ablations, edits, sides_of
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError
 from vpt.report.references import cite, cite_task
@@ -38,19 +37,18 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
 
     The text has marks where it cites, which `references` fills in.
     """
-    trials = trials.astype({"model": str, "task": str}).assign(row=range(len(trials)))
+    trials = trials.astype({"model": str, "task": str})
     replied = trials[trials["status"] != "failed"]
     sentences = [_who(trials), *_labels(trials)]
-    ablated, copies = ablations(replied), []
+    ablated = ablations(replied)
     for task in sorted(set(replied["task"]), key=task_order):
         of_task = replied[replied["task"] == task]
         sentences += _task(task, of_task, trials["model"].nunique())
         for _, model, plain in ablated[ablated["task"] == task].itertuples(index=False):
             first, second = sides_of(of_task, plain, model)
             sentences += _ablation(first, second)
-            copies += list(second.loc[copied(first, second), "row"])
     sentences += _asking(replied[replied["source"] != "human"])
-    sentences += _scoring(trials[~trials["row"].isin(copies)], scoring)
+    sentences += _scoring(trials[~trials["copied"]], scoring)
     people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
     sentences.append(
         f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, "
@@ -138,7 +136,7 @@ def _ablation(plain: pd.DataFrame, ablated: pd.DataFrame) -> Iterator[str]:
     how = "changed" if folder == plain["stimuli"].iloc[0] else f"(“{folder}”) edited"
     name, other = _models(ablated["model"]), _models(plain["model"])
     yield f"Relative to {other}, the ablation {name} {how} {'; '.join(parts)}."
-    if shared := copied(plain, ablated).sum():
+    if shared := ablated["copied"].sum():
         yield f"On {_count(shared, 'unchanged trial')} the two share one call and its reply, counted once."
 
 

@@ -13,11 +13,10 @@ from vpt.analysis.diagnosis.findings import Finding
 from vpt.analysis.diagnosis.judging import Judgement
 from vpt.analysis.diagnosis.printing import as_text
 from vpt.analysis.diagnosis.staged import Staged
-from vpt.analysis.gathering import matching
 from vpt.analysis.leonard import avatar_replies
-from vpt.analysis.names import ordered, pooled_names
+from vpt.analysis.names import ordered
+from vpt.analysis.selection import select_models, table_of
 from vpt.errors import VptError
-from vpt.results.loading import load_results
 from vpt.results.table import TRIAL_COLUMNS
 from vpt.tasks.trial import DECLARATION, Trial
 
@@ -87,22 +86,11 @@ def _replies_in(
 ) -> pd.DataFrame:
     """The rows that `diagnose` reads."""
     names = tasks.load_named(task)
-    results = avatar_replies() if published else results
-    table = results if isinstance(results, pd.DataFrame) else load_results(results)
-    source = "The table" if isinstance(results, pd.DataFrame) else str(results)
-    if missing := {*_NEEDED, "model", "model_name", "source", "status", "answer", "screen"} - set(table):
-        raise VptError(f"The table has no {min(missing)} column. Pass one from vpt.load_results.")
-    table = table[table["status"] != "failed"].reset_index(drop=True)
-    for name in names:
-        if name not in set(table["task"]):
-            raise VptError(f"{source} has no results of the task {name!r}. Collect some with `vpt run`.")
-    table = table[table["task"].isin(names)] if names else table
-    table = table.assign(model=pooled_names(table))
-    for glob in tasks.as_list(model):
-        if not matching(table, glob).any():
-            known = ", ".join(ordered(table["model"])[:20])
-            raise VptError(f"No model matches {glob!r:.80}. Choose from: {known}.")
-    return table[matching(table, model)]
+    table = avatar_replies() if published else table_of(results, needs=["answer"])
+    replied = table["status"] != "failed"
+    if unasked := set(names) - set(table.loc[replied, "task"]):
+        raise VptError(f"There are no results of the task {min(unasked)!r}. Collect some with `vpt run`.")
+    return select_models(table[replied & table["task"].isin(names or table["task"])], model)
 
 
 def _of_task(staged: Staged, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
