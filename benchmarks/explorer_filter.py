@@ -24,7 +24,7 @@ from vpt import tasks
 from vpt.explorer import Explorer
 from vpt.explorer.card import card
 from vpt.explorer.catalogue import as_row
-from vpt.query.simulated import Strategy
+from vpt.query.models import Strategy
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 

@@ -14,7 +14,7 @@ import pytest
 from tests.make import read_results
 from vpt import load_results, tasks
 from vpt.errors import VptError
-from vpt.query.loop import MAX_TURNS
+from vpt.query.tool_loop import MAX_TURNS
 from vpt.results.importers import import_files
 
 pytestmark = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the inspect extra")
@@ -199,7 +199,7 @@ def test_a_real_log_of_the_authors_agent_gives_its_submitted_answer(server, tmp_
 
 
 def test_a_wrong_argument_is_explained():
-    from vpt.inspect_tasks import rotating
+    from vpt.query.inspect_task import rotating
 
     with pytest.raises(VptError, match="Unknown protocol 'loop'"):
         rotating(protocol="loop")

@@ -10,12 +10,12 @@ LAYERS = [
     {"errors", "paths", "__version__"},
     {"answers"},
     {"tasks"},
-    {"results", "query"},
-    {"collect", "analysis"},
-    {"running"},
+    {"results"},
+    {"analysis"},
+    {"query"},
     {"report"},
     {"explorer", "experiment"},
-    {"cli", "inspect_tasks"},
+    {"cli"},
     {"__main__", "__init__"},
 ]
 HEIGHTS = {part: height for height, parts in enumerate(LAYERS) for part in parts}
@@ -37,6 +37,6 @@ def test_every_import_points_down():
     for file in PACKAGE.rglob("*.py"):
         importer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for part in set(imported_parts(file)) - {importer}:
-            if HEIGHTS[part] > HEIGHTS[importer]:
+            if HEIGHTS[part] >= HEIGHTS[importer]:
                 wrong.add(f"{file.relative_to(PACKAGE)} imports {part}")
     assert not wrong

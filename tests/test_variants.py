@@ -188,7 +188,7 @@ def test_a_variants_folder_export_replies_and_batch_all_keep_it(tmp_path, monkey
 
 
 def test_inspect_takes_a_variant_and_a_question():
-    inspect_tasks = pytest.importorskip("vpt.inspect_tasks")
+    inspect_tasks = pytest.importorskip("vpt.query.inspect_task")
     task = inspect_tasks.avatar(preset="smoke", question="visual", variant=["told=heading"], task_version=1)
     keys = tasks.select("avatar", "smoke", questions="visual", variant="told=heading")
     assert [sample.id for sample in task.dataset] == list(map(str, keys))

@@ -7,7 +7,7 @@ import lazy_loader
 
 __version__ = "0.2.0"
 
-# Names are imported on first use, so that a run loads no statistics, and a notebook no SDK.
+# Names are imported on first use, so that the command starts quickly.
 _PACKAGES = ["analysis", "answers", "experiment", "explorer", "report", "tasks"]
 __getattr__, __dir__, _names = lazy_loader.attach(
     __name__,
@@ -21,7 +21,7 @@ __getattr__, __dir__, _names = lazy_loader.attach(
         "answers": ["parse_answer"],
         "errors": ["VptError"],
         "results.loading": ["load_results"],
-        "running": ["run"],
+        "query.run": ["run"],
     },
 )
 __all__ = [name for name in _names if name not in _PACKAGES] + ["report"]  # a package, which can be called

@@ -12,7 +12,7 @@ from vpt.analysis import contrast_table, director_factors, prunty_table, publish
 from vpt.analysis import prunty_director as director
 from vpt.analysis.prunty_director import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
-from vpt.query.simulated import Strategy
+from vpt.query.models import Strategy
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

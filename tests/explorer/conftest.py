@@ -1,7 +1,7 @@
 import pytest
 
 from vpt import tasks
-from vpt.query.simulated import Strategy
+from vpt.query.models import Strategy
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

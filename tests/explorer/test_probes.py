@@ -10,8 +10,8 @@ from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
 from vpt.explorer.pictures import views
 from vpt.query import providers
+from vpt.query.budget import Budget
 from vpt.query.faults import Stopped
-from vpt.query.pace import Pace
 from vpt.query.service import Service
 
 SWAP = 'Swap "my" and "your"'
@@ -199,10 +199,10 @@ def test_the_next_trial_starts_unchanged(table, tmp_path, task, choice):
 
 def test_a_stop_while_the_client_is_being_made_sends_nothing(asked, tmp_path, monkeypatch):
     server, explorer = asked
-    pace = Pace()
-    monkeypatch.setattr(Service, "require_key", lambda _: pace.stop())  # the first step in making one
+    budget = Budget()
+    monkeypatch.setattr(Service, "require_key", lambda _: budget.stop())  # the first step in making one
     with pytest.raises(Stopped):
-        change(explorer.catalogue.row(0), 90).ask(tmp_path / "probes", pace=pace)
+        change(explorer.catalogue.row(0), 90).ask(tmp_path / "probes", budget=budget)
     assert not server.calls
 
 
@@ -272,10 +272,10 @@ def test_openai_is_not_offered_for_anothers_model(asked, tmp_path, monkeypatch, 
     assert not server.calls
 
 
-def test_a_probe_answers_a_run_stored_with_a_setting_that_it_never_sent(asked, tmp_path):
-    _, explorer = asked
-    row = explorer.catalogue.row(0)
-    settings = json.loads(row["settings"]) | {"extra_body": {"top_p": None}}
-    probe = change(row | {"settings": json.dumps(settings)}, 90)
+def test_a_probe_leaves_out_the_setting_that_its_run_left_out(asked, tmp_path):
+    server, explorer = asked
+    row = explorer.catalogue.row(0) | {"model_name": "gpt-4o"}  # whose paper sets top_p
+    probe = change(row, 90)
     probe.ask(tmp_path / "probes")
+    assert "top_p" not in server.calls[-1]
     assert probe.is_answered_by(probes.read_stored(tmp_path / "probes", "careful")[0])

@@ -1,8 +1,8 @@
 """Faults that pass are retried, those that don't stop the run, and neither ever becomes a wrong answer."""
 
+import asyncio
 import itertools
 import socket
-import threading
 import time
 
 import pytest
@@ -10,9 +10,9 @@ import pytest
 import vpt
 from tests.server import Fault, Server, error, is_first_turn, think
 from vpt.cli import main
-from vpt.query import hosted
+from vpt.query import conversation
+from vpt.query.budget import Budget
 from vpt.query.faults import classify
-from vpt.query.pace import Pace
 
 KEY = "sk-test-0123456789abcdefghij"
 PASSING = {
@@ -40,7 +40,7 @@ def routed(status, message="Provider returned error", **metadata):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(hosted, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(conversation, "FIRST_WAIT", 0.001)
 
 
 def run(server, folder, model="m", **options):
@@ -124,7 +124,7 @@ def test_a_server_that_is_not_there(tmp_path):
 def test_a_service_that_stays_down_stops_the_run(tmp_path):
     with Server(lambda body: PASSING["500"]) as server, pytest.raises(vpt.VptError, match="in a row failed"):
         run(server, tmp_path, limit=500, concurrency=1)
-    assert len(server.calls) == 8 * hosted.ATTEMPTS
+    assert len(server.calls) == 8 * conversation.ATTEMPTS
 
 
 def test_retry_after_is_obeyed(tmp_path):
@@ -145,19 +145,17 @@ def test_retry_after_may_be_a_date():
 
 
 def test_rate_limits_halve_the_calls_in_flight_and_successes_restore_them():
-    pace = Pace(concurrency=8)
-    pace.slow_down(0)
-    held = [pace.start(0) for _ in range(4)]
-    fifth = threading.Thread(target=lambda: pace.finish(pace.start(0), 0, success=True))
-    fifth.start()
-    fifth.join(0.2)
-    assert fifth.is_alive()
-    for amount in held:
-        pace.finish(amount, 0, success=True)
-    fifth.join()
-    for _ in range(10):
-        pace.finish(pace.start(0), 0, success=True)
-    assert len([pace.start(0) for _ in range(8)]) == 8
+    async def calls_that_fit(budget):
+        calls = [asyncio.create_task(budget.reserve(0, opens_trial=True, is_check=False)) for _ in range(9)]
+        await asyncio.sleep(0)
+        started = [call for call in calls if not call.cancel()]
+        for _ in started:
+            budget.release(0, 0, success=True)
+        return len(started)
+
+    budget = Budget(concurrency=8)
+    budget.slow_down(0)
+    assert [asyncio.run(calls_that_fit(budget)) for _ in range(4)] == [4, 5, 7, 8]
 
 
 def test_no_key_reaches_the_store_or_the_output(tmp_path, monkeypatch, capsys):
@@ -232,14 +230,11 @@ def test_a_block_is_a_failed_call_whose_streak_stops_the_run(block, cause, tmp_p
         assert run(server, tmp_path, limit=8).complete
 
 
-def test_geminis_block_with_no_message_is_a_refusal_that_names_its_cause(tmp_path):
+def test_geminis_block_with_no_message_is_a_failed_call(tmp_path):
     block = Fault(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}]})
     with Server(lambda body: block) as server:
-        run(server, tmp_path, limit=1)
-        assert "1 refused" in str(run(server, tmp_path, limit=1))
-    (row,) = vpt.load_results(tmp_path).itertuples()
-    assert (row.ending, len(server.calls)) == ("refused", 1)
-    assert "PROHIBITED_CONTENT" in row.reasoning
+        assert "content filter" in str(run(server, tmp_path, limit=1))
+    assert list(vpt.load_results(tmp_path).status) == ["failed"]
 
 
 @pytest.mark.parametrize(("status", "part"), [(200, "body"), (500, "body"), (200, "headers")])

@@ -13,9 +13,10 @@ from PIL import Image
 import vpt
 from vpt import tasks
 from vpt.cli import main
-from vpt.collect import in_process
-from vpt.collect.again import ask_again
-from vpt.collect.plan import Plan
+from vpt.query import workers
+from vpt.query.probes import ask_again
+from vpt.results.run import Run
+from vpt.results.store import Store
 
 
 def first_option(question):
@@ -119,8 +120,13 @@ def test_ctrl_c_in_the_function_loses_no_reply(tmp_path):
 
 
 def test_ctrl_c_while_storing_loses_no_reply(tmp_path, monkeypatch):
-    monkeypatch.setattr(in_process, "_GROUP_SECONDS", 999)
-    monkeypatch.setattr(Plan, "finish", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(workers, "_GROUP_SECONDS", 999)
+    add_one, calls = Store.add_one, iter(range(99))
+
+    def interrupted(store, result):
+        return signal.raise_signal(signal.SIGINT) if next(calls) == 5 else add_one(store, result)
+
+    monkeypatch.setattr(Store, "add_one", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run(first_option, tmp_path)
     assert len(vpt.load_results(tmp_path)) == 12
@@ -196,4 +202,4 @@ def test_a_stored_name_is_never_imported_nor_sent_to_a_service(module, tmp_path)
     trial = tasks.make_trial(tasks.select("rotating", limit=1)[0])
     for name, settings in [("python:mine:answer", {}), ("step-1", {"api": "python"})]:
         with pytest.raises(vpt.VptError, match="was a Python function"):
-            ask_again(trial, name, settings, tmp_path)
+            ask_again(trial, Run(name, "measured", settings), tmp_path)

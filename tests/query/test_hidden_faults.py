@@ -130,6 +130,26 @@ def test_more_room_stays_within_the_cap_and_the_cut_thought_is_not_scored(tmp_pa
     assert (len(server.calls), len(scored(tmp_path))) == (1, 0)
 
 
+def test_a_resumed_run_does_not_pay_for_the_cut_thought_again(tmp_path):
+    options = {"protocol": "direct", "price": "0,100", "limit": 2}
+    with Server(thinks_long) as server:
+        with pytest.raises(vpt.VptError, match="--max-cost"):
+            run(server, tmp_path, max_cost=1, **options)
+        assert "raised to 32,768" in str(run(server, tmp_path, max_cost=9, **options))
+    assert [limit_of(call) for call in server.calls] == [4096, 32768, 32768]
+
+
+def test_a_batch_stops_where_the_server_has_dropped_the_picture(tmp_path):
+    def respond(body):
+        said = think("Hm.") if is_first_turn(body) else submit("6")
+        said.usage = (700 if is_first_turn(body) else 300, 10)
+        return said
+
+    with BatchServer(respond) as server, pytest.raises(vpt.VptError, match="context is full"):
+        run(server, tmp_path, batch=True)
+    assert scored(tmp_path).empty
+
+
 def test_a_server_with_a_short_context_gives_the_thought_all_of_it(tmp_path):
     refusal = error(400, "'max_tokens' is too large. This model's maximum context length is 8400 tokens.")
     with Server(lambda body: refusal if (limit_of(body) or 0) > 8000 else thinks_long(body)) as server:

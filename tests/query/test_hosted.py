@@ -10,7 +10,7 @@ from openai.types.responses import Response
 import vpt
 from tests.server import Fault, Say, Server, completion, error, is_first_turn, messages, submit, think
 from vpt import tasks
-from vpt.query.loop import MAX_TURNS
+from vpt.query.tool_loop import MAX_TURNS
 
 both_apis = pytest.mark.parametrize("api", ["chat", "responses"])
 SPATIAL = "rotating-v1-test_2-s0-00000-spatial"

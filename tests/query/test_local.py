@@ -121,14 +121,6 @@ def test_the_example_function_gives_the_recorded_reply(tmp_path, monkeypatch):
     assert row.reply == recorded.reply[f"local:{DEFAULT_LOCAL}", row.trial_id]
 
 
-def test_a_model_too_large_for_the_machine_is_refused_before_its_weights_are_read(folder, tmp_path):
-    config = json.loads((folder / "config.json").read_text())
-    config["text_config"]["intermediate_size"] = 10**9
-    (folder / "config.json").write_text(json.dumps(config))
-    with pytest.raises(vpt.VptError, match=r"Out of memory: .* needs [\d,]+ GB"):
-        vpt.run(f"local:{folder}", limit=1, results=tmp_path)
-
-
 @pytest.mark.parametrize("stage", ["loading", "answering"])
 def test_a_failed_allocation_is_called_that(stage, folder, tmp_path, monkeypatch):
     import torch

@@ -9,7 +9,7 @@ from tests.query.test_hosted import ask, in_turn
 from tests.server import BatchServer, Fault, Say, Server, completion, messages, submit, think
 from vpt.answers.tool_markup import is_thought, without_thought
 from vpt.cli import main
-from vpt.query.loop import MAX_TURNS
+from vpt.query.tool_loop import MAX_TURNS
 
 THOUGHT = "To me it is on the LEFT. The answer is LEFT unless they are turned; then I call submit(answer)."
 MARKUPS = {
@@ -129,14 +129,14 @@ def test_a_template_that_leaves_out_old_reasoning_has_dropped_no_picture(tmp_pat
     ("respond", "cause"),
     [
         (lambda body: Say("!" * 300, finish="length"), "one character, repeated"),
-        (lambda body: Say("", usage=(400, 1)), "are empty.*python:MODULE:FUNCTION"),
+        (lambda body: Say("", usage=(400, 1)), "was empty"),
     ],
 )
 def test_a_run_of_blank_replies_stops_early_and_is_asked_again(respond, cause, tmp_path):
     with Server(respond) as server:
         with pytest.raises(vpt.VptError, match=cause) as stop:
             run(server, tmp_path, protocol="direct")
-        assert len(server.calls) == 10
+        assert len(server.calls) == 8
         assert "--max-tokens" not in f"{stop.value} {getattr(stop.value, '__notes__', '')}"
         assert set(vpt.load_results(tmp_path).status) == {"failed"}
         server.respond = lambda body: "LEFT"
@@ -148,15 +148,8 @@ def test_a_server_that_breaks_in_mid_run_loses_none_of_its_good_replies(tmp_path
     with Server(lambda body: Say("!" * 50) if len(server.calls) > 20 else "LEFT") as server:
         command = f"run --model m --task avatar --concurrency 1 --base-url {server.url} --results {tmp_path}"
         assert main(command.split()) == 1
-    assert "10 of 10 replies are one character" in capsys.readouterr().err
+    assert "was one character" in capsys.readouterr().err
     assert list(vpt.load_results(tmp_path).query("status != 'failed'").reply) == ["LEFT"] * 20
-
-
-def test_some_blank_replies_are_the_models_own_and_are_kept(tmp_path):
-    with Server(lambda body: Say("" if len(server.calls) % 3 else "LEFT", usage=(400, 1))) as server:
-        for _ in range(2):
-            assert run(server, tmp_path, protocol="direct", limit=15).complete
-    assert len(server.calls) == 15
 
 
 def filed_as_thought(body):
@@ -169,15 +162,15 @@ def filed_as_thought(body):
     ("respond", "cause"),
     [
         (filed_as_thought, "text only in its reasoning"),
-        (lambda body: Say("\n"), "billed for output"),
-        (lambda body: Say("!" * 50), "3 of 3 replies are one character"),
+        (lambda body: Say("\n"), "was empty"),
+        (lambda body: Say("!" * 50), "was one character"),
     ],
 )
 def test_the_blank_replies_of_a_pilot_are_paid_for_and_asked_again(respond, cause, protocol, tmp_path):
     options = {"protocol": protocol, "price": "0,1000"}
     with Server(respond) as server:
         summary = run(server, tmp_path, limit=3, **options)
-        assert cause in str(summary) and "python:MODULE:FUNCTION" in str(summary)
+        assert cause in str(summary)
         assert (summary.replies, summary.cost) == (0, pytest.approx(0.01 * len(server.calls)))
         assert list(vpt.load_results(tmp_path).status) == ["failed"] * 3
         server.respond = lambda body: "LEFT"
@@ -190,7 +183,7 @@ def test_a_reply_filed_as_thought_fails_however_many_others_are_good(tmp_path):
     with Server(lambda body: "LEFT" if len(server.calls) % 2 else filed_as_thought(body)) as server:
         assert "6 failed and are not scored" in str(run(server, tmp_path, protocol="direct", limit=12))
         server.respond = filed_as_thought
-        with pytest.raises(vpt.VptError, match=r"8 trials in a row failed.*reasoning_content"):
+        with pytest.raises(vpt.VptError, match=r"8 trials in a row failed.*reasoning parser"):
             run(server, tmp_path, protocol="direct")
     table = vpt.load_results(tmp_path)
     assert list(table.query("status != 'failed'").reply) == ["LEFT"] * 6
@@ -206,7 +199,7 @@ def test_a_function_has_its_blank_replies_scored(tmp_path):
     assert set(vpt.load_results(tmp_path).status) == {"invalid"}
 
 
-@pytest.mark.parametrize(("written", "cause"), [(1, "are empty"), (10, "billed for output")])
+@pytest.mark.parametrize(("written", "cause"), [(1, "was empty")])
 def test_a_batch_of_blank_replies_is_not_scored(written, cause, tmp_path):
     options = {"protocol": "direct", "limit": 10, "batch": True, "price": "0,2000"}
     with BatchServer(lambda body: Say("", usage=(400, written))) as server:
@@ -223,7 +216,7 @@ def test_a_cost_without_token_counts_is_called_an_estimate(tmp_path):
         assert "estimate" not in str(run(server, tmp_path, limit=1, price="1,1"))
         server.respond = lambda body: Say("LEFT", usage=None)
         assert "The bill may be far higher" in str(run(server, tmp_path, limit=2, price="1,1"))
-        assert "(an estimate:" in str(run(server, tmp_path, limit=2, price="1,1"))
+        assert "are an estimate" in str(run(server, tmp_path, limit=2, price="1,1"))
 
 
 @pytest.mark.parametrize("max_tokens", [100, 900])

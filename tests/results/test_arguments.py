@@ -1,19 +1,11 @@
-"""Arguments of `run` that are too large, misspelt or of the wrong type."""
-
-import inspect
-from dataclasses import fields
-from pathlib import Path
+"""Arguments of `run` that are too large."""
 
 import pytest
 
 import vpt
 from vpt.cli import main
-from vpt.query.options import Options
 
 HUGE = "9" * 30
-NAMES = [*inspect.signature(vpt.run).parameters, *(field.name for field in fields(Options))]
-NAMES.remove("options")
-WRONG = [object(), [object()], {1: object()}, b"x", 1.5, 10**400, -1, "x\0", float("nan"), None, True]
 
 
 @pytest.fixture(autouse=True)
@@ -39,25 +31,6 @@ def test_deeply_nested_json_is_refused(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--model", "m", "--extra-body", "[" * 50_000])
     assert "give a JSON object" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(("name", "meant"), [("set", "sets"), ("maxtokens", "max_tokens"), ("x", "It takes")])
-def test_a_misspelt_argument_gets_a_hint(name, meant):
-    with pytest.raises(vpt.VptError, match=f"no argument '{name}'.*{meant}"):
-        vpt.run("strategy:mirror", **{name: 1})
-    assert not Path("results").exists()
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_any_value_is_taken_or_explained(name):
-    refused = []
-    for value in WRONG:
-        arguments = {"model": "gpt-4o", "task": "avatar", "preset": "smoke", "limit": 1, "dry_run": True}
-        try:
-            vpt.run(**arguments | {name: value})
-        except vpt.VptError:
-            refused.append(value)
-    assert refused[:2] == WRONG[:2]
 
 
 def test_a_limit_beyond_the_trials_says_so():

@@ -8,14 +8,13 @@ import pytest
 import vpt
 from tests.results.test_run import question, start, wait_until
 from tests.server import BatchServer, Fault, error, is_first_turn, think
-from vpt.collect import batch, batch_api
-from vpt.query import hosted
-from vpt.results.importers import import_files
+from vpt.query import batch, batch_files, conversation
+from vpt.results import importers
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(hosted, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(conversation, "FIRST_WAIT", 0.001)
 
 
 def run(server, folder, model="m", **options):
@@ -26,6 +25,10 @@ def run(server, folder, model="m", **options):
 def echo(body):
     """Thinks first where it can, then gives a reply that only this trial could have had."""
     return think("Hm.") if body.get("tools") and is_first_turn(body) else question(body)[0]
+
+
+def import_files(files, folder):
+    return importers.import_files(files, folder, take_batch=batch_files.import_output)
 
 
 def replies(folder):
@@ -77,7 +80,7 @@ def test_a_fault_that_does_not_pass_stops_after_one_batch(tmp_path):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_REQUESTS", 5), ("MAX_BYTES", 150_000)])
 def test_files_are_split_by_the_limits(limit, value, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch if limit == "MAX_BYTES" else batch_api, limit, value)
+    monkeypatch.setattr(batch_files if limit == "MAX_BYTES" else batch, limit, value)
     with BatchServer() as server:
         assert run(server, tmp_path).complete
     uploads = [server.files[made["input_file_id"]] for made in server.batches.values()]

@@ -51,10 +51,10 @@ def test_unedited_rows_are_not_paid_for_twice_and_both_runs_are_whole(reworded, 
         assert len(vpt.load_results(tmp_path)) == 9
         summary = vpt.run("m", stimuli=reworded, **options)
     assert len(server.calls) == 14
-    assert "take the replies of the plain run" in str(summary) and "not reused" not in str(summary)
+    assert "4 trials are the same request as another run" in str(summary)
     table = vpt.load_results(tmp_path)
     assert table.groupby("stimuli").size().to_dict() == {"vpt": 9, "mine": 9}
-    assert (table.cost > 0).sum() == 14
+    assert ((table.cost > 0).sum(), table.copied.sum()) == (14, 4)
 
 
 def test_edited_pictures_keep_their_twins_and_conditions(tmp_path):
@@ -85,7 +85,7 @@ def test_screen_trials_from_a_folder_are_marked(edit, tmp_path):
     rows.assign(prompt=rows.prompt + edit).to_csv(tmp_path / "hard/metadata.csv", index=False)
     for _ in range(2):
         summary = vpt.run("strategy:mirror", stimuli=tmp_path / "hard", results=tmp_path)
-        assert "picks hard trials" in str(summary)
+        assert "chosen to diagnose" in str(summary)
         assert vpt.load_results(tmp_path).screen.tolist() == [True] * 12
 
 

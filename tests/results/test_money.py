@@ -1,16 +1,9 @@
 """The cost that a run reports is what the server billed, and its cap buys finished trials."""
 
 import pytest
-from tqdm import tqdm
 
 import vpt
 from tests.server import BatchServer, Fault, Say, Server, completion, error, is_first_turn, submit, think
-from vpt import tasks
-from vpt.collect.live import ask_hosted
-from vpt.collect.plan import Plan
-from vpt.query.hosted import Hosted
-from vpt.query.options import Options
-from vpt.results.store import Store
 
 CENT_A_CALL = {"price": "0,1000", "max_tokens": 11}  # the server writes ten tokens
 
@@ -72,14 +65,8 @@ def test_cache_writes_are_priced(api, field, price, cost, tmp_path):
         assert run(server, tmp_path, limit=1, api=api, price=price).cost == pytest.approx(cost)
 
 
-@pytest.mark.parametrize("recounts", [True, False])
-def test_one_cap_covers_all_the_rounds_of_a_plan(recounts, tmp_path):
-    with Server() as server, Store(tmp_path, create=True) as store:
-        model = Hosted("m", Options(base_url=server.url, **CENT_A_CALL), tasks.default_prompts())
-        plan = Plan(model, tasks.select("rotating", limit=20), tasks.default_prompts())
-        missing = plan.missing(store)
-        with pytest.raises(vpt.VptError, match="--max-cost"):
-            for first in range(0, 20, 4):
-                chosen = plan.missing(store)[:4] if recounts else missing[first : first + 4]
-                ask_hosted(plan, chosen, store, tqdm(disable=True), 4, 0.105)
-    assert (len(server.calls), plan.summary.cost) == (10, pytest.approx(0.1))
+def test_one_cap_covers_all_the_rounds_of_an_adaptive_run(tmp_path):
+    with Server() as server:
+        for _ in range(2):
+            stopped(server, tmp_path, preset="adaptive", limit=None, sets="test_2", max_cost=0.205)
+    assert len(server.calls) == 20

@@ -12,9 +12,10 @@ import vpt
 from tests.server import Say, Server, completion, error, is_first_turn, think
 from vpt import tasks
 from vpt.cli import main
-from vpt.collect.again import ask_again
+from vpt.query.probes import ask_again
 from vpt.results.export import export
 from vpt.results.importers import import_files
+from vpt.results.run import Run
 
 
 @pytest.fixture(scope="module")
@@ -275,7 +276,7 @@ def answer_requests(file):
         for request in map(json.loads, Path(file).read_text().splitlines()):
             response = {"status_code": 200, "body": completion(request["url"], request["body"], "LEFT")}
             print(json.dumps({"custom_id": request["custom_id"], "response": response}), file=output)
-    import_files(["output.jsonl"], "results")
+    assert main(["import", "output.jsonl"]) == 0
 
 
 def test_request_files_keep_their_label_and_survive_a_labelling(run, server):
@@ -293,7 +294,7 @@ def test_probes_of_two_labels_are_kept_apart(run, server):
     settings = json.loads(vpt.load_results("results").settings[0])
     trial = tasks.make_trial(tasks.select("rotating", limit=1)[0])
     for label in ("step-1", "step-2", "step-1"):
-        ask_again(trial, "m", settings | {"label": label}, Path("probes"))
+        ask_again(trial, Run.from_settings("m", "measured", settings | {"label": label}), Path("probes"))
     assert (len(server.calls), names("probes")) == (6, {"step-1": 1, "step-2": 1})
 
 

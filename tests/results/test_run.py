@@ -18,8 +18,9 @@ import vpt
 from tests.query.test_faults import PASSING
 from tests.server import Say, Server, is_first_turn, messages, think
 from vpt import tasks
-from vpt.collect.again import ask_again
+from vpt.query.probes import ask_again
 from vpt.results.importers import import_files
+from vpt.results.run import Run
 from vpt.tasks.rotating import turn_figure
 
 
@@ -177,8 +178,8 @@ def test_screen_trials_stay_marked_until_a_balanced_run_reaches_them(tmp_path):
 def test_a_probe_is_paid_for_once(tmp_path):
     trial = tasks.make_trial("rotating-v1-test_2-s0-00000-spatial")
     with Server() as server:
-        settings = {"api": "chat", "protocol": "direct", "base_url": server.url}
-        replies = [ask_again(turn_figure(trial, angle), "m", settings, tmp_path) for angle in (10, 20, 10)]
+        asked = Run("m", "measured", {"api": "chat", "protocol": "direct", "base_url": server.url})
+        replies = [ask_again(turn_figure(trial, angle), asked, tmp_path) for angle in (10, 20, 10)]
     assert [reply.text for reply in replies] == ["LEFT"] * 3
     assert len(server.calls) == 2
 
@@ -238,6 +239,7 @@ def test_ctrl_c_waits_for_slow_calls_and_a_second_abandons_them_but_keeps_their_
         process.communicate()
         assert process.returncode == 130
         summary = run(server, tmp_path, limit=4, price="0,1000")
+    assert ("$0.0800 that calls whose answers never came" in str(summary)) == (presses == 2)
     abandoned = 4 * (presses - 1)
     assert (len(server.calls), summary.cost) == (4 + abandoned, pytest.approx(0.04 + 0.02 * abandoned))
 

@@ -20,7 +20,8 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    from vpt.query.batch_files import import_output
     from vpt.results.importers import import_files
 
     tasks.load_named(args.task)
-    print(import_files(args.files, args.results, args.model, stimuli=args.stimuli))
+    print(import_files(args.files, args.results, args.model, stimuli=args.stimuli, take_batch=import_output))

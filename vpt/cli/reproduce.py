@@ -26,8 +26,8 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from vpt.analysis.gathering import RECORDED
-    from vpt.collect.running import run
     from vpt.query.models import DEFAULT_LOCAL
+    from vpt.query.run import run
     from vpt.report.build import reproduce
     from vpt.results.store import FILE_NAME
 

@@ -62,7 +62,7 @@ def _json(text: str) -> Any:
 
 
 def main(args: argparse.Namespace) -> int:
-    from vpt.running import run
+    from vpt.query.run import run
 
     summary = run(**{name: value for name, value in vars(args).items() if name != "command"})
     print(summary)

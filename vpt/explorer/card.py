@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from vpt import tasks
 from vpt.analysis.names import display_name
 from vpt.explorer.pictures import Row, is_outside, views
-from vpt.query.wire import data_url
+from vpt.query.openai_format import data_url
 from vpt.tasks.prompts import Prompts, default_prompts
 
 HERE = Path(__file__).parent

@@ -12,8 +12,8 @@ from vpt.errors import VptError
 from vpt.explorer import probes
 from vpt.explorer.card import card
 from vpt.explorer.pictures import Row, own_trial
+from vpt.query.budget import Budget
 from vpt.query.faults import Stopped
-from vpt.query.pace import Pace
 
 MORE_TOKENS = 4  # times the limit that cut a reply off
 
@@ -117,15 +117,15 @@ class ProbePanel(widgets.VBox):
             self.ask_again.offer(f"Allow {more:,} tokens, and ask {whom}", lambda: self._start(probe, more))
 
     def _start(self, probe: probes.Probe, max_tokens: int | None) -> None:
-        pace, self._last_asked = Pace(), probe
+        budget, self._last_asked = Budget(), probe
 
         def cancel() -> None:
-            pace.stop()
+            budget.stop()
             self._end("Cancelled. A call already sent may be paid for, and its reply is kept if it comes.")
 
         def ask() -> None:
             try:
-                problem = probe.ask(self.folder, max_tokens, pace).error
+                problem = probe.ask(self.folder, max_tokens, budget).error
                 self._stored = probes.read_stored(self.folder, self.scoring)
             except Stopped:
                 return

@@ -8,16 +8,16 @@ from typing import Any
 
 from vpt import tasks
 from vpt.analysis.gathering import recorded_model
-from vpt.collect.again import OPTIONS, ask_again, probe_id, require_askable
 from vpt.errors import VptError
 from vpt.explorer.card import prompts_of
 from vpt.explorer.catalogue import as_row
 from vpt.explorer.pictures import Row, own_trial
 from vpt.query import providers
-from vpt.query.hosted import SAMPLING
-from vpt.query.pace import Pace
+from vpt.query.budget import Budget
+from vpt.query.probes import OPTIONS, ask_again, probe_id, require_askable
 from vpt.results.loading import load_results
 from vpt.results.reply import Reply
+from vpt.results.run import Run
 from vpt.results.store import FILE_NAME
 from vpt.tasks.trial import Trial
 from vpt.tasks.variants import probed
@@ -36,11 +36,10 @@ class Probe:
     def is_answered_by(self, stored: Row) -> bool:
         return stored["trial_id"] == probe_id(self.trial) and not differences(self.original, stored)
 
-    def ask(self, folder: Path, max_tokens: int | None = None, pace: Pace | None = None) -> Reply:
+    def ask(self, folder: Path, max_tokens: int | None = None, budget: Budget | None = None) -> Reply:
         """May cost money, once: the reply is kept in `folder`, apart from the battery's results."""
         destination(self.original)  # which refuses a run that cannot be asked
-        model, settings = recorded_model(self.original["model_name"]), _settings(self.original)
-        return ask_again(self.trial, model, settings, folder, max_tokens, pace)
+        return ask_again(self.trial, _run(self.original), folder, max_tokens, budget)
 
 
 def changed(row: Row, kind: tasks.Probe, choice: Any) -> Probe:
@@ -66,22 +65,12 @@ def is_probe_of(original: Row, stored: Row) -> bool:
 
 def differences(original: Row, stored: Row) -> list[str]:
     """The settings in which a stored probe is not of this row's run, but of another run of its model."""
-    ours, theirs = _as_sent(original), _as_sent(stored)
+    ours, theirs = _run(original).settings, _run(stored).settings
     return [name for name in (*OPTIONS, "label", "prompts", "revision") if ours.get(name) != theirs.get(name)]
 
 
-def _settings(row: Row) -> dict[str, Any]:
-    return json.loads(row["settings"])
-
-
-def _as_sent(row: Row) -> dict[str, Any]:
-    """A run may have been stored as leaving out a setting that its task never sends."""
-    settings = _settings(row)
-    if isinstance(extra := settings.get("extra_body"), dict):
-        unsent = {name for name in SAMPLING if name not in tasks.declared(row["task"]).sampling}
-        extra = {name: value for name, value in extra.items() if value is not None or name not in unsent}
-        settings["extra_body"] = extra or None
-    return settings
+def _run(row: Row) -> Run:
+    return Run.from_settings(recorded_model(row["model_name"]), row["source"], json.loads(row["settings"]))
 
 
 def title(original: Row, probe: Row) -> str:
@@ -93,8 +82,8 @@ def destination(row: Row) -> str:
     """Who would be asked, and where. The user must see this first: settings may be from an imported file."""
     if row["source"] == "human":
         raise VptError("A person answered this trial, and cannot be asked again from here.")
-    model, settings = recorded_model(row["model_name"]), _settings(row)
-    require_askable(model, settings)
+    require_askable(run := _run(row))
+    model, settings = run.model, run.options
     kind = model.partition(":")[0]
     if kind == "strategy":
         return f"{model} (simulated, free)"

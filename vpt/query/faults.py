@@ -13,7 +13,7 @@ from vpt.errors import VptError
 LONGEST_WAIT = 900  # seconds; past this, stopping and resuming later is kinder than hanging
 
 
-class Passing(Exception):
+class RetryableError(Exception):
     """Worth trying again. `billable` if the model may have answered though no answer arrived."""
 
     def __init__(
@@ -24,7 +24,7 @@ class Passing(Exception):
         self.usage: list[int] | None = None  # where the service counted tokens, though it gave no reply
 
 
-class TimedOut(Passing):
+class TimedOut(RetryableError):
     """The model may have gone on to its token limit, and the service may bill all of it."""
 
 
@@ -40,8 +40,16 @@ class QueueFull(Rejected):
     """A batch holds more tokens than the account may queue."""
 
 
-class Withheld(Exception):
-    """The model wrote something, but the server sent an empty reply."""
+class Oversized(Exception):
+    """The response is far too long for any reply."""
+
+
+class EmptyReply(Exception):
+    """The call was paid for, but the server sent nothing to score."""
+
+
+class NotFound(VptError):
+    """The service has no such model, address, batch or file."""
 
 
 class Stopped(Exception):
@@ -103,7 +111,7 @@ def classify(
     said, wording = f"HTTP {status}: {message}", f"{codes} {message}".lower()
     wait = _retry_after(headers or {})
     if status == 402 and (wait is not None or "in_flight_budget" in wording):
-        return _passing(said, wait, rate_limit=True)  # OpenRouter holds credit back for calls in flight
+        return _retryable(said, wait, rate_limit=True)  # OpenRouter holds credit back for calls in flight
     if status == 400 and "token_limit_exceeded" in codes:
         return QueueFull(said)
     cause = message.lower().rpartition(" said: ")[2]
@@ -114,16 +122,28 @@ def classify(
         # An overloaded service words its errors loosely. Only "no quota" and "no images" come as 429 or 5xx.
         believable = row < 2 or (status != 429 and status < 500)
         if status in statuses or (believable and re.search(pattern, wording)):
-            return VptError(f"{advice.format(key_advice=key_advice)} The service said: {said}")
+            return (NotFound if status == 404 else VptError)(
+                f"{advice.format(key_advice=key_advice)} The service said: {said}"
+            )
     if status not in (200, 408, 409, 425, 429) and status < 500:
         return Rejected(said)
-    return _passing(said, wait, rate_limit=status == 429 or "rate_limit" in wording)
+    return _retryable(said, wait, rate_limit=status == 429 or "rate_limit" in wording)
 
 
-def _passing(said: str, wait: float | None, rate_limit: bool) -> Exception:
+def rejected(fault: Exception, setting: str = "NAME") -> VptError:
+    """The error that stops a run whose requests the service will not take."""
+    if isinstance(fault, Blocked):
+        return VptError(f"{fault}. Nothing was scored. Run again later, and it is asked again.")
+    return VptError(
+        f"The service rejected the request ({fault}). Change the setting that it names; "
+        f"""--extra-body '{{"{setting}": null}}' leaves it out."""
+    )
+
+
+def _retryable(said: str, wait: float | None, rate_limit: bool) -> Exception:
     if wait and wait > LONGEST_WAIT:
         return VptError(f"The service asks for a wait of {wait / 60:.0f} minutes. Run again then. ({said})")
-    return Passing(said, wait=wait, rate_limit=rate_limit)
+    return RetryableError(said, wait=wait, rate_limit=rate_limit)
 
 
 def _details(body: Any) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """A Python function as a model."""
 
 import inspect
+import io
+import json
 import os
 import sys
 import textwrap
@@ -8,19 +10,19 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
 from PIL import Image
 
+from vpt import tasks
 from vpt.errors import VptError
 from vpt.query.catalogue import Price
-from vpt.query.shown import image_of
 from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.results.run import short_hash
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Scene, Trial
 
 API = "python"  # in a run's settings, since its name may be anything
 
@@ -40,7 +42,7 @@ class FunctionModel:
     source = "measured"
     price: Price | None = None
     max_tokens = None
-    is_users_limit = True
+    may_raise_limit = False
 
     def __init__(self, function: Callable[[Question], str], name: str) -> None:
         _require_usable(function, name)
@@ -90,6 +92,28 @@ def find_function(address: str) -> Callable[[Question], str]:
         return attrgetter(attribute)(imported)
     except AttributeError:
         raise VptError(f"The module {module} has no {attribute!r}. Check the function's name.") from None
+
+
+def image_of(trial: Trial) -> Image.Image | None:
+    """The pixels of `tasks.picture`, in RGB, and the caller's to change."""
+    if draw := _own_drawing(trial):
+        return _drawn(draw, json.dumps(trial.scene)).copy()
+    file = tasks.picture(trial)
+    return None if file is None else Image.open(io.BytesIO(file)).convert("RGB")
+
+
+def _own_drawing(trial: Trial) -> Callable[[Scene], Image.Image] | None:
+    """A built-in task's `draw` saves making a file and reading it, which is most of a trial's time."""
+    if trial.picture_file or not trial.file_name or trial.task not in tasks.TASKS:
+        return None
+    module = tasks.task_module(trial.task)
+    drawn_as_today = tasks.maker_of(trial).picture is module.TASK.picture
+    return getattr(module, "draw", None) if drawn_as_today else None
+
+
+@lru_cache(maxsize=4)  # a scene's questions come close together
+def _drawn(draw: Callable[[Scene], Image.Image], scene: str) -> Image.Image:
+    return draw(json.loads(scene))
 
 
 def _source_hash(function: Callable[..., Any]) -> str:

@@ -1,9 +1,12 @@
 """A Hugging Face vision model, run in this process."""
 
+import hashlib
 import io
+import re
 import sys
 import time
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +16,7 @@ from PIL import Image
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.query.catalogue import FREE, Price
-from vpt.query.local_faults import explained, require_room
-from vpt.query.revisions import revision_of
-from vpt.query.room import AMPLE_TOKENS, needs_room
+from vpt.query.tool_loop import AMPLE_TOKENS, needs_room
 from vpt.results.reply import Reply
 from vpt.tasks.trial import Trial
 
@@ -32,10 +33,19 @@ except ImportError:
 MAX_TOKENS = 256
 # A prompt's start can be reused only where positions simply count tokens. Qwen-VL's, for one, do not.
 _REUSES_PREFIX = {"idefics3", "smolvlm"}
+_WEIGHTS = {".json", ".safetensors", ".bin"}
+_WORDING = (
+    "*.jinja",
+    "additional_chat_templates/*.jinja",
+    "merges.txt",
+    "vocab.txt",
+    "*.model",
+    "*.tiktoken",
+)
 
 
 class LocalModel:
-    source = "measured"
+    source, code = "measured", ""
     price: Price | None = FREE
 
     def __init__(
@@ -44,7 +54,7 @@ class LocalModel:
         """`location` is a folder, or a hub name with an optional @revision."""
         self.name = f"local:{location if Path(location).is_dir() else location.partition('@')[0]}"
         self.max_tokens = max_tokens or MAX_TOKENS
-        self.is_users_limit = max_tokens is not None
+        self.may_raise_limit = max_tokens is None
         self._temperature = temperature
         self._location, self.revision = _resolve(location)
         self._device, self._dtype = _hardware()
@@ -71,7 +81,7 @@ class LocalModel:
 
         def is_at_limit(tokens: Any, *_: Any, **__: Any) -> Any:
             nonlocal limit
-            if (written := tokens.shape[1] - len(prompt)) == limit and not self.is_users_limit:
+            if (written := tokens.shape[1] - len(prompt)) == limit and self.may_raise_limit:
                 so_far = Reply(
                     processor.decode(tokens[0, len(prompt) :]), ending="truncated", max_tokens=limit
                 )
@@ -150,8 +160,6 @@ class LocalModel:
             transformers.logging.disable_progress_bar()
         revision = {} if Path(self._location).is_dir() else {"revision": self.revision}
         try:
-            if self._device == "cpu":
-                require_room(self._location, self._weight_bytes(revision))
             processor = transformers.AutoProcessor.from_pretrained(self._location, **revision)
             # torchvision resizes a little differently, and a reply must not depend on what is installed.
             processor.image_processor = transformers.AutoImageProcessor.from_pretrained(
@@ -160,8 +168,6 @@ class LocalModel:
             model = transformers.AutoModelForImageTextToText.from_pretrained(
                 self._location, dtype=self._dtype, **revision
             ).to(self._device)
-        except VptError:
-            raise
         except Exception as error:  # these libraries' errors share no base class
             advice = "Choose an image-text-to-text model that transformers supports, with all of its files."
             raise explained(error, f"Cannot load {self._location} as a vision model", advice) from error
@@ -172,15 +178,6 @@ class LocalModel:
         if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False  # 17 enlarged tiles add time, not detail
         return processor, model
-
-    def _weight_bytes(self, revision: dict[str, str]) -> int:
-        """From the model's shape alone, before any weights are downloaded."""
-        config = transformers.AutoConfig.from_pretrained(self._location, **revision)
-        if getattr(config, "quantization_config", None):
-            return 0  # its shape does not tell
-        with torch.device("meta"):
-            empty = transformers.AutoModelForImageTextToText.from_config(config)
-        return empty.num_parameters() * self._dtype.itemsize
 
 
 def _messages(trial: Trial, picture: bytes | None) -> list[dict[str, Any]]:
@@ -204,6 +201,34 @@ def _resolve(location: str) -> tuple[str, str]:
             f"Unknown model {location!r}: it is not a model folder, and Hugging Face did not supply it "
             f"({type(error).__name__}). Check the name and the network; for a gated model, set HF_TOKEN."
         ) from None
+
+
+def revision_of(folder: Path) -> str:
+    """A hash of the weights and configuration; then "+" and one of any chat template and vocabulary."""
+    weights = [file for file in folder.iterdir() if file.suffix in _WEIGHTS]
+    wording = [file for pattern in _WORDING for file in folder.glob(pattern)]
+    return f"sha256:{_hash(weights)}+{_hash(wording)[:8]}" if wording else f"sha256:{_hash(weights)}"
+
+
+def _hash(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, files)):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def explained(error: Exception, what_failed: str, advice: str) -> VptError:
+    """Tells this machine's faults from the model's, for which `advice` is. transformers wraps its errors."""
+    cause = error.__cause__ or error
+    said = (str(cause).strip() or type(cause).__name__).splitlines()[0][:300].rstrip(".")
+    if isinstance(cause, MemoryError) or re.search(r"(?i)out of memory|allocate memory|enough memory", said):
+        return VptError(f"Out of memory. {what_failed}: {said}. Choose a smaller model, or a larger machine.")
+    if isinstance(error, ImportError) or "torchvision" in said.lower():
+        advice = (
+            "A package is missing, or does not match torch. Install it, or run `make setup EXTRAS=local`."
+        )
+    return VptError(f"{what_failed}: {said}. {advice}")
 
 
 def _hardware() -> tuple[str, Any]:

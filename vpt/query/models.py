@@ -2,35 +2,47 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from vpt.errors import VptError
-from vpt.query.catalogue import Price
+from vpt import tasks
+from vpt.errors import VptError, require_choice
+from vpt.query.catalogue import FREE, Price
 from vpt.query.function import FunctionModel, Question, find_function
 from vpt.query.hosted import Hosted
 from vpt.query.options import Options, flag_of
-from vpt.query.simulated import Strategy
 from vpt.results.names import require_name
 from vpt.results.reply import Reply
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
+if TYPE_CHECKING:
+    from vpt.query.local import LocalModel
+
 DEFAULT_LOCAL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
-class Model(Protocol):
-    name: str
-    source: str
-    price: Price | None
-    is_users_limit: bool  # and not our default
+class Strategy:
+    """A simulated responder that follows one strategy without fail."""
 
-    @property
-    def max_tokens(self) -> int | None: ...
+    source, code = "simulated", ""
+    price: Price | None = FREE
+    max_tokens, may_raise_limit = None, False
+
+    def __init__(self, strategy: str) -> None:
+        self.name, self._strategy = f"strategy:{strategy}", strategy
 
     def settings(self, task: str) -> dict[str, Any]:
-        """Everything that could change an answer. Results with different settings are kept apart."""
+        if tasks.declared(task).sets:  # otherwise only its trials can tell which strategies it has
+            require_choice(f"{task} strategy", self._strategy, tasks.strategies(task))
+        return {}
 
-    def ask(self, trial: Trial) -> Reply: ...
+    def ask(self, trial: Trial) -> Reply:
+        return Reply(tasks.sample(trial, self._strategy))
+
+
+# Each has a `name`, `source`, `code`, `price`, `max_tokens` and `may_raise_limit`, and gives the `settings`
+# that could change an answer. Those that run in this process can `ask` a trial.
+Model: TypeAlias = "Hosted | FunctionModel | LocalModel | Strategy"
 
 
 def open_given(

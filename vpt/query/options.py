@@ -9,6 +9,7 @@ from vpt.errors import VptError, require_choice
 
 APIS = ("responses", "chat")
 PROTOCOLS = ("tools", "direct")
+SAMPLING = ("temperature", "top_p", "reasoning_effort")
 LONGEST_TIMEOUT = 10**9  # seconds: near the most that a socket can wait
 
 

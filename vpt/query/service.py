@@ -1,38 +1,38 @@
 """The connection to OpenAI or a compatible server. The key goes in here, and nothing that leaves holds it."""
 
+import asyncio
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from vpt.errors import VptError
-from vpt.query import deadline, providers
-from vpt.query.faults import Passing, TimedOut, Withheld, classify
-from vpt.query.wire import PATHS
+from vpt.query import providers
+from vpt.query.faults import Oversized, RetryableError, TimedOut, classify
 from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG
 
 if TYPE_CHECKING:
     import openai
 
+_OVERDUE = "The reply was not complete within --timeout"
 
-def _limit(response: Any) -> None:
+
+async def _limit(response: Any) -> None:
     """Stops reading a response that is far too long for any reply, before it fills the memory."""
-    if not response.url.path.endswith(tuple(PATHS.values())):
-        return  # a batch's output holds many replies
-    chunks = response.iter_bytes
+    chunks = response.aiter_bytes
 
-    def limited() -> Iterator[bytes]:
+    async def limited() -> AsyncIterator[bytes]:
         size = 0
-        for chunk in chunks():
+        async for chunk in chunks():
             if (size := size + len(chunk)) > 16 * MAX_REPLY_CHARACTERS:
-                raise Withheld(TOO_LONG)
+                raise Oversized(TOO_LONG)
             yield chunk
 
-    response.iter_bytes = limited
+    response.aiter_bytes = limited
 
 
 class Service:
@@ -64,23 +64,32 @@ class Service:
 
     @cached_property
     def client(self) -> "openai.OpenAI":
-        """Made at the first call: a dry run or a finished run needs neither a key nor the SDK."""
+        """For the Batch API."""
+        import openai
+
+        return openai.OpenAI(**self._client_options())
+
+    async def __aenter__(self) -> None:
+        self._live: openai.AsyncOpenAI | None = None  # made at the first call: a finished run needs no key
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._live:
+            await self._live.close()
+
+    def _client_options(self) -> dict[str, Any]:
         self.require_key()
         import openai
 
         url = urlsplit(self._url or "")
         pairs = (pair.partition("=") for pair in url.query.split("&") if pair)
-        return openai.OpenAI(
-            api_key=self._key or "none",
-            base_url=url._replace(query="").geturl() or None,
-            default_query={name: value for name, _, value in pairs},
-            default_headers=self._headers(openai.omit),
-            timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
-            max_retries=0,  # ours know an empty account from a rate limit, and distrust a 200
-            http_client=openai.DefaultHttpxClient(
-                event_hooks={"request": [deadline.watch], "response": [_limit]}
-            ),
-        )
+        return {
+            "api_key": self._key or "none",
+            "base_url": url._replace(query="").geturl() or None,
+            "default_query": {name: value for name, _, value in pairs},
+            "default_headers": self._headers(openai.omit),
+            "timeout": openai.Timeout(self._timeout, connect=min(10, self._timeout)),
+            "max_retries": 0,  # the SDK's would pay again for a lost answer, unseen by the cap
+        }
 
     def _headers(self, omit: Any) -> dict[str, Any]:
         """The SDK adds headers from OpenAI's variables. They go only where OpenAI's key may go."""
@@ -94,15 +103,28 @@ class Service:
         ]
         return dict.fromkeys(names, omit) | {"Authorization": f"Bearer {self._key or 'none'}"}
 
-    def post(self, path: str, body: dict[str, Any]) -> Any:
-        client, content = self.client, json.dumps(body).encode()
-        with self.translating(), deadline.within(self._timeout):
-            raw = client.post(path, content=content, cast_to=bytes)
+    def connect(self) -> "openai.AsyncOpenAI":
+        """The client for live calls."""
+        import openai
+
+        if not self._live:
+            http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [_limit]})
+            self._live = openai.AsyncOpenAI(**self._client_options(), http_client=http)
+        return self._live
+
+    async def post(self, path: str, body: dict[str, Any]) -> Any:
+        with self.translating():
+            async with asyncio.timeout(
+                self._timeout
+            ):  # the SDK's is for each read, so dripping bytes evade it
+                raw = await self.connect().post(path, content=json.dumps(body).encode(), cast_to=bytes)
         text = raw.decode(errors="replace")
         try:
             return json.loads(self.redact(text))
         except (ValueError, RecursionError):
-            raise Passing(f"HTTP 200 that is not JSON: {self._scrub(text)[:120]!r}", billable=True) from None
+            raise RetryableError(
+                f"HTTP 200 that is not JSON: {self._scrub(text)[:120]!r}", billable=True
+            ) from None
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -111,6 +133,8 @@ class Service:
 
         try:
             yield
+        except TimeoutError:
+            raise TimedOut(_OVERDUE, billable=True) from None
         except openai.APIStatusError as error:
             self._reached = True
             body = self._scrub(error.response.text)
@@ -124,8 +148,8 @@ class Service:
                     "running, and check --base-url and the network."
                 ) from None
             if isinstance(error, openai.APITimeoutError) and not connecting:
-                raise TimedOut(f"{deadline.OVERDUE} ({cause})", billable=True) from None
-            raise Passing(f"The connection failed ({cause})", billable=not connecting) from None
+                raise TimedOut(f"{_OVERDUE} ({cause})", billable=True) from None
+            raise RetryableError(f"The connection failed ({cause})", billable=not connecting) from None
         self._reached = True
 
     def _key_advice(self) -> str:

@@ -137,7 +137,8 @@ def plain_run(run: Run, runs: Iterable[Run]) -> Run | None:
 
 
 def require_name(argument: str, name: str, source: str = "measured") -> None:
-    if not name or name != name.strip() or not name.isprintable() or len(name) > LONGEST_NAME:
+    is_text = isinstance(name, str) and name.isprintable()
+    if not is_text or name != name.strip() or not 0 < len(name) <= LONGEST_NAME:
         raise VptError(
             f"{argument} must be 1 to {LONGEST_NAME} printable characters, with no space at either end, "
             f"not {name!r:.80}."

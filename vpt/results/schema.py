@@ -82,7 +82,7 @@ def migrate(db: Database) -> None:
     for (rowid, *_), before, (run, _, reply, _, copied) in zip(rows, old, new, strict=True):
         if reply.text != before.reply.text:  # the original is kept, with its cost
             db.execute("INSERT INTO set_aside SELECT * FROM results WHERE rowid = ?", rowid)
-            reply = replace(reply, cost=None)
+            reply = replace(reply, cost=None, input_tokens=None, cached_tokens=None, output_tokens=None)
         values = *astuple(reply), copied, keys[id(run)]
         update = f"SET ({REPLY_COLUMNS}, copied, run_key) = ({', '.join('?' * len(values))})"
         db.execute(f"UPDATE results {update} WHERE rowid = ?", *values, rowid)

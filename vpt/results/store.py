@@ -8,13 +8,12 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import fields
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from vpt.errors import VptError
 from vpt.results import schema
-from vpt.results.claims import Claims
 from vpt.results.database import Database, storable
 from vpt.results.names import Runs, is_same_run
 from vpt.results.reply import Reply
@@ -52,7 +51,6 @@ class Store(Database):
         self._runs = Runs()
         self._runs_as_of: tuple[int, int] | None = None
         super().__init__(file)
-        self.claims = Claims(self.file.parent)
         try:
             self._check_format(create or file is None)
         except BaseException:
@@ -64,7 +62,6 @@ class Store(Database):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-        self.claims.close()
 
     @property
     def runs(self) -> dict[int, Run]:
@@ -206,6 +203,13 @@ class Store(Database):
             run_id = self.placed(Result(run, trial, Reply(None)))[1].id
             row = run_id, trial.trial_id, self._add_trial(trial), screen, json.dumps(turns), max_tokens, batch
             self.insert("OR REPLACE INTO pending", *row)
+
+    def add_lost_call(self, pending: Pending, cost: float) -> None:
+        """Keeps what a call whose answer never came may have cost."""
+        run, trial = pending.run, pending.trial
+        with self.transaction():
+            row = run.id, trial.trial_id, self._add_trial(trial), trial.digest(), pending.screen
+            self.insert("INTO set_aside", *row, *astuple(Reply(None, ending="lost", cost=cost)), False, None)
 
     def pending(self, run_id: str, trial_id: str) -> Pending | None:
         query = f"""SELECT trial, row, turns, max_tokens, screen, batch

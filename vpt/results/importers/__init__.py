@@ -9,7 +9,6 @@ from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.csv_io import column_name, open_table, open_text, read_json_objects
 from vpt.results.importers import (
-    batch_output,
     inspect_logs,
     lmms_logs,
     participant,
@@ -47,18 +46,25 @@ def import_files(
     model: str | None = None,
     *,
     stimuli: str | Path | None = None,
+    take_batch: Callable[[Path, Store], str] | None = None,
 ) -> str:
     """Adds the files' results to a results folder, all or none, and says what happened to them.
 
     `model` names the model for rows that name none. `stimuli` is the folder that another harness
-    answered, if it is not ours as we wrote it.
+    answered, if it is not ours as we wrote it. `take_batch` takes in a batch's output, which continues
+    conversations and so belongs to `vpt.query`.
     """
     files = [(file, _kind(file)) for path in paths for file in _files(Path(path))]
     asked = StimulusFolder(Path(stimuli)) if stimuli else None
     people: set[str] = set()
     with Store(folder, create=True) as store, store.transaction():
         try:
-            lines = [f"{file}: {_import(file, kind, store, model, asked, people)}" for file, kind in files]
+            lines = []
+            for file, kind in files:
+                if kind == "batch" and take_batch:
+                    lines.append(f"{file}: {take_batch(file, store)}")
+                else:
+                    lines.append(f"{file}: {_import(file, kind, store, model, asked, people)}")
         except VptError as error:
             raise VptError(f"{error} Nothing was imported.") from None
         if people:  # an earlier sitting may have come in before
@@ -75,8 +81,6 @@ def _import(
     path: Path, kind: str, store: Store, model: str | None, asked: StimulusFolder | None, people: set[str]
 ) -> str:
     """Adds to `people` the names of those whose results the file holds."""
-    if kind == "batch":
-        return batch_output.import_output(path, store)
     if kind == "store" and path.samefile(store.file):
         return "this is the results folder itself, so there is nothing to add."
     counts, models = Counter[str](), set()

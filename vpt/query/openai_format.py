@@ -7,14 +7,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from vpt.query.faults import Passing, classify
+from vpt.query.catalogue import Price
+from vpt.query.faults import RetryableError, classify
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
 Json = dict[str, Any]
 
 PATHS = {"responses": "/responses", "chat": "/chat/completions"}
-STOPPED = "Stopped by the service"  # ends the reasoning of a reply that a filter left empty
 _MEDIA = {b"\x89P": "png", b"\xff\xd8": "jpeg", b"RI": "webp", b"GI": "gif"}
 _BROKE_OFF = r"error|abort|insufficient|malformed"  # finish reasons of OpenRouter, vLLM, DeepSeek and Gemini
 _FILTERED = ("content_filter", "refusal", "safety", "prohibited_content", "recitation")  # finish reasons
@@ -83,8 +83,8 @@ def read_turn(api: str, body: Any) -> Turn:
     try:
         turn = _read_chat(body) if api == "chat" else _read_responses(body)
     except (KeyError, IndexError, TypeError, AttributeError):
-        raise Passing(f"HTTP 200 without a reply: {str(body)[:200]}", billable=True) from None
-    except Passing as fault:
+        raise RetryableError(f"HTTP 200 without a reply: {str(body)[:200]}", billable=True) from None
+    except RetryableError as fault:
         fault.usage = _usage(body.get("usage"))
         fault.billable |= bool(fault.usage)
         raise
@@ -104,6 +104,14 @@ def read_turn(api: str, body: Any) -> Turn:
     return turn
 
 
+def cost_of(turn: Turn, price: Price | None, input_estimate: float) -> float | None:
+    """What the service says that it charged; or else from its tokens; or else from the text's length."""
+    if price is None or "charged" in turn:
+        return turn.get("charged")
+    given, cached, made = turn.get("usage") or (input_estimate, 0, len(json.dumps(turn["items"])) / 4)
+    return price.of(given, made, cached, turn.get("cache_writes", 0))
+
+
 def _read_chat(body: Json) -> Turn:
     choice = body["choices"][0]
     if choice.get("error"):
@@ -115,15 +123,13 @@ def _read_chat(body: Json) -> Turn:
     is_blank = not (finish or calls or message.get("content") or message.get("refusal"))
     if is_blank or re.search(_BROKE_OFF, finish):
         why = finish or "no reason given"
-        raise Passing(f"HTTP 200, but the generation broke off ({why})", billable=True)
+        raise RetryableError(f"HTTP 200, but the generation broke off ({why})", billable=True)
     for number, call in enumerate(calls):
         call["id"] = call.get("id") or f"call_{number}"
     refused = message.get("refusal") or filtered
     text = _text(message.get("content")) or _text(message.get("refusal"))
     reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
     reasoning = reasoning or _thinking(message.get("content"))
-    if filtered and not text:
-        reasoning = f"{reasoning}\n\n{STOPPED}: {choice['finish_reason']}".strip()
     sent_back = {key: value for key, value in message.items() if value not in (None, [])}
     return Turn(
         text=text,
@@ -136,7 +142,7 @@ def _read_chat(body: Json) -> Turn:
 
 def _read_responses(body: Json) -> Turn:
     if body.get("status") in ("failed", "cancelled", "queued", "in_progress"):
-        raise Passing(f"HTTP 200 with status {body['status']}")
+        raise RetryableError(f"HTTP 200 with status {body['status']}")
     items, why = body["output"], (body.get("incomplete_details") or {}).get("reason")
     incomplete = body.get("status") == "incomplete"
     if not items and not incomplete:

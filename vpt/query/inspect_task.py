@@ -27,14 +27,15 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
 from vpt import tasks
 from vpt.errors import VptError, require_choice
-from vpt.query.context import require_whole
-from vpt.query.loop import conclude, withheld
+from vpt.query.openai_format import Turn, data_url
 from vpt.query.options import PROTOCOLS
-from vpt.query.wire import Turn, data_url
+from vpt.query.tool_loop import step
 from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
 from vpt.results.importers.stored import trial_in
 from vpt.results.reply import Reply
+from vpt.results.run import Run
 from vpt.results.scoring import score
+from vpt.results.store import Pending
 from vpt.tasks import variants
 from vpt.tasks.prompts import changed_in_use, load_prompts
 from vpt.tasks.trial import Trial, TrialId, variant_name
@@ -137,19 +138,21 @@ def ask(protocol: str, loop: dict[str, str]) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         trial = trial_in(state.metadata["vpt"])
         state.messages = _opening(trial, loop["system"] if tools else "")
-        turns: list[Turn] = []
-        limit = get_model().config.max_tokens
+        run, is_ollama = (
+            Run(str(state.model), "measured", {"protocol": protocol}),
+            state.model.api == "ollama",
+        )
+        pending = Pending(run, trial, [], get_model().config.max_tokens)
         while True:
             state.output = await get_model().generate(state.messages, tools)
             if fault := fault_of(state.output.stop_reason, state.output.usage is not None):
                 raise VptError(f"{fault}: {state.output.completion[:400]!r}. The sample is not scored.")
-            turns.append(_turn(state.output))
-            if state.model.api == "ollama":
-                require_whole(turns, is_ollama=True)
+            turn = _turn(state.output) | Turn(ollama=is_ollama)
+            pending, reply, stop = step(pending, turn, may_trim=is_ollama)
+            if stop or (reply and reply.text is None):
+                raise stop or VptError(f"{reply and reply.error} The sample is not scored.")
             state.messages.append(state.output.message)
-            if reply := conclude(trial, protocol, turns, limit):
-                if failure := withheld(reply, turns):
-                    raise VptError(f"{failure.error} The sample is not scored.")
+            if reply:
                 state.output.completion = reply.text or ""
                 state.store.set("vpt", {name: getattr(reply, name) for name in KEPT_REPLY})
                 return state

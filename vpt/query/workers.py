@@ -1,0 +1,121 @@
+"""The asking loop: starts trials while there is room, and stores each reply as it arrives."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+
+from anyio.from_thread import start_blocking_portal
+from tqdm.auto import tqdm
+
+from vpt.errors import VptError
+from vpt.query.budget import Budget
+from vpt.query.conversation import Conversations
+from vpt.query.faults import Stopped
+from vpt.query.hosted import Hosted
+from vpt.query.plan import Item, Plan
+from vpt.results.reply import Reply
+from vpt.results.run import Result
+from vpt.results.store import Pending
+
+FAILURES_IN_A_ROW = 8
+_GROUP_SECONDS = 0.2  # a function's replies that come faster than this share one commit
+
+Start = Callable[[Pending], Future[Reply]]
+
+
+@contextmanager
+def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Workers"]:
+    """Hosted calls go to an event loop in a thread of its own, since a notebook has one running already."""
+    model = plan.model
+    if isinstance(model, Hosted):
+        conversations = Conversations(model, plan.store, budget, plan.notes)
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(model.service):
+            start = lambda pending: portal.start_task_soon(conversations.ask, pending)  # noqa: E731
+            yield Workers(plan, budget, progress, start, group_seconds=0)
+        return
+
+    def ask_now(pending: Pending) -> Future[Reply]:
+        answered: Future[Reply] = Future()
+        answered.set_result(model.ask(pending.trial))
+        return answered
+
+    yield Workers(plan, budget, progress, ask_now, _GROUP_SECONDS)
+
+
+class Workers:
+    def __init__(
+        self, plan: Plan, budget: Budget, progress: tqdm, start: Start, group_seconds: float
+    ) -> None:
+        self._plan, self._budget, self._progress = plan, budget, progress
+        self._start, self._group_seconds = start, group_seconds
+        self._in_flight: dict[Future[Reply], Pending] = {}
+        self._unsaved: list[Result] = []
+        self._saved_at = time.monotonic()
+        self._failures = 0  # in a row
+
+    def ask(self, items: Sequence[Item]) -> None:
+        """Asks those of these trials that have no reply yet. What stops the run is raised."""
+        plan, budget = self._plan, self._budget
+        missing, costs = plan.missing(items), plan.costs(items)
+        budget.count_stored(costs.values())
+        budget.successes += len(items) - len(missing)
+        self._progress.update(len(items) - len(missing))
+        self._progress.refresh()
+        try:
+            for item in missing:
+                while self._in_flight and not budget.has_room(len(self._in_flight)):
+                    self._collect()
+                if budget.is_stopped:
+                    break
+                if (pending := plan.start(item)) and not pending.batch:
+                    self._in_flight[self._start(pending)] = pending
+                    self._collect(timeout=0)
+            self._finish()
+        except KeyboardInterrupt:
+            budget.stop()
+            if self._in_flight:
+                waiting = "Waiting for the calls in flight, which are paid for. Ctrl-C again abandons them."
+                tqdm.write(waiting, sys.stderr)
+            self._finish()
+            raise
+        finally:
+            self._save()
+        if budget.stop_reason:
+            raise budget.stop_reason
+
+    def _finish(self) -> None:
+        while self._in_flight:
+            self._collect()
+        self._save()
+
+    def _collect(self, timeout: float = 0.2) -> None:
+        """Takes in the finished trials. Ctrl-C may come at any line, so each is kept before it is let go."""
+        done, _ = wait(self._in_flight, timeout, FIRST_COMPLETED)
+        for future in [future for future in self._in_flight if future in done]:
+            pending = self._in_flight[future]
+            if error := future.exception():
+                self._budget.stop(None if isinstance(error, Stopped) else error)
+            else:
+                self._unsaved.append(Result(pending.run, pending.trial, future.result(), pending.screen))
+                self._count(future.result())
+            del self._in_flight[future]
+        if time.monotonic() - self._saved_at >= self._group_seconds:
+            self._save()
+
+    def _count(self, reply: Reply) -> None:
+        self._progress.update()
+        self._failures = self._failures + 1 if reply.text is None else 0
+        if self._failures == FAILURES_IN_A_ROW:
+            stop = VptError(
+                f"Stopped after {self._failures} trials in a row failed, the last with: "
+                f"{reply.error.rstrip('.')}. They are not scored. Run again once that is put right."
+            )
+            stop.__cause__ = getattr(self._plan.model, "last_exception", None)  # for a function's traceback
+            self._budget.stop(stop)
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self._plan.store.add(self._unsaved)
+            self._unsaved, self._saved_at = [], time.monotonic()
