@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial import KDTree
 
-from vpt.tasks import avatar
+from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.avatar.people import practice_scenes
 from vpt.tasks.trial import Scene
 

@@ -255,7 +255,7 @@ def test_a_task_file_has_variants_whose_results_outlast_it(task_file):
         ('{"turned": V', '{"steps": V', "one of vpt's own"),
         ('side", turned)', 'side", turned, ("On",))', "cannot be part of an id"),
         ('side", turned)', 'side", turned, "on")', "values must be"),
-        ('conditions={"angle": 0}', 'target="PINK"', r"line \d+: the target .* is not among"),
+        ('conditions={"angle": 0}', 'target="PINK"', "The target .* is not among"),
         ("return replace(trial,", "replace(trial,", "must return its trial"),
     ],
 )

@@ -17,7 +17,7 @@ from vpt import tasks
 from vpt.experiment import build_site
 from vpt.results.importers import import_files
 from vpt.results.importers.participant import read_participant
-from vpt.tasks import avatar
+from vpt.tasks.avatar import scene as avatar
 
 # Between the recorded time and the test's own clock. One trial may meet a busy processor; most must not.
 WORST_MS, TYPICAL_MS = 100, 10

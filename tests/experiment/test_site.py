@@ -16,7 +16,7 @@ from vpt.experiment import build_site
 from vpt.experiment.folder import study_in
 from vpt.experiment.jspsych import PINS, library
 from vpt.experiment.practice import practice_for
-from vpt.tasks import avatar
+from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.prompts import default_prompts
 
 pytestmark = pytest.mark.filterwarnings("ignore:No consent text")

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from vpt.errors import VptError
-from vpt.tasks import avatar, make_trial, picture, predict, select
+from vpt.tasks import make_trial, picture, predict, select
 from vpt.tasks.avatar import plan as avatar_plan
+from vpt.tasks.avatar import scene as avatar
 
 TRIALS = [make_trial(key) for key in select("avatar", "paper")]
 PICTURES = list({trial.file_name: trial for trial in TRIALS}.values())
@@ -41,7 +42,7 @@ def test_every_key_follows_from_its_scene():
     assert len(TRIALS) == len({trial.trial_id for trial in TRIALS}) == 7 * 160
     for trial in TRIALS:
         assert solve(json.loads(trial.row()["scene"]), trial.options) == trial.target
-        assert avatar.predict(trial, "perspective") == (trial.target,)
+        assert predict(trial, "perspective") == (trial.target,)
         assert trial.conditions["angle"] == trial.scene["heading"]
 
 

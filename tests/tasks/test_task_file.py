@@ -1,6 +1,7 @@
 """A user's task file: its mistakes, and what happens when it is edited."""
 
 import json
+import traceback
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import vpt
 from vpt import VptError, tasks
+from vpt.analysis import error_kinds
 from vpt.cli import main
 from vpt.experiment import build_site
 from vpt.results.importers import import_files
@@ -24,45 +26,95 @@ def line_of(file, text):
     return next(number for number, line in enumerate(file.read_text().splitlines(), 1) if text in line)
 
 
+WRITE_STIMULI = ["stimuli", "--task", "own.py", "--limit", "9", "--out", "stimuli"]
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "at", "cause"),
+    ("old", "new", "at", "error"),
     [
-        ("import Random", "import Random,,", ",,", "SyntaxError"),
-        ("from random", "from randum", "randum", "No module named 'randum'"),
-        ("TASK =", "raise SystemExit(0)\nTASK =", "SystemExit", "SystemExit"),
-        ("title=", "titel=", "TASK =", "unexpected keyword argument 'titel'"),
-        ('name="table"', 'name="director"', "TASK =", "one of vpt's own"),
-        ('name="table"', 'name="My-task"', "TASK =", "'My-task' cannot be part of an id"),
-        ('"sides": Set', '"both-sides": Set', "TASK =", "'both-sides' cannot be part of an id"),
-        ('("near",)', '("near")', "TASK =", "the set 'nearest' must be such as"),
-        ('level="Level 2"', "level=2", "TASK =", "level must be a str | None, not 2"),
-        ('checks={"near"', 'checks={"nearest"', "TASK =", "Unknown question in the checks"),
-        ("make=make,", "make=make, version=1.5,", "TASK =", "version must be a whole number"),
-        ('{"egocentric": Strategy', '{"guess": Strategy', "TASK =", "has the strategy 'guess' already"),
-        ("strategies={", 'strategies={"mirror": None, ', "TASK =", "the strategy 'mirror' must be such as"),
-        ("target=discs[key.question]", 'target="PINK"', "def make", "'PINK', is not among its options"),
-        ("target=discs[key.question]", "target=discs[key.set]", "key.set]", "KeyError: 'nearest'"),
-        ("options=tuple(COLOURS)", 'options=(*COLOURS, "red")', "def make", "two or more that differ"),
-        ("options=tuple(COLOURS)", "options=(1, 2)", "def make", "Give a tuple of words"),
-        ('"discs": discs}', '"discs": {1, 2}}', "def make", "not JSON serializable"),
-        ('{"angle": heading}', '{"set": heading}', "def make", "the condition 'set'"),
-        ("Random(key.stimulus)", "Random()", "def make", "came out differently"),
-        ("    return image.rotate", "    image.rotate", "def picture", "picture returned None"),
-        ('return trial.scene["discs"][', "return [", "def egocentric", "Return one or more of its options"),
+        ("import Random", "import Random,,", ",,", SyntaxError),
+        ("from random", "from randum", "randum", ModuleNotFoundError),
+        ("TASK =", "raise SystemExit(0)\nTASK =", "SystemExit", RuntimeError),
+        ("title=", "titel=", "TASK =", TypeError),
+        ("target=discs[key.question]", "target=discs[key.set]", "key.set]", KeyError),
         (
             "target=discs[key.question]",
             "target=discs[key.question] if key.number < 2 else 1 / 0",
             "1 / 0",
-            "Zero",
+            ArithmeticError,
         ),
     ],
 )
-def test_a_mistake_is_named_with_its_line(old, new, at, cause, task_file, capsys):
+def test_an_error_in_the_files_code_comes_with_its_line(old, new, at, error, task_file):
     edit(task_file, old, new)
-    assert main(["stimuli", "--task", "own.py", "--limit", "9", "--out", "stimuli"]) == 1
-    (message,) = capsys.readouterr().err.splitlines()
-    assert message.startswith(f"vpt: own.py, line {line_of(task_file, at)}: ") and cause in message
+    with pytest.raises(error) as raised:
+        main(WRITE_STIMULI)
+    assert f'own.py", line {line_of(task_file, at)}' in "".join(traceback.format_exception(raised.value))
     assert not Path("stimuli/metadata.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('name="table"', 'name="director"', "one of vpt's own"),
+        ('name="table"', 'name="My-task"', "'My-task' cannot be part of an id"),
+        ('"sides": Set', '"both-sides": Set', "'both-sides' cannot be part of an id"),
+        ('("near",)', '("near")', "In nearest, questions must be a tuple"),
+        ('level="Level 2"', "level=2", "level must be a str | None, not 2"),
+        ('checks={"near"', 'checks={"nearest"', "Unknown question in the checks"),
+        ("make=make,", "make=make, version=1.5,", "version must be a whole number"),
+        ('{"egocentric": Strategy', '{"guess": Strategy', "'guess' is one of vpt's own"),
+        ("strategies={", 'strategies={"mirror": None, ', "mirror must be a Strategy"),
+        ("target=discs[key.question]", 'target="PINK"', "'PINK', is not among its options"),
+        ("options=tuple(COLOURS)", 'options=(*COLOURS, "red")', "two or more that differ"),
+        ("options=tuple(COLOURS)", "options=(1, 2)", "Give a tuple of words"),
+        ('"discs": discs}', '"discs": {1, 2}}', "not JSON serializable"),
+        ('{"angle": heading}', '{"set": heading}', "The condition 'set'"),
+        ("Random(key.stimulus)", "Random()", "came out differently"),
+        ("    return image.rotate", "    image.rotate", "picture returned None"),
+        ('return trial.scene["discs"][', "return [", "Return one or more of its options"),
+        ('return trial.scene["discs"][', 'trial.scene["discs"][', "with None. Return one or more"),
+    ],
+)
+def test_a_mistake_in_what_the_file_gives_is_named(old, new, cause, task_file, capsys):
+    edit(task_file, old, new)
+    assert main(WRITE_STIMULI) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert cause in message and not Path("stimuli/metadata.csv").exists()
+
+
+def test_a_strategy_can_read_the_conditions_of_a_stored_trial(task_file):
+    edit(task_file, '{"angle": heading}', '{"angle": heading, "turns": round(heading / 90)}')
+    edit(task_file, '{"angle": 0}', '{"angle": 0, "turns": 0}')
+    edit(task_file, 'round(trial.scene["heading"] / 90)', 'trial.conditions["turns"]')
+    for variant in (None, "turned=on"):
+        vpt.run("strategy:egocentric", task=task_file, limit=30, variant=variant)
+    vpt.run("strategy:perspective", task="avatar", limit=1)  # whose row makes a float of `turns`
+    table = vpt.load_results("results")
+    verdict = vpt.diagnose(table, task="table", model="strategy:egocentric").iloc[0]
+    assert [finding["name"] for finding in verdict.findings] == ["egocentric"]
+    assert set(error_kinds(table)) == {"", "egocentric"}
+    assert set(vpt.score(table).query("task == 'table'").eval("accuracy - egocentric")) == {0}
+
+
+@pytest.mark.parametrize("analysis", [vpt.diagnose, vpt.score, error_kinds])
+def test_no_analysis_hides_an_error_in_a_strategy(analysis, task_file):
+    vpt.run("strategy:egocentric", task=task_file, limit=12)
+    edit(
+        task_file,
+        "    places = list(PLACES)",
+        '    places = list(PLACES) if "00000" in trial.trial_id else {}["oops"]',
+    )
+    tasks.load(task_file)
+    with pytest.raises(KeyError, match="oops"):
+        analysis(vpt.load_results("results"))
+
+
+def test_a_folder_of_its_trials_does_not_hide_a_later_mistake(task_file):
+    assert main(WRITE_STIMULI) == 0
+    edit(task_file, "[key.question],", '[key.question] if key.number < 2 else "PINK",')
+    with pytest.raises(VptError, match="'PINK', is not among its options"):
+        vpt.run("strategy:guess", task=task_file, stimuli="stimuli")
 
 
 def test_a_file_needs_a_task_and_a_name_of_its_own(task_file):
@@ -90,7 +142,7 @@ def test_replies_to_an_edited_task_are_neither_reused_nor_pooled(old, new, task_
     edit(task_file, "make=make,", "make=make, version=2,")
     assert run().already_stored == 0
     assert vpt.load_results("results").model.value_counts().to_dict() == {
-        "strategy:guess (task_version=1)": 3,
+        "strategy:guess": 3,
         "strategy:guess (task_version=2)": 3,
     }
 

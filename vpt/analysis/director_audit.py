@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from vpt.tasks.director import CELLS, matches
-from vpt.tasks.director.scene import merit
+from vpt.tasks.director import CELLS
+from vpt.tasks.director.scene import matches, merit
 from vpt.tasks.director.shelf import rank
 from vpt.tasks.trial import Scene, Trial
 

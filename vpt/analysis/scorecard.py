@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +67,11 @@ def _baseline(table: pd.DataFrame) -> pd.Series:
     shares = {}
     for number, values in zip(numbers[first], table[first].itertuples(index=False, name=None), strict=True):
         row = dict(zip(table.columns, values, strict=True))
-        try:
-            answers = tasks.predict(Trial.from_row(row, list(row)), BASELINE)
-        except VptError:  # the task has no such strategy, or the stimuli no scene that it can read
-            continue
-        shares[number] = answers.count(row["target"]) / len(answers) if answers else math.nan
+        trial = Trial.from_row(row)
+        if BASELINE in tasks.maker_of(trial).strategies:
+            with suppress(tasks.NoPrediction):
+                answers = tasks.predict(trial, BASELINE)
+                shares[number] = answers.count(trial.target) / len(answers)
     return numbers.map(shares).astype(float)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from vpt.errors import VptError, require_choice
 from vpt.results.csv_io import line_error, read_table
-from vpt.tasks import avatar
+from vpt.tasks.avatar import TASK
+from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial
 
@@ -39,7 +40,7 @@ def read_leonard(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> li
     images = _images(folder)
     files = _files(images)
     trials = []
-    for key in avatar.trial_ids("paper", 0, [name for name in avatar.SETS if name in (sets or DEFAULT_SETS)]):
+    for key in TASK.trial_ids("paper", 0, [name for name in avatar.SETS if name in (sets or DEFAULT_SETS)]):
         ours = avatar.make(key, prompts)
         file_name = files.get((ours.target, ours.scene["heading"]))
         if file_name and ours.conditions["repeat"] == 1:

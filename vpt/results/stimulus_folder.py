@@ -29,6 +29,7 @@ from vpt.results.metadata import (
 )
 from vpt.results.pictures import UNREADABLE, ChangedPicture, SeenPicture, as_seen
 from vpt.tasks import variants
+from vpt.tasks.checks import TaskFileError
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
@@ -178,6 +179,8 @@ def _as_a_person_sees(trial: Trial) -> Trial:
 def _our_trial(trial: Trial, prompts: Prompts | None = None) -> Trial | None:
     try:
         return tasks.make_trial(trial.trial_id, prompts)
+    except TaskFileError:
+        raise
     except VptError:
         return None
 

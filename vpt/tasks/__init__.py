@@ -15,8 +15,19 @@ import lazy_loader
 
 from vpt.errors import VptError, require_choice
 from vpt.tasks import png, stored, variants
-from vpt.tasks.declaration import Breakdown, People, Practice, Probe, Set, Strategy, Task, Variant, View
-from vpt.tasks.loading import TaskFile
+from vpt.tasks.declaration import (
+    Breakdown,
+    NoPrediction,
+    People,
+    Practice,
+    Probe,
+    Set,
+    Strategy,
+    Task,
+    Variant,
+    View,
+)
+from vpt.tasks.loading import load_file
 from vpt.tasks.prompts import Prompts, default_prompts
 from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId, twin_of, version_in
 
@@ -24,7 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["Breakdown", "People", "Practice", "Probe", "Set", "Strategy", "Task", "Trial", "TrialId", "View"]
-__all__ += ["Variant", "default_prompts", "director", "rotating", "sample"]
+__all__ += ["NoPrediction", "Variant", "default_prompts", "director", "rotating", "sample"]
 __all__ += ["TASKS", "declared", "get", "load", "make_trial", "picture", "predict", "select", "strategies"]
 __getattr__, *_ = lazy_loader.attach(__name__, ["director", "rotating"])
 
@@ -40,7 +51,7 @@ _loaded: dict[str, Task] = {}
 
 def load(file: str | Path) -> Task:
     """Runs a Python file, and makes its TASK known by name. Loading it again takes up any edit."""
-    task = TaskFile(file, taken=(*TASKS, "custom")).task
+    task = load_file(file, taken=(*TASKS, "custom"))
     _loaded[task.name] = task
     return task
 
@@ -202,20 +213,7 @@ def picture(trial: Trial) -> bytes | None:
 
 def predict(trial: Trial, strategy: str) -> tuple[str, ...]:
     """The answers that a strategy gives, all equally likely. A trial from a task file needs no file."""
-    try:
-        return maker_of(trial).predict(trial, strategy)
-    except VptError:
-        raise
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-    ) as error:  # a folder's scenes can hold anything
-        raise VptError(
-            f"The {strategy} strategy cannot read the scene of {trial.trial_id} ({error!r:.80}). Write it as "
-            "`vpt stimuli` does, or use the strategy perspective or guess."
-        ) from None
+    return maker_of(trial).predict(trial, strategy)
 
 
 def sample(trial: Trial, strategy: str) -> str:

@@ -37,6 +37,28 @@ class Strategy:
     predict: Callable[[Trial], str | Answers]
 
 
+class NoPrediction(VptError):
+    """A trial does not hold what a strategy needs, as other people's may not. No task is at fault."""
+
+
+def built_in_strategy(meaning: str, predict: Callable[[Trial], Answers]) -> Strategy:
+    """A strategy that is also tried on other people's scenes, which can hold anything."""
+
+    def guarded(trial: Trial) -> Answers:
+        try:
+            if answers := predict(trial):
+                return answers
+            cause = "nothing in it answers the question"
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            cause = repr(error)
+        raise NoPrediction(
+            f"This strategy cannot read the scene of {trial.trial_id} ({cause:.200}). Write it as "
+            "`vpt stimuli` does, or use the strategy perspective or guess."
+        )
+
+    return Strategy(meaning, guarded)
+
+
 PERSPECTIVE = Strategy("it takes the other's point of view", lambda trial: trial.target)
 GUESS = Strategy("its answers follow no strategy", lambda trial: trial.options)
 
@@ -152,8 +174,8 @@ class Task:
     # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
     screen: Callable[[int, Sequence[str]], list[TrialId]] | None = None
     screen_sets: tuple[str, ...] = ()  # that `screen` and `adaptive` ask besides the default ones
-    # Loads the stages that the diagnosis fits. Without it there is one, whose departures are `strategies`.
-    account: Callable[[], Account] | None = None
+    # The stages that the diagnosis fits. Without it there is one, whose departures are `strategies`.
+    account: Account | None = None
     other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
     probes: tuple[Probe, ...] = ()
     people: People = People()
@@ -201,7 +223,7 @@ class Task:
         """The answers that a strategy gives, all equally likely."""
         require_choice(f"{self.name} strategy", strategy, self.all_strategies)
         if strategy in self.strategies and not trial.scene:
-            raise VptError(f"{trial.trial_id} has no scene, so only perspective and guess can answer it.")
+            raise NoPrediction(f"{trial.trial_id} has no scene, so only perspective and guess can answer it.")
         given = self.all_strategies[strategy].predict(trial)
         return (given,) if isinstance(given, str) else tuple(given)
 

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Answers, Probe, Strategy
+from vpt.tasks.declaration import Answers, Probe, Strategy, built_in_strategy
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Trial, angle_columns
 
 
 def heading_strategies(answers: Callable[[Trial, float], Answers]) -> dict[str, Strategy]:
     """`answers` gives what would be right if the figure had another heading."""
+
+    def egocentric(trial: Trial) -> Answers:
+        return answers(trial, 0)
 
     def mirror(trial: Trial) -> Answers:
         disparity = angle_columns(trial.scene["heading"])["disparity"]
@@ -18,8 +21,8 @@ def heading_strategies(answers: Callable[[Trial, float], Answers]) -> dict[str, 
         return answers(trial, 0 if disparity < 90 else 180)
 
     return {
-        "egocentric": Strategy("it answers from its own point of view", lambda trial: answers(trial, 0)),
-        "mirror": Strategy(
+        "egocentric": built_in_strategy("it answers from its own point of view", egocentric),
+        "mirror": built_in_strategy(
             "it treats the figure as facing straight away or straight back, whichever is nearer", mirror
         ),
     }

@@ -7,21 +7,21 @@ from functools import partial
 from typing import Any, NoReturn
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Answers, Set, Strategy, Task
+from vpt.tasks.declaration import Answers, NoPrediction, Set, Strategy, Task
 from vpt.tasks.trial import DECLARATION, Trial
 
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-def declaration_of(task: Task, trial: Trial) -> str:
-    """The trial's set, and each strategy's meaning and answers."""
+def declaration_of(task: Task, set_name: str, answers: dict[str, Answers]) -> str:
+    """As JSON: a trial's set, and each strategy's meaning and `answers`."""
     strategies = {
-        name: {"meaning": strategy.meaning, "answers": task.predict(trial, name)}
+        name: {"meaning": strategy.meaning, "answers": answers[name]}
         for name, strategy in task.strategies.items()
     }
-    one = task.sets[trial.set]
+    one = task.sets[set_name]
     described = {name: getattr(one, name) for name in ("title", "level", "is_control", "questions", "checks")}
-    return json.dumps({"title": task.title, "sets": {trial.set: described}, "strategies": strategies})
+    return json.dumps({"title": task.title, "sets": {set_name: described}, "strategies": strategies})
 
 
 def rebuilt(name: str, declarations: Iterable[Any] = ()) -> Task:
@@ -48,7 +48,7 @@ def stored_answers(trial: Trial, strategy: str) -> Answers:
         answers = tuple(json.loads(trial.conditions[DECLARATION])["strategies"][strategy]["answers"])
         if answers and set(answers) <= set(trial.options):  # a stimulus folder's options can be edited
             return answers
-    raise VptError(f"{trial.trial_id} was stored without the {strategy} strategy's answer. Choose another.")
+    raise NoPrediction(f"{trial.trial_id} has no stored answer of the {strategy} strategy. Choose another.")
 
 
 def _set(title: Any, questions: Any, level: Any, is_control: Any, checks: Any) -> Set:

@@ -71,7 +71,7 @@ def test_their_angles_become_ours(save):
 )
 def test_our_own_rules_find_their_key_in_the_scene(save, changes, egocentric):
     [result] = read_results(save(ROW | changes))
-    assert tasks.rotating.predict(result.trial, "perspective") == (result.trial.target,)
+    assert tasks.predict(result.trial, "perspective") == (result.trial.target,)
     assert tasks.predict(result.trial, "egocentric") == (egocentric,)
 
 

@@ -11,9 +11,8 @@ import numpy as np
 from vpt.analysis.diagnosis import sharing
 from vpt.analysis.diagnosis.evidence import Evidence, evidence_of
 from vpt.analysis.diagnosis.grid import Axis, axis_of, lapses
-from vpt.errors import VptError
 from vpt.tasks.account import Account, Departure, Stage
-from vpt.tasks.declaration import Task
+from vpt.tasks.declaration import NoPrediction, Task
 from vpt.tasks.trial import Trial
 
 # No account is exact, and given enough trials the fit would name its own small misfits as findings. So in
@@ -62,7 +61,7 @@ class Staged:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.account = task.account() if task.account else _of_strategies(task)
+        self.account = task.account or _of_strategies(task)
         self.axes: list[Axis] = [*map(axis_of, self.account.stages), lapses()]
 
     def questions(self, trials: Sequence[Trial]) -> list[Question]:
@@ -127,7 +126,7 @@ def _strategies_chances(task: Task, trials: Sequence[Trial]) -> np.ndarray:
     names = ["perspective", *task.strategies]
     chances = np.zeros((len(trials), len(names), max(len(trial.options) for trial in trials)), np.float32)
     for place, trial in enumerate(trials):
-        with suppress(VptError):  # it was stored without a strategy's answer
+        with suppress(NoPrediction):
             given = [task.predict(trial, name) for name in names]
             shares = [[(option in one) / len(one) for option in trial.options] for one in given]
             chances[place, :, : len(trial.options)] = shares

@@ -1,37 +1,12 @@
 """The avatar task (Leonard et al. 2024, section 2)."""
 
-from vpt.tasks.account import Account
 from vpt.tasks.avatar import plan
+from vpt.tasks.avatar.account import ACCOUNT
 from vpt.tasks.avatar.people import PEOPLE
-from vpt.tasks.avatar.scene import (
-    ANGLES,
-    BEARINGS,
-    CAMERA,
-    CONDITIONS,
-    PICTURES,
-    SETS,
-    SYMBOLS,
-    VERSION,
-    answers,
-    arrange,
-    make,
-    picture,
-    scenes,
-    tell_heading,
-    turn_figure,
-)
+from vpt.tasks.avatar.scene import SETS, VERSION, answers, make, picture, tell_heading, turn_figure
 from vpt.tasks.declaration import Breakdown, Task, Variant, View
 from vpt.tasks.headings import heading_strategies, turning
 from vpt.tasks.trial import Trial
-
-__all__ = ["ANGLES", "BEARINGS", "CAMERA", "CONDITIONS", "PICTURES", "SETS", "SYMBOLS", "TASK", "VERSION"]
-__all__ += ["arrange", "make", "picture", "predict", "scenes", "trial_ids", "turn_figure"]
-
-
-def load_account() -> Account:
-    from vpt.tasks.avatar.account import ACCOUNT  # it needs numpy, which a run does without
-
-    return ACCOUNT
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
@@ -48,7 +23,7 @@ TASK = Task(
     strategies=heading_strategies(answers),
     variants={"told": Variant("the prompt says which way the figure faces", tell_heading, ("heading",))},
     scenes={"smoke": 4, "quick": 160, "paper": 160},
-    account=load_account,
+    account=ACCOUNT,
     other_view=other_view,
     probes=(turning(turn_figure, step=45),),
     people=PEOPLE,
@@ -56,4 +31,3 @@ TASK = Task(
     local_sample=7,
     sampling={"top_p": 0.5},
 )
-predict, trial_ids = TASK.predict, TASK.trial_ids

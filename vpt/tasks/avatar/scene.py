@@ -70,7 +70,7 @@ def picture(scene: Scene) -> bytes:
     for name, known in scenes().items():
         if known == scene:
             return (PICTURES / name).read_bytes()
-    raise VptError("No avatar picture shows that scene. Use one of the 64 in vpt.tasks.avatar.scenes().")
+    raise VptError("No avatar picture shows that scene. Use the scene of one of its trials.")
 
 
 def turn_figure(trial: Trial, heading: float) -> Trial:

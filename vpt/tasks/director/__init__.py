@@ -5,39 +5,23 @@ from functools import partial
 
 from PIL import ImageDraw
 
-from vpt.tasks.account import Account
-from vpt.tasks.declaration import Answers, Strategy, Task, View
+from vpt.tasks.declaration import Strategy, Task, View, built_in_strategy
+from vpt.tasks.director.account import ACCOUNT
 from vpt.tasks.director.breakdown import BREAKDOWN
 from vpt.tasks.director.drawing import WIDTH, cell_box, draw, picture
 from vpt.tasks.director.people import PEOPLE
-from vpt.tasks.director.probes import SHELF, change
-from vpt.tasks.director.scene import (
-    ADJECTIVES,
-    SETS,
-    SHELVES,
-    SUPERLATIVES,
-    best_matches,
-    has_director,
-    make,
-    matches,
-)
+from vpt.tasks.director.probes import SHELF
+from vpt.tasks.director.scene import ADJECTIVES, SETS, SHELVES, SUPERLATIVES, best_matches, has_director, make
 from vpt.tasks.director.screen import screen_ids
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.director.variants import VARIANTS
 from vpt.tasks.trial import Trial
 
-__all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "change", "draw", "make", "matches"]
-__all__ += ["picture", "predict", "trial_ids"]
+__all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "draw"]
 
 
-def heeding(trial: Trial, *, occlusion: bool, reversal: bool) -> Answers:
-    return best_matches(trial.scene, occlusion=occlusion, reversal=reversal)
-
-
-def load_account() -> Account:
-    from vpt.tasks.director.account import ACCOUNT  # it needs numpy, which a run does without
-
-    return ACCOUNT
+def _heeding(meaning: str, *, occlusion: bool, reversal: bool) -> Strategy:
+    return built_in_strategy(meaning, lambda t: best_matches(t.scene, occlusion=occlusion, reversal=reversal))
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
@@ -62,35 +46,30 @@ _FIRST = Task(
     make=make,
     picture=picture,
     strategies={
-        "ignores_occlusion": Strategy(
+        "ignores_occlusion": _heeding(
             "it reverses left and right, but picks items that the director can't see",
-            partial(heeding, occlusion=False, reversal=True),
+            occlusion=False,
+            reversal=True,
         ),
-        "ignores_reversal": Strategy(
+        "ignores_reversal": _heeding(
             "it heeds what the director can't see, but keeps its own left and right",
-            partial(heeding, occlusion=True, reversal=False),
+            occlusion=True,
+            reversal=False,
         ),
-        "egocentric": Strategy(
-            "it answers from its own point of view", partial(heeding, occlusion=False, reversal=False)
-        ),
+        "egocentric": _heeding("it answers from its own point of view", occlusion=False, reversal=False),
     },
     variants=VARIANTS,
     scenes=SHELVES,
     screen=partial(screen_ids, 1),
-    account=load_account,
+    account=ACCOUNT,
     other_view=other_view,
     probes=(SHELF,),
     people=PEOPLE,
     breakdown=BREAKDOWN,
     protocol="tools",
 )
-VERSION = 2  # `make` stocks the shelf by the version in its key
-# Version 1 keeps its `screen`, so that a finished run of it is not asked anything more.
+# `make` stocks the shelf by the version in its key. Version 1 keeps its `screen`, so that a finished run of
+# it is not asked anything more.
 TASK = replace(
-    _FIRST,
-    version=VERSION,
-    earlier=(_FIRST,),
-    screen=partial(screen_ids, VERSION),
-    screen_sets=("no_director",),
+    _FIRST, version=2, earlier=(_FIRST,), screen=partial(screen_ids, 2), screen_sets=("no_director",)
 )
-predict, trial_ids = TASK.predict, TASK.trial_ids

@@ -2,35 +2,25 @@
 
 import lazy_loader
 
-from vpt.tasks.account import Account
 from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format
-from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, QUESTIONS, SETS, VERSION, WORDS, make, turn_figure
+from vpt.tasks.rotating.account import ACCOUNT
+from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.screen import screen_ids
 from vpt.tasks.rotating.strategies import OWN_STRATEGIES
 from vpt.tasks.rotating.variants import VARIANTS
 from vpt.tasks.trial import Scene, Trial
 
-__all__ = ["CENTRE", "CONE", "JITTER", "QUESTIONS", "SCENES_PER_SET", "TASK", "VERSION", "WORDS"]
-__all__ += ["draw", "make", "picture", "predict", "trial_ids", "turn_figure"]
+__all__ = ["CENTRE", "CONE", "JITTER", "TASK", "WORDS", "draw"]
 # Drawing needs matplotlib, which is slow to import, and which reading results does without.
 __getattr__, *_ = lazy_loader.attach(__name__, submod_attrs={"drawing": ["draw"]})
-
-SCENES_PER_SET = {"smoke": 8, "quick": 96, "paper": 3000}
-STRATEGIES = ("perspective", *OWN_STRATEGIES)
 
 
 def picture(scene: Scene) -> bytes:
     from vpt.tasks.rotating import drawing
 
     return drawing.picture(scene)
-
-
-def load_account() -> Account:
-    from vpt.tasks.rotating.account import ACCOUNT  # it needs numpy, which a run does without
-
-    return ACCOUNT
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
@@ -50,13 +40,12 @@ TASK = Task(
     picture=picture,
     strategies=OWN_STRATEGIES,
     variants=VARIANTS,
-    scenes=SCENES_PER_SET,
+    scenes={"smoke": 8, "quick": 96, "paper": 3000},
     screen=screen_ids,
-    account=load_account,
+    account=ACCOUNT,
     other_view=other_view,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
     people=People(limit=288, wording=context_and_question, instructions=without_format),
     local_sample=72,
     protocol="tools",
 )
-predict, trial_ids = TASK.predict, TASK.trial_ids

@@ -31,7 +31,6 @@ SETS = {
     "four_way": Set("Four readings", ("visual",), "Level 2, four readings", by_default=False),
     "mental_rotation": Set("Mental rotation", _BOTH, is_control=True, by_default=False),
 }
-QUESTIONS = {name: one.questions for name, one in SETS.items() if one.by_default}  # the paper's
 
 TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
 FOUR_WAYS = ("E", "M", "3", "W")  # how one glyph reads after each quarter turn clockwise
