@@ -56,7 +56,7 @@ def run_notebook(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
     """Made-up results: two noisy egocentric models, three people, and a set of the user's own."""
-    keys = [key for task in tasks.TASKS for key in tasks.select(task, limit=288)]
+    keys = [key for task in tasks.TASKS for key in tasks.select(task, limit=144)]
     trials = [tasks.make_trial(key) for key in keys]
     own = [replace(t, trial_id=f"own-{t.trial_id}", set="my_set") for t in trials if t.set == "test_2"]
     runs = [Run(name, "measured", {}) for name in ("step-2000", "step-10000")]

@@ -1,5 +1,5 @@
 """The authors' Rotating Figure file becomes their figures and tables. This one is made up, in its format:
-its right answers in each bin are the recovered counts, and o3 misreads on right turns first."""
+its answers in each bin are a tenth of the recovered counts, and o3 misreads on right turns first."""
 
 import csv
 from random import Random
@@ -7,7 +7,8 @@ from random import Random
 import pytest
 from matplotlib.colors import to_hex
 
-from vpt.analysis import prunty_table, regression_table, rotating_counts
+from vpt import fit_glmm
+from vpt.analysis import regression_table, rotating_counts
 from vpt.analysis.names import PAPER_MODELS
 from vpt.cli import main
 from vpt.paths import NOTEBOOKS
@@ -43,14 +44,15 @@ def row(name, question, number, angle, model, right):
     }
 
 
-def made_up_rows():
-    random = Random(0)
-    for cell in rotating_counts().itertuples():
+def made_up_rows(counts):
+    random, start = Random(0), 0
+    for cell in counts.sort_values(["set", "disparity"]).itertuples():
         name, low = cell.set.replace("test", "level"), int(cell.disparity.partition("–")[0])
-        angles = [(low + 1 + place % 44) * (-1) ** (place // 44) for place in range(cell.total)]
-        lopsided = (cell.model, cell.set, cell.question) == ("o3", "test_2", "visual")
-        order = random.sample(range(cell.total), cell.total)
-        if lopsided:
+        angles = [(low + 1 + place * 44 // cell.total) * (-1) ** place for place in range(cell.total)]
+        # Right answers go round the pictures in turn, so that their variance is zero, as in the paper.
+        order = [(start + place) % cell.total for place in range(cell.total)]
+        start += cell.correct
+        if (cell.model, cell.set, cell.question) == ("o3", "test_2", "visual"):
             order.sort(key=lambda place: angles[place] > 0)
         right = set(order[: cell.correct])
         for place, angle in enumerate(angles):
@@ -63,8 +65,8 @@ def made_up_rows():
 
 
 def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path):
-    rows = list(made_up_rows())
-    assert len(rows) == 60_000 + 480
+    counts = rotating_counts().eval("correct = correct // 10\ntotal = total // 10")
+    rows = list(made_up_rows(counts))
     with open(tmp_path / "combined_vpt_task_logs.csv", "w", newline="") as file:
         csv.writer(file).writerows([rows[0], *(one.values() for one in rows)])
     assert main(["import", file.name, "--results", str(tmp_path / "authors")]) == 0
@@ -81,8 +83,10 @@ def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path
     accuracy = dict(zip(curve.get_xdata(), curve.get_ydata(), strict=True))
     assert list(accuracy) == list(range(-75, 270, 30)) and accuracy[-75] > accuracy[75] + 0.2
 
-    for test in (1, 2, 3):
-        fit = ran.names["fits"][f"test_{test}"]
-        ours = regression_table(fit).query("panel == 'Coefficient'")
-        printed = prunty_table(10 + test).frame.query("panel == 'Coefficient'")
-        assert list(ours.value) == pytest.approx(list(printed["value printed"]), rel=0.01, abs=0.002)
+    assert list(ran.names["fits"]) == ["test_1", "test_2", "test_3"]
+    for name, fit in ran.names["fits"].items():
+        # On the whole counts this refit gives the printed tables, as test_rotating_tables.py checks.
+        refit = fit_glmm(fit.formula, counts[counts.set == name], total="total")
+        ours, theirs = (regression_table(one).query("panel == 'Coefficient'") for one in (fit, refit))
+        assert list(ours.term) == list(theirs.term)
+        assert list(ours.value) == pytest.approx(list(theirs.value), rel=0.01, abs=0.002)

@@ -28,16 +28,25 @@ class Design:
     def matrix(self, rows: pd.DataFrame, coding: str) -> np.ndarray:
         return np.asarray(patsy.dmatrix(self._info(coding), rows))
 
-    def margins(self, rows: pd.DataFrame, coding: str) -> np.ndarray:
-        """The matrix of `rows` that hold some of the factors, averaged over the other factors' levels."""
+    def margins(self, factors: list[str], coding: str) -> np.ndarray:
+        """A row for each combination of these factors' levels, averaged over the other factors' levels."""
         info, blocks = self._info(coding), []
+        size = math.prod(len(self.levels[name]) for name in factors)
         for term in info.terms:  # one at a time, as the grid of all the factors can be huge
-            names = [factor.name() for factor in term.factors]
-            others = {name: self.levels[name] for name in names if name in self.levels and name not in rows}
-            crossed = rows.merge(grid(others), how="cross")
-            block = np.asarray(patsy.dmatrix(info.subset([term]), crossed.assign(**self.means)))
-            blocks.append(block.reshape(len(rows), -1, block.shape[1]).mean(axis=1))
+            names = [*factors, *(factor.name() for factor in term.factors)]
+            rows = self.grid([name for name in names if name in self.levels]).assign(**self.means)
+            block = np.asarray(patsy.dmatrix(info.subset([term]), rows))
+            blocks.append(block.reshape(size, -1, block.shape[1]).mean(axis=1))
         return np.hstack(blocks)
+
+    def grid(self, factors: list[str]) -> pd.DataFrame:
+        """Every combination of these factors' levels, the last factor's changing fastest."""
+        levels = {name: self.levels[name] for name in factors}
+        rows = list(product(*levels.values()))
+        columns = zip(levels, zip(*rows, strict=True), strict=True)
+        return pd.DataFrame(
+            {name: pd.Categorical(column, levels[name]) for name, column in columns}, range(len(rows))
+        )
 
     def columns(self, coding: str) -> list[tuple[str, dict[str, str]]]:
         """Each column's term, and the level that it takes of each variable ("" for a covariate)."""
@@ -126,12 +135,6 @@ def build_design(terms: list[Term], data: pd.DataFrame) -> tuple[Design, pd.Data
 def column_name(levels: Mapping[str, str]) -> str:
     """As R spells it, such as `modelo3:questionspatial`."""
     return ":".join(name + level for name, level in levels.items()) or INTERCEPT
-
-
-def grid(levels: Mapping[str, list[Any]]) -> pd.DataFrame:
-    """Every combination of these levels, the last factor's changing fastest."""
-    rows = pd.DataFrame(list(product(*levels.values())), columns=list(levels))
-    return rows.astype({name: pd.CategoricalDtype(values) for name, values in levels.items()})
 
 
 def independent(matrix: np.ndarray) -> list[int]:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit, ndtr, ndtri
 
-from vpt.analysis.design import Design, column_name, grid, independent, null_space
+from vpt.analysis.design import Design, column_name, independent, null_space
 from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 
@@ -124,8 +124,7 @@ class Fit:
                 )
         if len(set(factors)) < len(factors):
             raise VptError(f"Name each factor once, not {', '.join(factors)}.")
-        table = grid({name: self.design.levels[name] for name in factors})
-        return table, self.design.margins(table, self.coding) / self._scale
+        return self.design.grid(factors), self.design.margins(factors, self.coding) / self._scale
 
     def _families(self, factor: str, by: Names) -> tuple[pd.DataFrame, np.ndarray]:
         table, rows = self._margins([*as_list(by), factor])
