@@ -120,7 +120,7 @@ def test_people_and_a_model_are_compared_on_the_trials_that_both_answered():
 
 
 def test_a_trial_on_other_stimuli_is_another_trial():
-    asked = [Run("human:a", "human", {}), Run("m", "measured", {"stimuli": "snaps"})]
+    asked = [Run("human:a", "human", {}), Run("m", "measured", stimuli="snaps")]
     table = results_table(Result(run, TRIALS[0], Reply("LEFT")) for run in asked)
     assert beside_people(people_trials(table), table[table.source != "human"]).empty
 

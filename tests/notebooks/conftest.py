@@ -58,7 +58,8 @@ def study(tmp_path_factory):
     """Made-up results: two noisy egocentric models, three people, and a set of the user's own."""
     keys = [key for task in tasks.TASKS for key in tasks.select(task, limit=144)]
     trials = [tasks.make_trial(key) for key in keys]
-    own = [replace(t, trial_id=f"own-{t.trial_id}", set="my_set") for t in trials if t.set == "test_2"]
+    own = [t for t in trials if t.set == "test_2"]
+    own = [replace(t, trial_id=t.trial_id.replace("test_2", "my_set"), set="my_set") for t in own]
     runs = [Run(name, "measured", {}) for name in ("step-2000", "step-10000")]
     runs += [Run(f"human:PROLIFIC{n}", "human", {"sitting": n}) for n in range(3)]
     folder, random = tmp_path_factory.mktemp("study"), Random(0)

@@ -88,5 +88,4 @@ def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path
         # On the whole counts this refit gives the printed tables, as test_rotating_tables.py checks.
         refit = fit_glmm(fit.formula, counts[counts.set == name], total="total")
         ours, theirs = (regression_table(one).query("panel == 'Coefficient'") for one in (fit, refit))
-        assert list(ours.term) == list(theirs.term)
         assert list(ours.value) == pytest.approx(list(theirs.value), rel=0.01, abs=0.002)

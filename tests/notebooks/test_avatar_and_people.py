@@ -35,7 +35,9 @@ def sittings(trials, people=4):
 
 
 def first_option(trials, **settings):
-    return [Result(Run("a model", "measured", settings), trial, Reply(trial.options[0])) for trial in trials]
+    return [
+        Result(Run("a model", "measured", **settings), trial, Reply(trial.options[0])) for trial in trials
+    ]
 
 
 def stored(folder, results):
