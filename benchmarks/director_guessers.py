@@ -13,7 +13,7 @@ import torch
 
 from vpt import tasks
 from vpt.analysis import director_guessers
-from vpt.analysis.director_audit import BACK_BLIND, LIMITS
+from vpt.analysis.papers.director_audit import BACK_BLIND, LIMITS
 from vpt.tasks.director.items import COLOURS, KINDS, PATTERNS, SIZES
 from vpt.tasks.director.scene import ADJECTIVE_OF, CELLS, SHELVES, matches, merit
 from vpt.tasks.trial import Scene, Trial, TrialId

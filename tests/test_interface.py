@@ -18,9 +18,7 @@ PACKAGES = ["vpt", *(f"vpt.{file.parent.name}" for file in sorted(PACKAGE.glob("
 PUBLIC = {package: set(import_module(package).__all__) for package in PACKAGES}
 # A task's own folder, the list of tasks, the strategies and the account that two of them share, and
 # the two papers' own analyses and files.
-MAY_KNOW_A_TASK = re.compile(
-    r"tasks/(\w+/|__init__|heading)|prunty|leonard|director_audit|published|inspect_tasks"
-)
+MAY_KNOW_A_TASK = re.compile(r"tasks/(\w+/|__init__|heading)|prunty|leonard|papers/|published|inspect_tasks")
 
 
 @pytest.mark.parametrize("package", [package for package in PACKAGES if PUBLIC[package]])

@@ -8,9 +8,10 @@ import pytest
 from scipy.special import expit
 
 from vpt import fit_glmm, tasks
-from vpt.analysis import contrast_table, director_factors, prunty_table, published, regression_table
-from vpt.analysis import prunty_director as director
-from vpt.analysis.prunty_director import CONTRASTS as TABLES
+from vpt.analysis import contrast_table, director_factors, prunty_table, regression_table
+from vpt.analysis.papers import prunty_director as director
+from vpt.analysis.papers import published
+from vpt.analysis.papers.prunty_director import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
 from vpt.query.models import Strategy
 from vpt.results.reply import Reply

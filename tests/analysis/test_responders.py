@@ -11,7 +11,7 @@ from benchmarks import responders
 from benchmarks.responders import PUBLISHED, RESPONDERS, Responder, draw
 from benchmarks.verdicts import judge, pairs_of
 from vpt import tasks
-from vpt.analysis import published
+from vpt.analysis.papers import published
 
 
 @cache

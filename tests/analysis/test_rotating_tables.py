@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from vpt import VptError, fit_glmm, tasks
-from vpt.analysis import bin_names, effect_table, prunty_table, published, regression_table
-from vpt.analysis.prunty_rotating import BINS, printed_means, refit, refitted_means
+from vpt.analysis import bin_names, effect_table, prunty_table, regression_table
+from vpt.analysis.papers import published
+from vpt.analysis.papers.prunty_rotating import BINS, printed_means, refit, refitted_means
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

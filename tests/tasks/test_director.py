@@ -15,7 +15,7 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.analysis import director_guessers
-from vpt.analysis.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS
+from vpt.analysis.papers.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS
 from vpt.errors import VptError
 from vpt.tasks import director
 from vpt.tasks.director.probes import change

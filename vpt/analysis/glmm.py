@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse
 
-from vpt.analysis.design import build_design, independent, null_space
+from vpt.analysis.contrasts import CODINGS, Fit
+from vpt.analysis.design_matrix import build_design, independent, null_space
 from vpt.analysis.formula import columns_in, evaluate, parse
-from vpt.analysis.inference import CODINGS, Fit
 from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 
@@ -200,7 +200,7 @@ def _estimate(
 
 
 def _laplace(columns: np.ndarray, right: np.ndarray, asked: np.ndarray, members: list[np.ndarray]) -> Any:
-    """The one call to the `glmm` package. Its names are ours, so no user's text reaches its parser."""
+    """Fits the model with the `glmm` package, under our own names, so no user's text reaches its parser."""
     # A row's right and wrong answers go in apart: glmm refuses as many coefficients as rows, and the
     # likelihood is then that of single trials.
     weights = np.r_[right, asked - right]

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from vpt.analysis import published
 from vpt.analysis.diagnosis.mixture import Mixture
+from vpt.analysis.papers import published
 from vpt.analysis.proportions import wilson
 from vpt.tasks.rotating import JITTER
 

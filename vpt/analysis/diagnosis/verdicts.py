@@ -13,8 +13,8 @@ from vpt.analysis.diagnosis.findings import Finding
 from vpt.analysis.diagnosis.judging import Judgement
 from vpt.analysis.diagnosis.printing import as_text
 from vpt.analysis.diagnosis.staged import Staged
-from vpt.analysis.leonard import avatar_replies
 from vpt.analysis.names import ordered
+from vpt.analysis.papers.leonard import avatar_replies
 from vpt.analysis.selection import select_models, table_of
 from vpt.errors import VptError
 from vpt.results.table import TRIAL_COLUMNS

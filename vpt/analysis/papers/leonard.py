@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis import published
+from vpt.analysis.papers import published
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

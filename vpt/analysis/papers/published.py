@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from vpt.analysis.fit_tables import COEFFICIENT, RANDOM, WALD
 from vpt.analysis.names import PAPER_MODELS
+from vpt.analysis.regression_tables import COEFFICIENT, RANDOM, WALD
 from vpt.errors import require_choice
 from vpt.paths import DATA
 
@@ -11,7 +11,7 @@ FOLDER = DATA / "published"
 
 
 def read(name: str) -> pd.DataFrame:
-    """A file as it is, such as `prunty_director_cells`. `p` stays text, and `model` is in the paper's order.
+    """Reads a file, such as `prunty_director_cells`. `p` stays text, and `model` is in the paper's order.
 
     The angles of `leonard_*` run anticlockwise, unlike ours.
     """

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import pandas as pd
 
-from vpt.analysis.design import INTERCEPT, column_name
-from vpt.analysis.inference import Fit
+from vpt.analysis.contrasts import Fit
+from vpt.analysis.design_matrix import INTERCEPT, column_name
 from vpt.analysis.names import display_name
 from vpt.errors import VptError
 
 COEFFICIENT, WALD, RANDOM = "Coefficient", "Wald χ², treatment", "Random variance"
-Comparison = tuple[str, Sequence[str]]  # a factor of two levels, and the factors within which it is compared
+Contrast = tuple[str, Sequence[str]]  # a factor of two levels, and the factors within which it is compared
 
 
 def regression_table(fit: Fit) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def effect_table(fit: Fit, factor: str) -> pd.DataFrame:
     return table.rename(columns={"chi2": "χ²"}).rename_axis(columns=None).reset_index()
 
 
-def contrast_table(fit: Fit, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+def contrast_table(fit: Fit, comparisons: Sequence[Contrast]) -> pd.DataFrame:
     """Two levels' marginal means and their odds ratio. What the fit cannot determine is left out."""
     parts = []
     for factor, within in comparisons:
@@ -53,13 +53,13 @@ def contrast_table(fit: Fit, comparisons: Sequence[Comparison]) -> pd.DataFrame:
             for level, column in (("level_1", "first"), ("level_2", "second")):
                 tests = tests.merge(means.rename(columns={"level": level, "prob": column}), how="left")
             tests["contrast"] = [f"{factor}: {a} / {b}" for a, b in tests[["level_1", "level_2"]].to_numpy()]
-            parts.append(tests.assign(within=contexts(tests[by])))
+            parts.append(tests.assign(within=describe_rows(tests[by])))
     columns = ["contrast", "within", "first", "second", "odds_ratio", "lower", "upper", "se", "z", "p"]
     table = pd.concat(parts or [pd.DataFrame()], ignore_index=True).reindex(columns=[*columns, "flagged"])
     return table.rename(columns={"odds_ratio": "odds ratio", "se": "SE"})
 
 
-def contexts(levels: pd.DataFrame) -> list[str]:
+def describe_rows(levels: pd.DataFrame) -> list[str]:
     """Each row in words, such as "o3, view director"."""
     return [
         ", ".join(

@@ -4,10 +4,10 @@ from functools import cache
 
 import pandas as pd
 
-from vpt.analysis import published
-from vpt.analysis.fit_tables import RANDOM, effect_table, regression_table
+from vpt.analysis.contrasts import Fit
 from vpt.analysis.glmm import fit_glmm
-from vpt.analysis.inference import Fit
+from vpt.analysis.papers import published
+from vpt.analysis.regression_tables import RANDOM, effect_table, regression_table
 
 BINS = ["0–45°", "45–90°", "90–135°", "135–180°"]
 QUESTION = pd.CategoricalDtype(["visual", "spatial", "visuospatial"])
@@ -33,7 +33,7 @@ def rotating_counts() -> pd.DataFrame:
 
 @cache
 def refit(test: int) -> Fit:
-    """The paper prints its random variance as zero, so a plain regression on the counts is the same model."""
+    """Fits a test's regression to the counts. It needs no groups, as the paper's random variance is zero."""
     counts = rotating_counts()
     return fit_glmm(FORMULAS[test], counts[counts["set"] == f"test_{test}"], total="total")
 

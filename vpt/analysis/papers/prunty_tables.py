@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from vpt.analysis import prunty_director as director
-from vpt.analysis import prunty_rotating as rotating
-from vpt.analysis.published import printed_regression
+from vpt.analysis.papers import prunty_director as director
+from vpt.analysis.papers import prunty_rotating as rotating
+from vpt.analysis.papers.published import printed_regression
 from vpt.errors import require_choice
 
 NUMBERS = (1, 3, *range(7, 22))

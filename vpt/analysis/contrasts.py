@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit, ndtr, ndtri
 
-from vpt.analysis.design import Design, column_name, independent, null_space
+from vpt.analysis.design_matrix import Design, column_name, independent, null_space
 from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 
@@ -25,7 +25,7 @@ Names = str | Sequence[str]
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Made by `fit_glmm`. Read `notes` before quoting it."""
+    """A fitted regression, from `fit_glmm`. Read `notes` before quoting it."""
 
     formula: str
     coding: str
@@ -48,7 +48,9 @@ class Fit:
         estimate, se = self._evaluate(rows / self._scale)
         z = estimate / se
         values = {"estimate": estimate, "se": se, "z": z, "p": 2 * ndtr(-abs(z))}
-        return pd.DataFrame({"term": [names[i] for i in self._kept], **values, "flagged": self._shaky(rows)})
+        return pd.DataFrame(
+            {"term": [names[i] for i in self._kept], **values, "flagged": self._flagged(rows)}
+        )
 
     def recoded(self, coding: str) -> "Fit":
         """The same fit under the other coding, which changes `coefficients` and `anova` and nothing else."""
@@ -75,7 +77,7 @@ class Fit:
         logit, se = self._evaluate(rows)
         prob, reach = expit(logit), ndtri(0.975) * se
         table = table.assign(prob=prob, se=se * prob * (1 - prob), lower=expit(logit - reach))
-        table = table.assign(upper=expit(logit + reach), flagged=self._shaky(rows))
+        table = table.assign(upper=expit(logit + reach), flagged=self._flagged(rows))
         return _determined(table, self._estimable(rows), "marginal mean")
 
     def simple_effects(self, factor: str, by: Names = ()) -> pd.DataFrame:
@@ -111,7 +113,7 @@ class Fit:
             upper=upper,
             z=z,
             p=np.minimum(1, size * 2 * ndtr(-abs(z))),
-            flagged=self._shaky(rows),
+            flagged=self._flagged(rows),
         )
         return _determined(table, estimable & (se > 0), "contrast")
 
@@ -140,7 +142,7 @@ class Fit:
         weights = rows @ self._transform
         value = weights @ self.beta
         chi2 = float(value @ np.linalg.solve(weights @ self.covariance @ weights.T, value))
-        flagged = len(rows) < len(whole) or bool(self._shaky(rows).any())
+        flagged = len(rows) < len(whole) or bool(self._flagged(rows).any())
         return {"chi2": chi2, "df": len(rows), "p": float(chdtrc(len(rows), chi2)), "flagged": flagged}
 
     def _evaluate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,12 +152,12 @@ class Fit:
     def _estimable(self, rows: np.ndarray) -> np.ndarray:
         return np.linalg.norm(rows @ self._unknown, axis=1) < 1e-6
 
-    def _shaky(self, rows: np.ndarray) -> np.ndarray:
+    def _flagged(self, rows: np.ndarray) -> np.ndarray:
         return np.linalg.norm(rows @ self._unsupported, axis=1) > 1e-6
 
     @cached_property
     def _scale(self) -> np.ndarray:
-        """Columns are scaled to at most 1, so that no tolerance depends on a covariate's unit."""
+        """Each column's largest value. Dividing by it frees the tolerances from a covariate's unit."""
         largest = np.abs(self.design.matrix(self.cells, self.coding)).max(axis=0)
         return np.where(largest > 0, largest, 1)
 

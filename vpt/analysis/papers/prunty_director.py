@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from vpt.analysis import published
-from vpt.analysis.fit_tables import Comparison, contexts
 from vpt.analysis.names import PAPER_MODELS, ordered
+from vpt.analysis.papers import published
 from vpt.analysis.proportions import pictures
+from vpt.analysis.regression_tables import Contrast, describe_rows
 from vpt.errors import require_choice
 from vpt.tasks.director import ADJECTIVES, CELLS, SUPERLATIVES
 
@@ -28,7 +28,7 @@ REGRESSIONS = {
     21: "model × visual × spatial + format, on spatial adjectives from the director's view",
 }
 _BY_MODEL = [("visual", ["model"]), ("spatial", ["model"])]
-CONTRASTS: dict[int, tuple[int, Sequence[Comparison]]] = {  # a table's regression, and its rows in order
+CONTRASTS: dict[int, tuple[int, Sequence[Contrast]]] = {  # a table's regression, and its rows in order
     3: (21, _BY_MODEL),
     14: (15, [("visual", ["format"]), ("format", ["visual"]), ("visual", ["model"]), ("format", ["model"])]),
     16: (17, [("visual", ["model", "adjective"])]),
@@ -41,7 +41,7 @@ _PRINTED_LEVELS = {"Spatial": "vertical", "Director POV": "director"}
 
 
 def director_factors(trials: pd.DataFrame) -> pd.DataFrame:
-    """With the paper's factors in its order, `spatial` among them, and the `shelf` that all sets share.
+    """Adds the paper's factors in its order, `spatial` among them, and the `shelf` that all sets share.
 
     Outside the default set a model's name also gives the set, so that nothing pools two system prompts.
     """
@@ -93,7 +93,7 @@ def derived_contrasts(number: int) -> pd.DataFrame:
         first, second = logits.to_numpy().T
         rows = {
             "contrast": f"{factor}: {' / '.join(LEVELS[factor])}",
-            "within": contexts(logits.index.to_frame()),
+            "within": describe_rows(logits.index.to_frame()),
         }
         values = {"first": expit(first), "second": expit(second), "odds ratio": np.exp(first - second)}
         parts.append(pd.DataFrame(rows | values))
@@ -120,6 +120,6 @@ def error_offsets(trials: pd.DataFrame, adjective: str) -> pd.DataFrame:
 
 
 def _conditions_of(term: str) -> dict[str, str]:
-    """The term "Model: o3 × Format: Image" applies where model is o3 and format is image."""
+    """Reads a printed term: "Model: o3 × Format: Image" is {"model": "o3", "format": "image"}."""
     pairs = (part.split(": ") for part in term.split(" × ") if part != "Intercept")
     return {_PRINTED_FACTORS[name]: _PRINTED_LEVELS.get(level, level.lower()) for name, level in pairs}
