@@ -38,7 +38,7 @@ def accuracy(
     lower, upper = wilson(result["correct"], result["total"])
     clusters = _people_or_pictures(scored) if cluster == "auto" else scored.get(cluster)
     if clusters is not None and len(result):
-        cells = [counts.groupby(groups, observed=True).ngroup(), pd.factorize(clusters)[0]]
+        cells = [counts.groupby(groups, observed=True).ngroup(), pd.factorize(clusters, sort=True)[0]]
         sums = (one for _, one in counts.groupby(cells).sum().groupby(level=0))
         lower, upper = np.transpose([clustered(*one.to_numpy(float).T) for one in sums])
     result = result.assign(accuracy=result["correct"] / result["total"], lower=lower, upper=upper)
