@@ -32,11 +32,16 @@ def contact_sheet(
     panels = [_panel(as_row(row), stimuli) for _, row in spaced.assign(model=pooled_names(spaced)).iterrows()]
     columns, file = min(columns, len(panels)), io.BytesIO()
     figure = sheet(panels, columns, INCHES * columns)
-    figure.text(0.005, 1.0, f"{len(panels)} of {len(trials):,} trials, evenly spaced", size=7, va="bottom")
-    with_title = Bbox([(0, 0), (figure.get_figwidth(), figure.get_figheight() + 0.2)])
+    figure.set_layout_engine(None)  # which would take most of the time
+    figure.subplots_adjust(left=0, right=1, bottom=0, top=1, wspace=0, hspace=0)
+    (width, height), title = (
+        figure.get_size_inches(),
+        f"{len(panels)} of {len(trials):,} trials, evenly spaced",
+    )
+    figure.text(0, 1 + 0.25 / height, title, size=7)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a reply may be in any script
-        figure.savefig(file, format="png", dpi=DPI, bbox_inches=with_title)
+        figure.savefig(file, format="png", dpi=DPI, bbox_inches=Bbox([(-0.1, 0), (width, height + 0.4)]))
     return Image.open(file).convert("RGB")
 
 
@@ -68,7 +73,8 @@ def _panel(row: Row, stimuli: str | Path | None) -> tuple[str, Image.Image, list
         " · ".join([conditions(row), *marks(row), row["trial_id"]]),
     ]
     reply = row["error"] if row["reply"] is None else f"Reply: {row['reply']}"
-    lines = [(_short(text, 240), "") for text in (*notes, row["prompt"])]
+    request, more, _ = row["prompt"].partition("\n\n")  # a scene as text would fill the space
+    lines = [(_short(text, 240), "") for text in (*notes, f"{request} […]" if more else request)]
     lines += [(_short(reply, 120), said + kind), ("", f"Right answer: {row['target']}")]
     return _short(display_name(row["model"]), 50), pictures, lines
 
