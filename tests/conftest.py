@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.browsers import CHROMIUM, launch
 from tests.experiment.player import LAPTOP
 from vpt import tasks
 from vpt.errors import VptError
@@ -27,16 +28,15 @@ def jspsych(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
+    if CHROMIUM is None:
         pytest.skip("needs Chromium on the PATH")
-    return path
+    return CHROMIUM
 
 
 @pytest.fixture(scope="module")
 def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield launch(playwright)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import secrets
-import shutil
 import subprocess
 import sys
 import time
@@ -13,9 +12,9 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browsers import launch
 from vpt.paths import NOTEBOOKS
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 NOTEBOOK = "notebooks/09_explorer.ipynb"
 PATIENCE = 600  # seconds: only a ceiling, for a busy machine
 
@@ -28,7 +27,7 @@ def running(notebook, folder, scale=1):
     nbformat.write(notebook, folder / NOTEBOOK)
     expect.set_options(timeout=PATIENCE * 1000)
     with _server(folder) as (address, token), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, timeout=PATIENCE * 1000)
+        browser = launch(playwright, timeout=PATIENCE * 1000)
         page = browser.new_page(viewport={"width": 1330, "height": 2400}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(f"{address}lab/tree/{NOTEBOOK}?token={token}")

@@ -12,8 +12,6 @@ from tests.explorer import lab
 from tests.server import Fault, Say, Server, messages
 from vpt.paths import NOTEBOOKS
 
-pytestmark = pytest.mark.skipif(not lab.CHROMIUM, reason="needs Chromium on PATH")
-
 MODEL = "<b>lefty</b> $1$"
 REPLY = "<script>window.ran = true</script><img src=x onerror='window.ran = true'> $x^2$\nAnswer: LEFT"
 # For each line of the curve, WCAG's ratio of its luminance to the page's.
@@ -31,7 +29,7 @@ CONTRASTS = """lines => {
 
 
 @pytest.fixture(scope="module")
-def session(tmp_path_factory):
+def session(chromium, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     with Server(lambda body: Say(REPLY)) as server:
         options = {"base_url": server.url, "protocol": "direct", "results": folder / "results"}
