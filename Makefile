@@ -17,9 +17,11 @@ reproduce: setup
 
 setup: $(addprefix .venv/.has-,$(WANTED))
 
-# Three workers keep two cores busy while tests wait. Reordering would leave the longest tests until last.
+# Three workers of one thread keep two cores busy as tests wait. Reordering would leave the longest tests until last.
+# Without bytecode files, each kernel and command that a test starts would compile its imports again.
 test: setup .venv/.has-dev
-	$(BIN)/pytest --nbval --numprocesses 3 --dist loadscope --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	    $(BIN)/pytest --nbval --numprocesses 3 --dist loadscope --no-loadscope-reorder
 
 lint: setup .venv/.has-dev
 	$(BIN)/ruff check
