@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,55 +22,106 @@ from vpt.results.reply import Reply
 pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs `make setup EXTRAS=local`")
 
 
-def test_the_local_model_reads_a_symbol_and_repeats_its_recorded_replies(tmp_path):
-    assert vpt.run("local", task="rotating", sets="control_1", limit=3, results=tmp_path).complete
+def linked(folder, *patterns):
+    """A real model's files in a folder of the test's. Only the weights are not copies."""
+    from huggingface_hub import snapshot_download
+
+    source = Path(snapshot_download(DEFAULT_LOCAL, allow_patterns=["*.json", "*.txt", *patterns]))
+    for file in (*source.glob("*.json"), *source.glob("*.txt")):
+        shutil.copy(file, folder)
+    for pattern in patterns:
+        for file in source.glob(pattern):
+            (folder / file.name).symlink_to(file)
+    return folder
+
+
+def edit(file, **changes):
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    """A real model's folder, without its weights."""
+    return linked(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """The folder of a model of SmolVLM's kind, with a few random weights, that sees 128 pixels a side."""
+    import torch
+    import transformers
+
+    folder = linked(tmp_path_factory.mktemp("tiny"))
+    edit(
+        folder / "preprocessor_config.json", size={"longest_edge": 128}, max_image_size={"longest_edge": 128}
+    )
+    edit(folder / "processor_config.json", image_seq_len=4)
+    config = transformers.AutoConfig.from_pretrained(folder)
+    for part in (config.text_config, config.vision_config):
+        part.update({"num_hidden_layers": 2, "hidden_size": 18, "intermediate_size": 8})
+    config.vision_config.update({"num_attention_heads": 1, "image_size": 128})
+    torch.manual_seed(0)
+    model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights, std=0.5)  # large enough for every input to matter
+    model.generation_config = transformers.GenerationConfig(eos_token_id=2, repetition_penalty=1.05)
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    """As the recordings were made, whatever this machine is quickest at."""
+    import torch
+
+    monkeypatch.setattr("vpt.query.local._hardware", lambda: ("cpu", torch.float32))
+
+
+def test_the_local_model_reads_a_symbol_and_repeats_its_recorded_replies(float32, tmp_path):
+    assert vpt.run("local", task="rotating", sets="control_1", limit=2, results=tmp_path).complete
     table = vpt.load_results(tmp_path)
     assert table.correct[0]
     assert (set(table.model), len(table.model_version[0])) == ({f"local:{DEFAULT_LOCAL}"}, 40)
     recorded = vpt.load_results(next(DATA.glob("recorded/rotating.*")))
-    same_settings = table.merge(recorded, on=["trial_id", "model_name", "settings"])  # none in bfloat16
-    assert list(same_settings.reply_x) == list(same_settings.reply_y)
+    same_settings = table.merge(recorded, on=["trial_id", "model_name", "settings"])
+    assert list(same_settings.reply_x) == list(same_settings.reply_y) == list(table.reply)
 
 
-def test_reusing_the_start_of_a_prompt_changes_no_reply():
+def test_reusing_the_start_of_a_prompt_changes_no_reply(tiny, float32):
     import torch
 
     from vpt import tasks
     from vpt.query.local import LocalModel
 
-    model = LocalModel(DEFAULT_LOCAL, max_tokens=1)
-    model._dtype, logits = torch.float32, []
+    model, logits = LocalModel(str(tiny), max_tokens=1), []
     model._loaded[1].lm_head.register_forward_hook(lambda _, __, output: logits.append(output[0, -1]))
     first, same_picture, other_picture = map(tasks.make_trial, tasks.select("rotating", limit=3))
-    for trial in (same_picture, other_picture, first, same_picture):
+    same_words = replace(other_picture, prompt=same_picture.prompt)
+    for trial in (same_picture, same_words, first, same_picture):
         model.ask(trial)
-    assert torch.allclose(logits[0], logits[3], atol=1e-2)
-    assert not torch.allclose(logits[0], logits[2], atol=1e-2)
+    assert torch.allclose(logits[0], logits[3], atol=1e-5)
+    assert not any(torch.allclose(logits[0], other, atol=1e-4) for other in logits[1:3])
 
 
 @pytest.mark.parametrize(
     ("thought", "max_tokens", "ending"),
     [
-        ("<think>" + "Hm, no. " * 80, None, ""),
-        ("<think>" + "Hm, no. " * 80, 256, "truncated"),
-        ("Hm, no. " * 80, None, "truncated"),
+        ("<think>" + "Hm, no. " * 60, None, ""),
+        ("<think>" + "Hm, no. " * 60, 256, "truncated"),
+        ("Hm, no. " * 60, None, "truncated"),
     ],
     ids=["thought", "user's limit", "loop"],
 )
 def test_a_thought_gets_room_and_no_penalty_of_the_model_card(
-    thought, max_tokens, ending, folder, tmp_path, monkeypatch
+    thought, max_tokens, ending, tiny, tmp_path, monkeypatch
 ):
     """A tiny model of SmolVLM's kind is made to prefer, by a hair, a reply that repeats its words."""
     import torch
     import transformers
+    from tokenizers import Tokenizer
 
-    config = transformers.AutoConfig.from_pretrained(folder)
-    for part in (config.text_config, config.vision_config):
-        part.update({"num_hidden_layers": 1, "hidden_size": 36, "intermediate_size": 8})
-    config.vision_config.num_attention_heads = 1
-    model = transformers.AutoModelForImageTextToText.from_config(config)
-    model.generation_config = transformers.GenerationConfig(eos_token_id=2, repetition_penalty=1.05)
-    script = iter([*transformers.AutoTokenizer.from_pretrained(folder).encode(f"{thought}</think>6"), 2])
+    model = transformers.AutoModelForImageTextToText.from_pretrained(tiny)
+    script = iter([*Tokenizer.from_file(str(tiny / "tokenizer.json")).encode(f"{thought}</think>6").ids, 2])
 
     def scripted(_, __, logits):
         logits = torch.full_like(logits, 9.9)
@@ -79,7 +131,7 @@ def test_a_thought_gets_room_and_no_penalty_of_the_model_card(
     model.lm_head.register_forward_hook(scripted)
     loader = transformers.AutoModelForImageTextToText
     monkeypatch.setattr(loader, "from_pretrained", lambda *_, dtype, **__: model.to(dtype))
-    vpt.run(f"local:{folder}", task="rotating", limit=1, max_tokens=max_tokens, results=tmp_path)
+    vpt.run(f"local:{tiny}", task="rotating", limit=1, max_tokens=max_tokens, results=tmp_path)
     (row,) = vpt.load_results(tmp_path).itertuples()
     assert (row.ending, row.answer == "6") == (ending, not ending)
     assert f"{thought}</think>6".startswith(row.reply)
@@ -89,19 +141,6 @@ def test_a_folder_that_holds_no_vision_model(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     with pytest.raises(vpt.VptError, match="as a vision model"):
         vpt.run(f"local:{tmp_path}", limit=1, results=tmp_path / "results")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    """A real model's folder, without its weights."""
-    from huggingface_hub import snapshot_download
-
-    source = Path(snapshot_download(DEFAULT_LOCAL, allow_patterns=["*.json", "*.txt"]))
-    (tmp_path / "model").mkdir()
-    for file in source.iterdir():
-        if file.suffix in (".json", ".txt"):
-            shutil.copy(file, tmp_path / "model")
-    return tmp_path / "model"
 
 
 def test_a_model_that_needs_torchvision(tmp_path):
@@ -122,7 +161,7 @@ def test_the_example_function_gives_the_recorded_reply(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("stage", ["loading", "answering"])
-def test_a_failed_allocation_is_called_that(stage, folder, tmp_path, monkeypatch):
+def test_a_failed_allocation_is_called_that(stage, tiny, tmp_path, monkeypatch):
     import torch
     import transformers
 
@@ -138,7 +177,7 @@ def test_a_failed_allocation_is_called_that(stage, folder, tmp_path, monkeypatch
     loader = allocate if stage == "loading" else stand_in
     monkeypatch.setattr(transformers.AutoModelForImageTextToText, "from_pretrained", loader)
     with pytest.raises(vpt.VptError, match=r"Out of memory.*smaller model"):
-        vpt.run(f"local:{folder}", limit=1, results=tmp_path)
+        vpt.run(f"local:{tiny}", limit=1, results=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -198,21 +237,18 @@ def test_a_run_stored_with_no_hash_of_its_template_is_not_asked_again(label, rep
 
 
 @pytest.fixture
-def served(tmp_path):
-    from huggingface_hub import snapshot_download
+def served(tmp_path, tmp_path_factory):
+    from vpt.query.local import _hardware
 
-    folder = tmp_path / "smol"
-    shutil.copytree(
-        snapshot_download(DEFAULT_LOCAL, allow_patterns=["*.json", "*.txt", "*.safetensors"]), folder
-    )
-    config = folder / "preprocessor_config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"do_image_splitting": False}))
+    folder = linked(tmp_path_factory.mktemp("served"), "*.safetensors")
+    edit(folder / "preprocessor_config.json", do_image_splitting=False)
+    quickest = str(_hardware()[1]).removeprefix("torch.")
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
     serve = [Path(sys.executable).with_name("transformers"), "serve", "--device", "cpu"]
     with (tmp_path / "log").open("w") as log:
-        flags = ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
+        flags = ["--host", "127.0.0.1", "--port", str(port), "--dtype", quickest]
         process = subprocess.Popen([*serve, *flags], stdout=log, stderr=log)
     try:
         for _ in range(600):
@@ -226,7 +262,6 @@ def served(tmp_path):
     finally:
         process.kill()
         process.wait()
-        shutil.rmtree(folder)
 
 
 def test_run_against_transformers_serve(served, tmp_path):
