@@ -1,8 +1,7 @@
-"""A methods paragraph, written from what is stored with the results."""
+"""The methods paragraph: `methods.txt.jinja`, filled in from a table of the stored runs."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,236 +9,103 @@ import pandas as pd
 
 from vpt import __version__, tasks
 from vpt.analysis.names import display_name, ordered, task_order
-from vpt.analysis.paired import ablations, edits, sides_of
 from vpt.analysis.proportions import pictures
 from vpt.errors import VptError
-from vpt.report.references import cite, cite_task
+from vpt.paths import DATA
+from vpt.report.latex import escape
+from vpt.report.page import TEMPLATES
+from vpt.results.run import Run, without_path
 from vpt.tasks import variants
 from vpt.tasks.trial import TrialId, version_in
 
-_APIS = {
-    "python": "through a Python function",
-    "chat": "through a Chat Completions API",
-    "responses": "through the Responses API",
+CITATIONS = {  # by their keys in data/references.bib
+    "vpt": "(The vpt contributors, 2026)",
+    "prunty2026": "(Prunty et al., 2026)",
+    "leonard2024": "(Leonard et al., 2024)",
+    "wilson1927": "(Wilson, 1927)",
+    "bonett2012": "(Bonett and Price, 2012)",
 }
-_PROTOCOLS = {"direct": "in one call a trial", "tools": "in a loop with think and submit tools"}
-# These are said in words of their own. A server's address is no part of a paper.
-_NOT_LISTED = {"api", "protocol", "prompts", "variant", "stimuli", "label", "base_url", "server"}
-_MOST_QUOTED, _LONGEST_QUOTE = 3, 200  # reworded prompts, and characters of each
-_SCORING = {
-    "careful": "A reply was right if it clearly named the right option, as read by fixed rules",
-    "exact": "A reply was right only if it was exactly the right option",
-}
+_NOT_LISTED = {"api", "protocol", "harness", "base_url", "server"}  # said in words, or private
+_PATH = r"(?<!\w)/|/.*/|\w:?\\+\w"
+_HOST = r"localhost|\w:\d{2,5}\b|(\d+\.){3}\d|\b([a-z][\w-]*\.){2}[a-z]{2,}\b"
 
 
 def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
-    """`trials` includes failed calls and trials chosen to diagnose, so that they can be counted.
-
-    The text has marks where it cites, which `references` fills in.
-    """
-    trials = trials.astype({"model": str, "task": str})
-    replied = trials[trials["status"] != "failed"]
-    sentences = [_who(trials), *_labels(trials)]
-    ablated = ablations(replied)
-    for task in sorted(set(replied["task"]), key=task_order):
-        of_task = replied[replied["task"] == task]
-        sentences += _task(task, of_task, trials["model"].nunique())
-        for _, model, plain in ablated[ablated["task"] == task].itertuples(index=False):
-            first, second = sides_of(of_task, plain, model)
-            sentences += _ablation(first, second)
-    sentences += _asking(replied[replied["source"] != "human"])
-    sentences += _scoring(trials[~trials["copied"]], scoring)
-    people = " (for people, by person)" if trials["participant"].nunique() > 1 else ""
-    sentences.append(
-        f"Accuracy is over test trials alone. Its 95% intervals are score intervals{cite('wilson1927')}, "
-        f"widened for clustering by picture{people} by inverting Pearson's test on the clusters' scores."
+    """The paragraph as plain text. `trials` includes failed calls and trials chosen to diagnose."""
+    trials = trials.astype({"model": str, "task": str}).sort_values("copied", kind="stable")
+    replied = trials["status"] != "failed"
+    # As in the scorecard, trials that were chosen to diagnose count only for a run that has no others.
+    fair = replied & ~trials["screen"] & ~trials["is_control"]
+    excluded = replied & trials["screen"] & fair.groupby([trials["model"], trials["task"]]).transform("any")
+    counted = dict(iter(trials[replied & ~excluded].groupby(["task", "model"])))
+    names = sorted(set(trials["task"]), key=task_order)
+    order = [(task, model) for task in names for model in ordered(trials["model"].unique())]
+    shared = trials["copied"] & trials.duplicated(["model_name", "task", "twin"])
+    text = TEMPLATES.get_template("methods.txt.jinja").render(
+        runs=pd.DataFrame(_facts(counted[key]) for key in order if key in counted),
+        measured=trials[trials["source"] == "measured"],
+        simulated=trials.loc[trials["source"] == "simulated", "model_name"].nunique(),
+        people=trials["participant"].nunique(),
+        statuses=trials.loc[~shared, "status"].value_counts(),
+        shared=shared.sum(),
+        excluded=(excluded & ~shared).sum(),
+        scoring=scoring,
+        paired=paired,
+        version=__version__,
+        cite=CITATIONS,
     )
-    if paired:
-        sentences.append(
-            "Models were compared on the scenes that both answered, by a two-sided permutation test that "
-            f"swaps them on whole pictures, with adjusted Wald intervals{cite('bonett2012')} corrected for "
-            "the design effect. Where one model's errors went by picture more than the other's, both "
-            "allowed for three unseen pictures. No correction was made for the number of comparisons."
-        )
-    return " ".join(sentences)
+    return re.sub(r" (?=[.,])", "", " ".join(text.split()))
 
 
-def _who(trials: pd.DataFrame) -> str:
-    groups = []
-    for source, noun in (("measured", "model"), ("simulated", "simulated strategy")):
-        rows = trials[trials["source"] == source]
-        arms, models = rows["model"].nunique(), rows["model_name"].nunique()
-        if models:
-            groups.append(_count(models, noun) + (f" in {arms} arms" if arms > models else ""))
-    if people := trials["participant"].nunique():
-        groups.append(_count(people, "participant"))
-    return f"We tested {_listed(groups)} with vpt {__version__}{cite('vpt')}."
+def files(text: str) -> dict[str, str]:
+    """The paragraph as text and as LaTeX, and the works that it may cite, by file name."""
+    latex = escape(text)
+    for key, citation in CITATIONS.items():
+        latex = latex.replace(f" {citation}", rf"~\cite{{{key}}}")
+    bibtex = (DATA / "references.bib").read_text("utf-8").replace("VERSION", __version__)
+    return {"methods.txt": f"{text}\n", "methods.tex": f"{latex}\n", "references.bib": bibtex}
 
 
-def _labels(trials: pd.DataFrame) -> Iterator[str]:
-    named = trials.loc[trials["source"] != "human", ["model_name", "model"]].drop_duplicates()
-    for name, arms in named.groupby("model_name")["model"]:
-        if labels := [arm for arm in arms if arm != name and not arm.startswith(f"{name} (")]:
-            verb = "is an arm of" if len(labels) == 1 else "are arms of"
-            yield f"{_listed([f'“{arm}”' for arm in ordered(labels)])} {verb} {display_name(str(name))}."
-
-
-def _task(name: str, trials: pd.DataFrame, arms: int) -> Iterator[str]:
-    task = tasks.declared(name, trials)
-    balanced = trials[~trials["screen"]]
-    # As in the scorecard, trials that were chosen to diagnose count only for a model that has no others.
-    has_others = trials["model"].isin(balanced.loc[~balanced["is_control"], "model"])
-    counted = trials[~(trials["screen"] & has_others)]
-    tests, controls = counted[~counted["is_control"]], counted[counted["is_control"]]
-    names, has_people = ordered(counted["model"]), (counted["source"] == "human").any()
-    who = _models(names)
-    if len(names) > 1:
-        who = "each" if len(names) == arms else f"{who} each"
-    answered = []
-    if len(tests):
-        asked = set(tests["set"])
-        titles = [one.title for key, one in task.sets.items() if key in asked] + sorted(
-            asked - set(task.sets)
-        )
-        shown = pictures(tests).groupby(tests["model"]).nunique()
-        answered.append(
-            f"{_range(tests['model'].value_counts())} test trials of {_range(shown)} scenes "
-            f"({'; '.join(titles)})"
-        )
-    if len(controls):
-        answered.append(f"{_range(controls['model'].value_counts())} control trials")
-    yield f"In the {task.title} task{cite_task(name)}, {who} answered {_listed(answered)}."
-    if has_people:
-        yield "The participants' trials are counted together."
-    yield _stimuli(counted)
-    if diagnostic := ordered(tests.loc[tests["screen"], "model"]):
-        yield f"The trials of {_models(diagnostic)} were chosen to diagnose, and are no fair sample."
-    for variant, rows in counted[counted["variant"] != "plain"].groupby("variant"):
-        known = [task.all_variants.get(key) for key, _ in variants.read(str(variant))]
-        if meanings := [one.meaning for one in known if one]:
-            yield f"For {_models(rows['model'])}, {_listed(meanings)} ({variant})."
-
-
-def _ablation(plain: pd.DataFrame, ablated: pd.DataFrame) -> Iterator[str]:
-    """From the two sides of their pairs."""
-    changes = edits(plain, ablated)
-    if ablated.empty or not changes.any(axis=None):
-        return
-
-    def trials(which: pd.Series) -> str:
-        kinds = {"test": which & ~ablated["is_control"], "control": which & ablated["is_control"]}
-        return _listed([_count(some.sum(), f"{kind} trial") for kind, some in kinds.items() if some.any()])
-
-    nouns = {"picture": "the picture", "prompt": "the prompt", "key": "the options or answer key"}
-    parts = [f"{noun} of {trials(changes[part])}" for part, noun in nouns.items() if changes[part].any()]
-    folder = ablated["stimuli"].iloc[0]
-    how = "changed" if folder == plain["stimuli"].iloc[0] else f"(“{folder}”) edited"
-    name, other = _models(ablated["model"]), _models(plain["model"])
-    yield f"Relative to {other}, the ablation {name} {how} {'; '.join(parts)}."
-    if shared := ablated["copied"].sum():
-        yield f"On {_count(shared, 'unchanged trial')} the two share one call and its reply, counted once."
-
-
-def _stimuli(trials: pd.DataFrame) -> str:
-    ids, seeds = trials.loc[trials["stimuli"] == "vpt", "trial_id"].unique(), set()
+def _facts(rows: pd.DataFrame) -> dict[str, Any]:
+    """One run's row of the table, from its trials of one task. Runs are grouped by these values."""
+    first, tests = rows.iloc[0], rows[~rows["is_control"]]
+    task = tasks.declared(first["task"], rows)
+    run = Run.from_settings(first["model_name"], first["source"], json.loads(first["settings"]))
+    ids, seeds = rows.loc[rows["stimuli"] == "vpt", "trial_id"].unique(), set()
     for trial_id in ids:
-        with suppress(VptError):
+        with suppress(VptError):  # an id of the user's own
             seeds.add(TrialId.parse(trial_id).seed)
-    origins = []
-    if seeds:
-        versions = {version for version in map(version_in, ids) if version}
-        made = f"{_numbered('version', versions)} of the task, with {_numbered('seed', seeds)}"
-        origins.append(f"from {made}")
-    for folder, rows in trials[trials["stimuli"] != "vpt"].groupby("stimuli"):
-        whom = (
-            f" (for {_models(rows['model'])})" if rows["model"].nunique() < trials["model"].nunique() else ""
-        )
-        origins.append(f"from the stimulus set “{folder}”{whom}")
-    return f"The trials came {_listed(origins or ['from vpt'])}."
+    asked = dict.fromkeys([*(name for name in task.sets if name in set(tests["set"])), *sorted(tests["set"])])
+    variant = "" if first["variant"] == "plain" else str(first["variant"])
+    known = [task.all_variants.get(key) for key, _ in variants.read(variant or None)]
+    options = {name: value for name, value in run.options.items() if name not in _NOT_LISTED}
+    return {
+        "name": display_name(first["model"]),
+        "model": "" if run.source == "human" else display_name(_public(run.model)),
+        "source": run.source,
+        "task": first["task"],
+        "title": task.title,
+        "tests": len(tests),
+        "controls": len(rows) - len(tests),
+        "scenes": pictures(tests).nunique(),
+        "sets": tuple(task.sets[name].title if name in task.sets else name for name in asked),
+        "screen": tests["screen"].any(),
+        "task_versions": tuple(sorted(filter(None, set(map(version_in, ids))))),
+        "seeds": tuple(sorted(seeds)),
+        "folders": tuple(map(_public, sorted(set(rows["stimuli"]) - {"vpt", "outside"}))),
+        "variant": variant,
+        "meanings": tuple(one.meaning for one in known if one),
+        **{name: _public(run.options.get(name, "")) for name in ("api", "protocol", "harness")},
+        "options": tuple(f"{name} {_public(value)}" for name, value in sorted(options.items())),
+        "limits": tuple(sorted(set(rows["max_tokens"].dropna()))),
+        "prompts": tuple(sorted(item for item in run.prompts.items() if not item[0].startswith("steps."))),
+        "reworded_outside": run.reworded_outside,
+        "versions": tuple(map(_public, sorted(set(rows["model_version"].dropna()) - {""}))),
+    }
 
 
-def _asking(trials: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each way of asking, with the models, and if need be the tasks, that it holds for."""
-    ways: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for model, rows in trials[trials["source"] == "measured"].groupby("model"):
-        of_task = defaultdict(list)
-        for (task, settings), some in rows.groupby(["task", "settings"]):
-            of_task[_way(json.loads(str(settings)), some)].append(str(task))
-        for way, names in of_task.items():
-            titles = [tasks.declared(name, rows).title for name in sorted(set(names), key=task_order)]
-            where = f" in the {_listed(titles)} task{'s' * (len(titles) > 1)}" if len(of_task) > 1 else ""
-            ways[way, where].append(str(model))
-    for (way, where), models in ways.items():
-        if way:
-            yield f"We asked {_models(models)}{where} {way}."
-        else:
-            yield f"The replies of {_models(models)}{where} were imported, without their settings."
-    answered = defaultdict(set)
-    described = trials[["model", "model_version", "settings"]].dropna().drop_duplicates()
-    for model, version, settings in described.itertuples(index=False):
-        if version and version != json.loads(settings).get("revision"):  # which has been given
-            answered[model].add(version)
-    versions = [f"{_listed(sorted(answered[one]))} for {display_name(one)}" for one in ordered(answered)]
-    if versions:
-        yield f"The versions that answered were {'; '.join(versions)}."
-
-
-def _way(settings: dict[str, Any], trials: pd.DataFrame) -> str:
-    phrases = [_APIS.get(str(settings.get("api"))), _PROTOCOLS.get(str(settings.get("protocol")))]
-    details = [
-        f"{name} {value if isinstance(value, str) else json.dumps(value)}"
-        for name, value in sorted(settings.items())
-        if name not in _NOT_LISTED
-    ]
-    if len(limits := trials["max_tokens"].dropna()):
-        details.append(f"a limit of {_range(limits)} tokens a call")
-    if reworded := [name for name in settings.get("prompts", ()) if not name.startswith("steps.")]:
-        wordings = [f"{name} reworded as “{_brief(settings['prompts'][name])}”" for name in sorted(reworded)]
-        if len(reworded) > _MOST_QUOTED:
-            wordings = [f"{_listed(sorted(reworded))} reworded"]
-        details.append(f"the prompt{'s' * (len(reworded) > 1)} {_listed(wordings)}")
-    if details:
-        phrases.append(f"with {_listed(details)}")
-    return ", ".join(filter(None, phrases))
-
-
-def _scoring(trials: pd.DataFrame, scoring: str) -> Iterator[str]:
-    failed = trials["status"] == "failed"
-    invalid = (trials["status"] == "invalid").sum()
-    yield (
-        f"{_SCORING[scoring]}; one that named no option counted as wrong "
-        f"({invalid:,} of {(~failed).sum():,} replies)."
-    )
-    fair = (~trials["screen"] & ~trials["is_control"] & ~failed).groupby([trials["model"], trials["task"]])
-    diagnostic = trials["screen"] & ~failed & fair.transform("any")
-    excluded = [f"{_count(failed.sum(), 'trial')} that got no reply"] if failed.any() else []
-    if diagnostic.any():
-        excluded.append(f"{_count(diagnostic.sum(), 'trial')} chosen to diagnose (kept for verdicts)")
-    yield f"We excluded {_listed(excluded)}." if excluded else "No trial was excluded."
-
-
-def _brief(wording: str) -> str:
-    wording = " ".join(wording.replace("\0", "").split())
-    return wording if len(wording) <= _LONGEST_QUOTE else f"{wording[:_LONGEST_QUOTE]}…"
-
-
-def _models(names: Iterable[str]) -> str:
-    return _listed([display_name(name) for name in ordered(names)])
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def _count(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
-def _numbered(noun: str, numbers: set[int]) -> str:
-    return f"{noun}{'s' * (len(numbers) > 1)} {_listed([str(number) for number in sorted(numbers)])}"
-
-
-def _range(counts: pd.Series) -> str:
-    least, most = counts.min(), counts.max()
-    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+def _public(value: Any) -> str:
+    """The value as text, with no server's address and no folder of the user's machine."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    is_private = "://" in text or re.search(f"{_PATH}|{_HOST}", without_path(text))
+    return "(not shown)" if is_private else without_path(text)

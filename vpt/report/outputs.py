@@ -16,9 +16,8 @@ from IPython.display import display
 from vpt.analysis.diagnosis.printing import as_text, for_page
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
-from vpt.report import looks, references, rendering, tables
+from vpt.report import looks, methods, rendering, tables
 from vpt.report.captions import count_trials, title_of, with_source
-from vpt.report.methods import methods
 from vpt.report.page import MANIFESTS
 from vpt.report.rendering import PRINT_DPI, SCREEN_DPI
 
@@ -106,11 +105,9 @@ class Outputs:
 
         `paired` says that models were compared with `vpt.compare`, and `further` is added at the end.
         """
-        marked = f"{methods(trials, scoring, paired)} {further}".strip()
-        text = references.as_text(marked)
-        self._write("methods.txt", f"{text}\n".encode(errors="replace"))
-        self._write("methods.tex", f"{references.as_latex(marked)}\n".encode())
-        self._write("references.bib", references.bibtex(marked).encode())
+        text = f"{methods.methods(trials, scoring, paired)} {further}".strip()
+        for name, content in methods.files(text).items():
+            self._write(name, content.encode(errors="replace"))
         _show("Methods.", text)
         self._record("", kind="methods", text=text)
 
