@@ -30,7 +30,7 @@ def methods(tmp_path):
 
 
 def test_they_come_from_the_stored_settings(tmp_path, methods):
-    own = [replace(trial, trial_id=f"own-{n}", set="kitchen") for n, trial in enumerate(TRIALS[:2])]
+    own = [replace(trial, trial_id=f"{trial.trial_id}-own", set="kitchen") for trial in TRIALS[:2]]
     for step in (10000, 500):
         make_results(tmp_path, f"step-{step}", TRIALS + own, **FUNCTION)
     hosted = {"api": "chat", "protocol": "tools", "temperature": 0.5}

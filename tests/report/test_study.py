@@ -16,8 +16,7 @@ import vpt.report.looks
 from tests.make import make_results
 from vpt import VptError, tasks
 from vpt.cli import main
-from vpt.report import ablations, checkpoints, own_trials, references
-from vpt.report.methods import methods
+from vpt.report import ablations, checkpoints, own_trials
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
@@ -31,7 +30,7 @@ def results(tmp_path_factory):
     hosted = {"api": "chat", "protocol": "tools", "temperature": 0.5, "base_url": "http://localhost:8123/v1"}
     runs = [Run(f"step-{n}", "measured", {"api": "python", "protocol": "direct"}) for n in (10000, 2000, 500)]
     runs += [Run(ODD, "measured", hosted), Run("strategy:guess", "simulated", {})]
-    own = [replace(trial, trial_id=f"own-{n}", set="kitchen") for n, trial in enumerate(TRIALS[:8])]
+    own = [replace(trial, trial_id=f"{trial.trial_id}-own", set="kitchen") for trial in TRIALS[:8]]
     with Store(folder, create=True) as store:
         for run in runs:
             version = "m-2026-01" if run.model == ODD else ""
@@ -40,6 +39,9 @@ def results(tmp_path_factory):
         further = list(map(tasks.make_trial, tasks.select("rotating", sets="test_3", limit=3, seed=8)))
         store.add([Result(runs[0], further[0], Reply(None))])
         store.add(Result(runs[0], trial, Reply("6"), screen=True) for trial in further[1:])
+    imported = {"trial_id": [trial.trial_id for trial in TRIALS], "model": "theirs", "reply": "6"}
+    pd.DataFrame(imported | {"prompt": "Which one?"}).to_csv(folder / "replies.csv")
+    assert main(["import", str(folder / "replies.csv"), "--results", str(folder)]) == 0
     return folder
 
 
@@ -57,14 +59,20 @@ def test_it_shows_only_the_users_models_at_a_columns_width(out, results):
     figures = {file.stem: Image.open(file).width / 300 * 25.4 for file in out.glob("*.png")}
     assert set(figures) == {"scorecard", "trend", "differences", "by_question_rotating", "by_angle_rotating"}
     assert list(figures.values()) == pytest.approx([85] * 5, abs=0.2)
-    table, card = pd.read_csv(out / "tables/scorecard_rotating.csv"), vpt.score(results)[:4]
-    assert list(table.Model) == [ODD, "step-500", "step-2000", "step-10000"] == list(card.model)
+    table, card = pd.read_csv(out / "tables/scorecard_rotating.csv"), vpt.score(results)[:5]
+    assert list(table.Model) == [ODD, "step-500", "step-2000", "step-10000", "theirs"] == list(card.model)
     assert [float(cell.split()[0]) for cell in table.Accuracy] == pytest.approx(
         list(card.accuracy), abs=0.0051
     )
     for name in ("differences", "regression"):
         first_column = set(pd.read_csv(out / f"tables/{name}_rotating.csv").iloc[:, 0])
         assert "step-500" in first_column and "step-2000" not in first_column
+
+
+def test_imported_replies_with_a_reworded_prompt_are_compared_with_the_reference(out):
+    assert "theirs" in set(pd.read_csv(out / "tables/differences_rotating.csv").Model)
+    text = (out / "methods.txt").read_text("utf-8")
+    assert "The replies of theirs were collected outside vpt and imported. Their prompts were" in text
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -79,87 +87,6 @@ def test_it_compiles_in_two_columns_and_its_tables_need_no_package(out, tmp_path
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0 and not re.search("Overfull|Warning--", done.stdout), done.stdout
     assert (folder / "report.bbl").read_text().count(r"\bibitem") == 4
-
-
-def test_the_methods_come_from_the_stored_settings(results):
-    marked = methods(own_trials(results), "exact", paired=False)
-    text = references.as_text(marked)
-    for words in [
-        "We tested 4 models",
-        "Rotating Figure task (Prunty et al., 2026)",
-        "each answered 56 test trials of 48 scenes (Test 3; kitchen)",
-        "version 1 of the task, with seed 7.",
-        "step-500, step-2000 and step-10000 through a Python function",
-        "Chat Completions API, in a loop with think and submit tools, with temperature 0.5.",
-        f"m-2026-01 for {ODD}",
-        "exactly the right option",
-        "1 trial that got no reply and 2 trials chosen to diagnose (kept for verdicts)",
-    ]:
-        assert words in text
-    assert "localhost" not in text
-    assert re.findall(r"@\w+\{(\w+)", references.bibtex(marked)) == ["vpt", "prunty2026", "wilson1927"]
-
-
-def test_the_methods_say_which_model_a_label_stands_for(tmp_path):
-    vpt.run(
-        lambda _: "6", name="m", limit=1, sets="test_3", variant="turned=on", label="easy", results=tmp_path
-    )
-    text = methods(own_trials(tmp_path), "careful", paired=False)
-    assert "“easy” is an arm of m." in text and "facing up (turned=on)" in text
-
-
-@pytest.fixture(scope="module")
-def ablated(tmp_path_factory):
-    """Five checkpoints. The last has an ablation whose name comes first, and one of them often crashed."""
-    folder, asked = tmp_path_factory.mktemp("ablated"), {"api": "python", "protocol": "direct"}
-    prompts = {"rotating.test_3.visuospatial": "Which one?"}
-    varied = [replace(trial, trial_id=f"{trial.trial_id}--steps-on") for trial in TRIALS]
-    with Store(folder, create=True) as store:
-        for step in range(1, 6):
-            replies = [trial.target if n < 8 * step else "Hm." for n, trial in enumerate(TRIALS)]
-            if step == 3:
-                replies[24:] = [None] * 24
-            run = Run(f"step-{step}", "measured", asked, prompts if step == 5 else {})
-            store.add(Result(run, trial, Reply(text)) for trial, text in zip(TRIALS, replies, strict=True))
-        run = replace(run, variant="steps=on", label="a_reworded")
-        store.add(Result(run, replace(trial, prompt="Which one?"), Reply("Hm.")) for trial in varied[:12])
-        same = zip(varied[12:], map(Reply, replies[12:]), strict=True)
-        store.add(Result(run, *one, copied=True) for one in same)
-    return folder
-
-
-def test_a_report_compares_each_arm_with_the_right_one_and_says_so(ablated, tmp_path):
-    vpt.report(ablated, out=tmp_path, width="column")
-    differences = pd.read_csv(tmp_path / "tables/differences_rotating.csv")
-    assert [(row.Model, row.Difference.split()[0], row.Pairs) for row in differences.itertuples()] == [
-        ("a_reworded", "-0.25", 48),
-        ("a_reworded†", "-1.00", 12),
-        ("step-2", "0.17", 48),
-        ("step-3", "0.67", 24),
-        ("step-4", "0.50", 48),
-        ("step-5", "0.67", 48),
-    ]
-    shown = list(pd.read_csv(tmp_path / "tables/by_question_rotating.csv").columns[1:])
-    assert (shown[0], shown[-1], len(shown)) == ("step-1", "step-5", 4)
-    terms = set(pd.read_csv(tmp_path / "tables/regression_rotating.csv").Term.str.rstrip("†"))
-    assert "step-5" in terms and not {"step-1", "a_reworded"} & terms
-    assert "50% of calls failed" in (tmp_path / "tables/verdicts_rotating.csv").read_text("utf-8")
-    text = (tmp_path / "report.tex").read_text("utf-8")
-    assert "from 0.17 at step-1 to 0.83 at step-5" in text and "36 were the same request" in text
-    assert "vpt compare" not in text and "no kind of error was identified" in text
-    assert "diagnosis" in (tmp_path / "methods.txt").read_text("utf-8")
-
-
-def test_the_methods_say_what_an_ablation_changed_and_count_a_shared_reply_once(ablated):
-    text = methods(own_trials(ablated), "careful", paired=True)
-    for words in [
-        "5 models in 6 arms",
-        "Relative to step-5, the ablation a_reworded changed the prompt of 12 test trials.",
-        "On 36 unchanged trials",
-        "rotating.test_3.visuospatial reworded as “Which one?”",
-        f"of {4 * 48 + 24 + 12} replies",
-    ]:
-        assert words in text
 
 
 def test_only_a_variant_is_an_ablation_of_the_plain_run_with_its_settings(tmp_path):
