@@ -79,6 +79,7 @@ def _facts(rows: pd.DataFrame) -> dict[str, Any]:
     variant = "" if first["variant"] == "plain" else str(first["variant"])
     known = [task.all_variants.get(key) for key, _ in variants.read(variant or None)]
     options = {name: value for name, value in run.options.items() if name not in _NOT_LISTED}
+    versions = set(rows["model_version"].dropna()) - {"", options.get("revision")}
     return {
         "name": display_name(first["model"]),
         "model": "" if run.source == "human" else display_name(_public(run.model)),
@@ -100,7 +101,7 @@ def _facts(rows: pd.DataFrame) -> dict[str, Any]:
         "limits": tuple(sorted(set(rows["max_tokens"].dropna()))),
         "prompts": tuple(sorted(item for item in run.prompts.items() if not item[0].startswith("steps."))),
         "reworded_outside": run.reworded_outside,
-        "versions": tuple(map(_public, sorted(set(rows["model_version"].dropna()) - {""}))),
+        "versions": tuple(map(_public, sorted(versions))),
     }
 
 

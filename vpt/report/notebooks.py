@@ -39,7 +39,7 @@ def run_notebooks(parameters: dict[Path, dict[str, Any]], scratch: Path) -> None
             process.kill()
 
     class Kernel(AsyncKernelManager):
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # leaves only this interpreter
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             await super().start_kernel(cwd=str(scratch), env=environment, **quiet, **options)
