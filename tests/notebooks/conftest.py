@@ -36,8 +36,8 @@ def run_notebook(monkeypatch, tmp_path):
             if self.out:
                 save(self, figure, name, *words)
                 return
-            with outputs.looks.theme():
-                if drawn := outputs.rendering.as_figure(figure):
+            with outputs.theme():
+                if drawn := outputs.as_figure(figure):
                     figures[name] = drawn
 
         with monkeypatch.context() as patch, mpl.rc_context():

@@ -6,8 +6,9 @@ from matplotlib.colors import to_hex
 
 from vpt import tasks
 from vpt.analysis.names import PAPER_MODELS
-from vpt.report import Outputs, Rule, looks, outputs, palette, theme
+from vpt.report import Outputs, Rule, outputs, palette, theme
 from vpt.report.layout import compose
+from vpt.report.theme import labels, markers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -45,7 +46,7 @@ def test_a_model_keeps_its_colour_whatever_others_are_present():
 def test_models_of_one_colour_differ_in_marker_and_dashes():
     first, second = lines_of(["m", "m (stimuli=theirs)"]).values()
     assert first.get_color() == second.get_color() and first._dash_pattern != second._dash_pattern
-    assert len(set(looks.markers(["m", "m (stimuli=theirs)"]).values())) == 2
+    assert len(set(markers(["m", "m (stimuli=theirs)"]).values())) == 2
 
 
 def test_dodged_bars_fill_their_room_and_line_up_with_dots():
@@ -66,12 +67,12 @@ def test_checkpoints_the_papers_models_and_a_tasks_strategies_have_colours_of_th
 
 def test_labels_are_short_and_stay_apart():
     names = ["local:HuggingFaceTB/SmolVLM-256M-Instruct", "strategy:ignores_occlusion"]
-    assert list(looks.labels(names).values()) == [
+    assert list(labels(names).values()) == [
         "local:SmolVLM-256M-Instruct",
         "ignores occlusion (simulated)",
     ]
-    labels = set(looks.labels(f"{'a' * 50}{i}{'z' * 50}" for i in range(3)).values())
-    assert len(labels) == 3 and max(map(len, labels)) < 45
+    short = set(labels(f"{'a' * 50}{i}{'z' * 50}" for i in range(3)).values())
+    assert len(short) == 3 and max(map(len, short)) < 45
 
 
 def test_a_plot_without_data_and_a_filtered_level_get_no_panel():

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import vpt
-import vpt.report.looks
+import vpt.report.theme
 from tests.make import make_results
 from vpt import VptError, tasks
 from vpt.cli import main
@@ -122,7 +122,7 @@ def test_bad_input_is_refused_before_anything_is_written(flags, why, results, tm
 
 
 def test_the_package_is_callable_and_keeps_its_names():
-    assert callable(vpt.report) and vpt.report.looks.COLUMN == vpt.report.COLUMN
+    assert callable(vpt.report) and callable(vpt.report.theme)
     assert {"results", "model", "out", "width"} <= set(inspect.signature(vpt.report).parameters)
 
 

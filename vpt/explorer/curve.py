@@ -7,7 +7,7 @@ from vpt.analysis.names import display_name, ordered
 from vpt.analysis.proportions import accuracy
 from vpt.explorer.card import TEMPLATES
 from vpt.explorer.catalogue import START, Catalogue, Filters, angle_range
-from vpt.report.looks import GREY, dashes, palette
+from vpt.report.theme import GREY, dashes, palette
 
 MOST_LINES = 6  # beyond so many models, all but the chosen one are a grey crowd
 

@@ -12,19 +12,19 @@ import lazy_loader
 from vpt.analysis.gathering import own_trials
 from vpt.analysis.names import checkpoints
 from vpt.analysis.paired import ablations
+from vpt.report.theme import COLUMN, PAGE, palette, theme  # at once, or `theme` would be the module
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "captions": ["source_of"],
-        "looks": ["COLUMN", "PAGE", "palette", "theme"],
         "marks": ["Nudge", "Rule", "Shade", "degrees"],
         "build": ["reproduce"],
         "outputs": ["Outputs", "show"],
-        "sheets": ["sheet"],
+        "figures": ["sheet"],
     },
 )
-__all__ += ["ablations", "checkpoints", "own_trials"]
+__all__ += ["COLUMN", "PAGE", "ablations", "checkpoints", "own_trials", "palette", "theme"]
 
 
 class _CallablePackage(ModuleType):

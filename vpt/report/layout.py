@@ -10,7 +10,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from string import ascii_lowercase
 from typing import Any
 
 import matplotlib as mpl
@@ -19,12 +18,20 @@ import seaborn.objects as so
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.textpath import TextPath
 
-from vpt.report import looks
+from vpt.report.figures import letter
+from vpt.report.theme import COLUMN, PAGE, dashes, labels, markers, palette
 
 PANEL_HEIGHT, MARGINS, LEGEND_LINE = 1.45, 0.55, 0.15  # inches
 TITLE_LETTERS_PER_INCH = 14
 NAME_LETTERS = 20
-_BY_MODEL = {"color": looks.palette, "marker": looks.markers, "linestyle": looks.dashes}
+_BY_MODEL = {"color": palette, "marker": markers, "linestyle": dashes}
+
+
+def as_figure(figure: Any) -> Figure | None:
+    """Gives the figure of anything that `Outputs.figure` takes, or None if it has no data."""
+    if hasattr(figure, "figure"):  # a figure, its axes, or one of seaborn's grids
+        return figure.figure
+    return compose(figure if isinstance(figure, Mapping) else {"": figure})
 
 
 def compose(plots: Mapping[str, so.Plot]) -> Figure | None:
@@ -33,36 +40,25 @@ def compose(plots: Mapping[str, so.Plot]) -> Figure | None:
     if not plots:
         return None
     sizes = [plot._figure_spec.get("figsize") for plot in plots.values()]
-    width = max(size[0] if size else looks.PAGE for size in sizes)
+    width = max(size[0] if size else PAGE for size in sizes)
     figure = Figure(figsize=(width, 1))
     grid = figure.add_gridspec(len(plots), 1)
     heights = []
     for place, (heading, plot) in enumerate(plots.items()):
         part, size = figure.add_subfigure(grid[place]), sizes[place]
-        labels = looks.labels(_models(plot))
+        names = labels(_models(plot))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # seaborn's own use of pandas
-            drawn = _styled(plot, list(labels)).on(part).plot()
+            drawn = _styled(plot, list(names)).on(part).plot()
         figure.legends.clear()
-        lines = _head(part, heading, drawn._legend_contents, labels, width)
-        _tidy_labels(part, labels)
+        lines = _head(part, heading, drawn._legend_contents, names, width)
+        _tidy_labels(part, names)
         rows = part.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
         heights.append((size[1] if size else MARGINS + PANEL_HEIGHT * rows) + LEGEND_LINE * lines)
     grid.set_height_ratios(heights)
     figure.set_figheight(sum(heights))
     letter(figure)
     return figure
-
-
-def letter(figure: Figure) -> None:
-    """Puts a bold a, b, ... before the panels' titles, unless there is one panel or there are too many."""
-    if 1 < len(figure.axes) <= len(ascii_lowercase):
-        for mark, ax in zip(ascii_lowercase, figure.axes, strict=False):
-            title = ax.get_title("left")
-            if not title:
-                ax.set_title(" ", loc="left")
-            indented = "\n".join(f"     {line}" for line in title.splitlines() or [""])
-            ax.annotate(mark, (0, 1), xycoords=ax.set_title(indented, loc="left"), va="top", weight="bold")
 
 
 def _has_data(plot: so.Plot) -> bool:
@@ -105,7 +101,7 @@ def _told_apart(layer: Any, common: Mapping[str, Any], models: list[str]) -> Any
     if not by_model or not isinstance(layer["mark"], so.Line | so.Dot | so.Dots):
         return layer
     added = {"marker": "model"}
-    if set(looks.dashes(models).values()) != {"-"}:  # each mapping slows seaborn, so only if it is needed
+    if set(dashes(models).values()) != {"-"}:  # each mapping slows seaborn, so only if it is needed
         added["linestyle"] = "model"
     # Or a dodge would leave room for every pairing of a colour with a marker.
     groups = [name for name in mapped if name[0] not in "xy"]
@@ -132,15 +128,15 @@ def _head(part: SubFigure, heading: str, contents: list[Any], renamed: dict[str,
         if heading:
             part.suptitle(heading, x=0.006, ha="left", weight="bold", size=8)
         return int(bool(heading))
-    labels = [renamed.get(name, name) for name in keys]
-    widest = max(TextPath((0, 0), label.replace("$", "S"), size=7).get_extents().width for label in labels)
-    rows = math.ceil(len(labels) / max(1, width // (widest / 72 + 0.48)))
+    texts = [renamed.get(name, name) for name in keys]
+    widest = max(TextPath((0, 0), label.replace("$", "S"), size=7).get_extents().width for label in texts)
+    rows = math.ceil(len(texts) / max(1, width // (widest / 72 + 0.48)))
     handles: list[Any] = [tuple(artists) for artists in keys.values()]
     part.legend(
         handles,
-        labels,
+        texts,
         loc="outside upper left",
-        ncols=math.ceil(len(labels) / rows),
+        ncols=math.ceil(len(texts) / rows),
         title=heading,
         title_fontproperties={"weight": "bold", "size": 8},
         alignment="left",
@@ -168,7 +164,7 @@ def _tidy_labels(part: SubFigure, renamed: dict[str, str]) -> None:
             names = axis.get_major_formatter().format_ticks(list(places))
             if renamed.keys() & set(names):
                 names = [renamed.get(name, name) for name in names]
-                if axis is ax.yaxis and part.figure.get_figwidth() <= looks.COLUMN:
+                if axis is ax.yaxis and part.figure.get_figwidth() <= COLUMN:
                     names = [_in_two_lines(name) for name in names]
                 axis.set_ticks(places, names)
 

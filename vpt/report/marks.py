@@ -6,7 +6,7 @@ from typing import Any
 
 import seaborn.objects as so
 
-from vpt.report.looks import INK, RULE
+from vpt.report.theme import INK, RULE
 
 
 @dataclass

@@ -16,10 +16,12 @@ from IPython.display import display
 from vpt.analysis.diagnosis.printing import as_text, for_page
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
-from vpt.report import looks, methods, rendering, tables
+from vpt.report import figures, methods, tables
 from vpt.report.captions import count_trials, title_of, with_source
+from vpt.report.figures import PRINT_DPI, SCREEN_DPI
+from vpt.report.layout import as_figure
 from vpt.report.page import MANIFESTS
-from vpt.report.rendering import PRINT_DPI, SCREEN_DPI
+from vpt.report.theme import PAGE, theme
 
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}
 
@@ -46,21 +48,21 @@ class Outputs:
         has drawn. A plot with no data is left out. `.layout(size=...)` sets a plot's size in inches.
         """
         title = title_of(name)
-        with looks.theme():
-            figure = rendering.as_figure(figure)
+        with theme():
+            figure = as_figure(figure)
             if figure is None:
                 return
-            rendering.fix_layout(figure)
-            png = rendering.saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI)
+            figures.fix_layout(figure)
+            png = figures.saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI)
             if self.out:
                 self._write(f"{name}.png", png)
-                self._write(f"{name}.pdf", rendering.saved(figure, "pdf"))
+                self._write(f"{name}.pdf", figures.saved(figure, "pdf"))
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close(figure)  # or the notebook would show it twice
-        picture = rendering.for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
+        picture = figures.for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
         display({"image/png": picture, "text/plain": f"<{title}>"}, raw=True)
         _show(f"{title}.", with_source(caption, source))
-        width = round(figure.get_figwidth() / looks.PAGE, 2)
+        width = round(figure.get_figwidth() / PAGE, 2)
         self._record(name, kind="figure", name=name, title=title, caption=caption, source=source, width=width)
 
     def table(
