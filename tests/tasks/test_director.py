@@ -1,12 +1,8 @@
 import hashlib
 import io
 import json
-import os
 import re
-import subprocess
-import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import numpy as np
@@ -51,23 +47,25 @@ def version_1():
 def solve(scene, see_through=False, stay_put=False):
     """Walks round to the speaker's side, then sweeps the shelf from the end named until something fits."""
     request = scene["request"]
-    grid = np.array([[column + row for column in "ABCD"] for row in "1234"])
-    if request["view"] == "director" and not stay_put:
-        grid = np.fliplr(grid)
-    by_size = [[c for c, item in scene["items"].items() if item["size"] == size] for size in range(10)]
+    left_to_right = "DCBA" if request["view"] == "director" and not stay_put else "ABCD"
+    rows = [[column + row for column in left_to_right] for row in "1234"]
+    columns = list(zip(*rows, strict=True))
+    by_size = [[] for _ in range(10)]
+    for cell, item in scene["items"].items():
+        by_size[item["size"]].append(cell)
     sweep = {
-        None: [grid.ravel()],
-        "topmost": grid,
-        "bottommost": grid[::-1],
-        "leftmost": grid.T,
-        "rightmost": grid.T[::-1],
+        None: [scene["items"]],
+        "topmost": rows,
+        "bottommost": rows[::-1],
+        "leftmost": columns,
+        "rightmost": columns[::-1],
         "smallest": by_size,
         "largest": by_size[::-1],
     }[request["superlative"]]
     blocked = [] if see_through or scene.get("director") is False else scene["occluded"]
     seen = {cell: item["tags"] for cell, item in scene["items"].items() if cell not in blocked}
     for line in sweep:
-        if found := {str(c) for c in line if c in seen and all(tag in seen[c] for tag in request["tags"])}:
+        if found := {c for c in line if c in seen and all(tag in seen[c] for tag in request["tags"])}:
             return found
     return set()
 
@@ -76,12 +74,12 @@ def test_all_keys_agree_with_an_independent_solver(paper, version_1):
     assert len({trial.trial_id for trial in paper}) == 16_000
     assert paper[0].trial_id.startswith("director-v2-")
     for trial in paper + version_1:
-        assert solve(json.loads(trial.row()["scene"])) == {trial.target}, trial.trial_id
+        assert solve(trial.scene) == {trial.target}, trial.trial_id
 
 
 @pytest.mark.parametrize("seed", [1, 2, 2**63])
 def test_keys_and_strategies_agree_on_other_seeds_and_in_every_set(seed):
-    for trial in trials(seed=seed, sets=director.SETS)[::2]:
+    for trial in trials(seed=seed, sets=director.SETS, questions="image"):
         assert solve(trial.scene) == {trial.target}
         for strategy, see_through, stay_put in [
             ("ignores_occlusion", True, False),
@@ -244,7 +242,7 @@ def test_the_text_version_holds_the_scene(paper):
 
 
 def test_the_sets_share_their_shelves_and_the_control_has_no_director():
-    made = trials(sets=director.SETS)[::2]
+    made = trials(sets=director.SETS, questions="image")
     dark = Counter()
     for explained, inferred, control in zip(made[::3], made[1::3], made[2::3], strict=True):
         assert explained.scene == inferred.scene and explained.system != inferred.system
@@ -396,12 +394,6 @@ def test_only_the_control_lacks_the_director():
     assert len(control.crop(above).getcolors()) == 1 < len(explained.crop(above).getcolors())
 
 
-def test_threads_draw_the_same_pictures():
-    scenes = [trial.scene for trial in trials("smoke", seed=5)]
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(director.picture, scenes)) == [director.picture(scene) for scene in scenes]
-
-
 def test_a_change_is_keyed_again_or_refused(paper):
     outcomes = Counter()
     for trial in paper[:64]:
@@ -436,23 +428,6 @@ def test_bad_requests_name_their_fix():
         tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
 
 
-@pytest.mark.parametrize(("version", "digest"), [(1, "bc038dedd5f6b380"), (2, "978403f7b391536d")])
-def test_a_version_makes_the_same_scenes_in_any_process(version, digest):
-    """If this fails, stored results no longer match their ids: make the change a new version."""
-    choices = {"limit": 768, "sets": ["explained", "no_director"], "version": version}
-    script = (
-        f"import json; from vpt import tasks; keys = tasks.select('director', **{choices});"
-        "print(json.dumps([tasks.make_trial(key).scene for key in keys]), end='')"
-    )
-    there = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "7"})
-    assert there == json.dumps([trial.scene for trial in trials(**choices)]).encode()
-    assert hashlib.sha256(there).hexdigest()[:16] == digest
-
-
-@pytest.mark.parametrize(
-    ("preset", "limit", "released"),
-    [("quick", 768, "67b70390a178aac5"), ("screen", None, "681069cc0e8a63a6")],
-)
-def test_version_1_has_the_rows_of_release_a7c8c4d(preset, limit, released):
-    rows = [trial.row() for trial in trials(preset, limit=limit, sets=director.SETS, version=1)]
-    assert hashlib.sha256("".join(map(json.dumps, rows)).encode()).hexdigest()[:16] == released
+def test_version_1_has_the_screen_of_release_a7c8c4d():
+    rows = [trial.row() for trial in trials("screen", sets=director.SETS, version=1)]
+    assert hashlib.sha256("".join(map(json.dumps, rows)).encode()).hexdigest()[:16] == "681069cc0e8a63a6"

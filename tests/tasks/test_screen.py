@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 from itertools import combinations
 
 import pytest
@@ -7,9 +8,11 @@ from vpt import tasks
 from vpt.errors import VptError
 from vpt.tasks import director
 
+make_trial = cache(tasks.make_trial)
+
 
 def screen(task, seed=0, **options):
-    return [tasks.make_trial(key) for key in tasks.select(task, "screen", seed, **options)]
+    return [make_trial(key) for key in tasks.select(task, "screen", seed, **options)]
 
 
 @pytest.mark.parametrize("seed", [0, 7])
