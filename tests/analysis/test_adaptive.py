@@ -153,13 +153,11 @@ def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cos
             assert 10 < len(server.calls) <= 0.8 / 0.041  # past the first round, at 410 tokens a call
 
 
-@pytest.mark.parametrize(
-    "flag, reason", [("--batch", "must wait for the last"), ("--shard=1/2", "cannot be divided")]
-)
-def test_what_needs_its_trials_beforehand_is_refused(flag, reason, tmp_path, capsys):
+@pytest.mark.parametrize("flag", ["--batch", "--shard=1/2"])
+def test_what_needs_its_trials_beforehand_is_refused(flag, tmp_path, capsys):
     folder = tmp_path / "results"
     assert main(["run", "--model", "gpt-4o", "--preset", "adaptive", flag, "--results", str(folder)]) != 0
-    assert reason in " ".join(capsys.readouterr().err.split()) and not folder.exists()
+    assert "each round depends on the replies" in capsys.readouterr().err and not folder.exists()
     with pytest.raises(vpt.VptError, match="only `vpt run`"):
         tasks.select(None, "adaptive")
 

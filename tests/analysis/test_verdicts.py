@@ -275,7 +275,6 @@ def test_the_authors_director_rows_need_no_scenes():
 @pytest.mark.parametrize(
     "change, sentence",
     [
-        (lambda table: table[:0], "no replies to diagnose"),
         (lambda table: table[:1], "too few answers"),
         (lambda table: table[table["set"] == "control_1"], "Only controls"),
         (lambda table: table.assign(scene="{}"), "fails most when the figure"),
@@ -317,6 +316,8 @@ def test_many_models_give_one_table_first_and_globs_choose_among_them():
         vpt.diagnose(table, model="gpt")
     with pytest.raises(vpt.VptError, match="lacks the columns answer"):
         vpt.diagnose(table.drop(columns="answer"))
+    with pytest.raises(vpt.VptError, match="results are empty"):
+        vpt.diagnose(table[:0])
 
 
 def test_the_report_lays_out_a_verdict_and_keeps_a_name_as_text(tmp_path):

@@ -35,9 +35,11 @@ def refuse(**flags: object) -> None:
 
 def ask_in_rounds(plan: Plan, workers: Workers) -> str:
     """Gives the verdict. The plan's items start as the most that may be asked, and become those that were."""
+    unsettled = "The findings are not settled. `vpt diagnose` gives the verdict so far."
+    plan.notes.append(unsettled)  # now, so that an interrupted run says it too
     if not _follow(plan, workers):
-        plan.notes.append("The findings are not settled. `vpt diagnose` gives the verdict so far.")
         return ""
+    plan.notes.remove(unsettled)
     asked = {(run.id, run.task) for run in plan.runs.values()}
     stored = plan.store.results({run_id for run_id, _ in asked})
     return str(diagnose(results_table(one for one in stored if (one.run.id, one.run.task) in asked)))
