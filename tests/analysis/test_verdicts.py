@@ -26,7 +26,7 @@ from vpt.report.page import render
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
-from vpt.tasks.account import Departure, Stage
+from vpt.tasks.error_model import ErrorType, Stage
 
 OWN_TASK = Path(__file__).parents[2] / "examples" / "own_task.py"
 
@@ -104,14 +104,14 @@ def test_a_known_fault_is_named_and_its_filters_find_its_trials(name):
 def test_an_account_agrees_with_the_keys_and_the_declared_strategies(task, sets):
     """The accounts work from arcs and arrays, and the strategies from each scene by another route."""
     model, asked = Staged(tasks.get(task)), trials(task, limit=240, sets=sets.split())
-    stages = model.account.stages
+    stages = model.error_model.stages
     for question in model.questions(asked):
         own = [asked[row] for row in question.rows]
-        chances = model.account.chances(own)
+        chances = model.error_model.chances(own)
         for strategy in {"perspective", *model.task.strategies} - (
             {"egocentric"} if task == "director" else set()
         ):
-            found = [[one.finding for one in stage.departures] for stage in stages]
+            found = [[one.finding for one in stage.error_types] for stage in stages]
             ways = [1 + one.index(strategy) if strategy in one else 0 for one in found]
             for trial, row in zip(own, chances[:, *ways], strict=True):
                 given = {option for option, chance in zip(trial.options, row, strict=True) if chance > 0}
@@ -120,7 +120,7 @@ def test_an_account_agrees_with_the_keys_and_the_declared_strategies(task, sets)
 
 
 def test_passing_messages_gives_what_summing_over_the_whole_tree_does():
-    axis = axis_of(Stage((Departure("a", "", (0.5, 1)), Departure("b", "", (1,)))))
+    axis = axis_of(Stage((ErrorType("a", "", (0.5, 1)), ErrorType("b", "", (1,)))))
     logs = list(np.random.default_rng(0).normal(0, 3, (3, 4)))
     levels = [sharing.Level(name, False) for name in "aab"]
     down, leaf = (sharing._inheriting(axis, *step) for step in (sharing.FOR_LEVEL, sharing.FOR_QUESTION))

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from vpt.errors import VptError
 from vpt.tasks import make_trial, picture, predict, select
-from vpt.tasks.avatar import plan as avatar_plan
+from vpt.tasks.avatar import render as avatar_plan
 from vpt.tasks.avatar import scene as avatar
 
 TRIALS = [make_trial(key) for key in select("avatar", "paper")]

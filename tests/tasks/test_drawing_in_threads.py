@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from vpt import tasks
-from vpt.tasks.director import drawing as director_picture
+from vpt.tasks.director import render as director_picture
 
 
 def test_threads_draw_the_same_pictures_and_each_background_once():

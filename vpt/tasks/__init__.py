@@ -15,7 +15,9 @@ import lazy_loader
 
 from vpt.errors import VptError, require_choice
 from vpt.tasks import png, stored, variants
-from vpt.tasks.declaration import (
+from vpt.tasks.custom import load_file
+from vpt.tasks.prompts import Prompts, default_prompts
+from vpt.tasks.task import (
     Breakdown,
     NoPrediction,
     People,
@@ -27,8 +29,6 @@ from vpt.tasks.declaration import (
     Variant,
     View,
 )
-from vpt.tasks.loading import load_file
-from vpt.tasks.prompts import Prompts, default_prompts
 from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Trial, TrialId, twin_of, version_in
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def load(file: str | Path) -> Task:
 
 
 def load_named(given: TaskOrFile | Sequence[TaskOrFile] | None) -> list[str]:
-    """The tasks' names, once those that are files have been loaded. Never give it a name that was stored."""
+    """Loads those that are files, and gives all their names. Never give it a name that was stored."""
     names: dict[str, Path] = {}
     for one in [given] if isinstance(given, str | Path) else given or ():
         name = load(one).name if isinstance(one, Path) or one.lower().endswith(".py") else one
@@ -185,6 +185,7 @@ def _with_sets(
 
 
 def make_trial(key: TrialId | str, prompts: Prompts | None = None) -> Trial:
+    """Makes the trial that an id names, in our wording unless `prompts` is given."""
     key = TrialId.parse(key) if isinstance(key, str) else key
     task, prompts = get(key.task, key.version), prompts or default_prompts()
     require_choice(f"{key.task} set", key.set, task.sets)

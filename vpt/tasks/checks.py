@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from vpt.errors import VptError, require_choice
-from vpt.tasks.declaration import Answers, Breakdown, People, Set, Strategy, Task, Variant
+from vpt.tasks.task import Answers, Breakdown, People, Set, Strategy, Task, Variant
 from vpt.tasks.trial import Trial, angle_columns
 
 _TYPES: dict[str, Any] = {  # of the fields of a Task, a Set, a Strategy and a Variant

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Answers, Probe, Strategy, built_in_strategy
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import Answers, Probe, Strategy, built_in_strategy
 from vpt.tasks.trial import Trial, angle_columns
 
 

@@ -25,6 +25,6 @@ def encode(picture: Image.Image) -> bytes:
 
 @lru_cache(maxsize=64)
 def pixels_hash(file: bytes) -> str:
-    """The same for any two files of one picture, however they are compressed."""
+    """A hash of a file's pixels, however they are compressed."""
     picture = Image.open(io.BytesIO(file)).convert("RGB")
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:16]

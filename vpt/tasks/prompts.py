@@ -68,7 +68,7 @@ def changed_in_use(
 
 
 def fill(wording: str, **values: str) -> str:
-    """Unlike str.format, this leaves any other braces alone: a prompt may show JSON."""
+    """Fills in placeholders. Unlike str.format, it leaves other braces alone: a prompt may show JSON."""
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), wording)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Answers, NoPrediction, Set, Strategy, Task
+from vpt.tasks.task import Answers, NoPrediction, Set, Strategy, Task
 from vpt.tasks.trial import DECLARATION, Trial
 
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)

@@ -102,7 +102,7 @@ class Trial:
         )
 
     def digest(self) -> str:
-        """Changes when anything that the model is shown changes, or the answer key does."""
+        """A hash of the answer key and of all that the model is shown."""
         # A built-in task has neither hash: its id says what is drawn.
         picture = self.conditions.get("picture_hash", self.conditions.get(DRAWING_HASH))
         shown = [self.trial_id, self.system, self.prompt, self.options, self.target, picture]

@@ -7,8 +7,8 @@ from pathlib import PurePath
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Probe, Task
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import Probe, Task
 from vpt.tasks.trial import Choices, Trial, TrialId, id_suffix, variant_in
 
 # "size=256", "size=256, steps=on", a list of such, or {"size": 256}.
@@ -73,7 +73,7 @@ def varied(task: Task, trial: Trial, chosen: Choices, prompts: Prompts) -> tuple
 
 
 def probed(task: Task, trial: Trial, probe: Probe, choice: Any, prompts: Prompts) -> tuple[Trial, str]:
-    """A probe changes the scene as it was drawn. The variants that only reword the trial then come again."""
+    """Applies a probe to the scene as it was drawn, and then the variants that only reword the trial."""
     if not variant_in(trial.trial_id):
         return probe.apply(trial, choice, prompts)
     key = TrialId.parse(trial.trial_id)

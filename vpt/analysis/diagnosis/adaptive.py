@@ -71,7 +71,7 @@ def follow(bound: Sequence[TrialId], ask: Ask) -> None:
 
 
 class Remembering:
-    """`Account.chances`, worked out once for each trial."""
+    """`ErrorModel.chances`, worked out once for each trial."""
 
     def __init__(self, chances: Callable[[Sequence[Trial]], np.ndarray]) -> None:
         self._chances = chances
@@ -97,7 +97,7 @@ class Pool:
         self._coming = self._distinct(example)
         self._waiting = list(islice(self._coming, AT_FIRST))
         if self._waiting:
-            model.account.chances(self._waiting)  # many at once are much cheaper
+            model.error_model.chances(self._waiting)  # many at once are much cheaper
 
     def in_order(self, count: int) -> list[Trial]:
         self._waiting += islice(self._coming, max(0, count - len(self._waiting)))
@@ -107,7 +107,7 @@ class Pool:
         self._waiting += islice(self._coming, AHEAD)
         if not self._waiting:
             return None
-        chances = self._model.account.chances(self._waiting)
+        chances = self._model.error_model.chances(self._waiting)
         covered = is_covered(self._waiting, chances)
         return Candidates(list(compress(self._waiting, covered)), chances[covered]) if covered.any() else None
 
@@ -131,7 +131,9 @@ class Inquiry:
 
     def __init__(self, bound: Sequence[TrialId]) -> None:
         self._model = Staged(get(bound[0].task, bound[0].version))
-        self._model.account = replace(self._model.account, chances=Remembering(self._model.account.chances))
+        self._model.error_model = replace(
+            self._model.error_model, chances=Remembering(self._model.error_model.chances)
+        )
         self._most, self._asked, self._settled = len(bound), 0, False
         examples = {(key.set, key.question): key for key in bound}
         self._pools = {name: Pool(self._model, examples[name]) for name in sorted(examples)}
@@ -193,7 +195,9 @@ class Inquiry:
 
     def _shows_step(self, trials: list[Trial], place: int) -> np.ndarray:
         targets = [trial.options.index(trial.target) for trial in trials]
-        return is_telling(self._model.account.chances(trials)[np.arange(len(trials)), ..., targets], place)
+        return is_telling(
+            self._model.error_model.chances(trials)[np.arange(len(trials)), ..., targets], place
+        )
 
     def _telling(self, so_far: Judgement, size: int) -> list[Trial]:
         fits = list(so_far.fits.values())

@@ -24,7 +24,7 @@ Setting = tuple[int, ...]
 
 
 class Candidates(NamedTuple):
-    """Trials of one question that could be asked, with `Account.chances` for them."""
+    """Trials of one question that could be asked, with `ErrorModel.chances` for them."""
 
     trials: list[Trial]
     chances: np.ndarray

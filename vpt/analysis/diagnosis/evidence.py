@@ -31,7 +31,7 @@ class Habit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The valid replies that the account covers. Arrays run over trials first."""
+    """The valid replies that the error model covers. Arrays run over trials first."""
 
     rows: np.ndarray  # among all of this model's replies to the task
     weights: np.ndarray
@@ -85,7 +85,7 @@ def mixed(chances: np.ndarray, shares: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def is_covered(trials: Sequence[Trial], chances: np.ndarray) -> np.ndarray:
-    """Whether the account gives each trial's key when every stage goes rightly."""
+    """Whether the error model gives each trial's key when every stage goes rightly."""
     targets = [trial.options.index(trial.target) for trial in trials]
     return chances.reshape(len(trials), -1, chances.shape[-1])[np.arange(len(trials)), 0, targets] > 0.99
 

@@ -1,4 +1,4 @@
-"""Which departures the fit supports, on which questions, and how large they are."""
+"""Which error types the fit supports, on which questions, and how large they are."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from vpt.analysis.diagnosis.grid import FAVOURITE, Axis, smallest
 from vpt.analysis.diagnosis.staged import Fitted, Question, Staged, marginal
-from vpt.tasks.account import Departure
+from vpt.tasks.error_model import ErrorType
 
 SURE, LIKELY = 0.95, 0.75
 RIVAL = 0.15  # another finding as likely as this is mentioned
@@ -41,7 +41,7 @@ class Size(NamedTuple):
 
 def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
     """Lapses on controls are left to the checks of sight, and some sets only interpret the others."""
-    asides = {one.set for one in model.account.follow_ups if one.passed}
+    asides = {one.set for one in model.error_model.follow_ups if one.passed}
     fits = [fit for fit in fits if fit.question.set not in asides]
     tests = [fit for fit in fits if not fit.question.is_control]
     found: list[Finding] = []
@@ -49,7 +49,7 @@ def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
         for which, name in enumerate(axis.findings):
             eligible = tests if name in model.axes[-1].findings else fits
             showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
-            needs = next(one.needs for one in axis.stage.departures if one.finding == name)
+            needs = next(one.needs for one in axis.stage.error_types if one.finding == name)
             if needs and not any(fit.question.set in needs for fit in showing):
                 continue
             if any(_is_sure(model, fit, place, which) for fit in showing):
@@ -91,30 +91,30 @@ def _sized(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> Ite
         alike.setdefault(_likeliest(axis, fit.marginals[place], which).does, []).append(fit)
     for together in alike.values():
         belief = np.mean([fit.marginals[place] for fit in together], axis=0)
-        departure = _likeliest(axis, belief, which)
+        error_type = _likeliest(axis, belief, which)
         ladder = Ladder(axis, belief, which)
         logs = {fit: ladder.log_likelihood(model, fit, place) for fit in together}
         for group in _of_one_size(ladder, logs):
-            does = departure.does
-            if departure is FAVOURITE:
+            does = error_type.does
+            if error_type is FAVOURITE:
                 names = list(dict.fromkeys(name for fit in group for name in fit.evidence.habit.names))
                 does += f" ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
             yield Finding(
-                departure.finding,
+                error_type.finding,
                 does,
-                departure.of,
+                error_type.of,
                 [fit.question for fit in group],
                 *ladder.estimate(logs[fit] for fit in group),
-                shown_by=departure.shown_by,
+                shown_by=error_type.shown_by,
                 rivals=_rivals(model, group, place, which),
-                is_lapse=departure.finding in model.axes[-1].findings,
-                is_graded=departure.size is not None,
+                is_lapse=error_type.finding in model.axes[-1].findings,
+                is_graded=error_type.size is not None,
             )
 
 
-def _likeliest(axis: Axis, belief: np.ndarray, which: int) -> Departure:
-    own = [one.finding == axis.findings[which] for one in axis.stage.departures]
-    return axis.stage.departures[int(np.argmax((belief @ axis.shares[:, 1:] + 1e-300) * own))]
+def _likeliest(axis: Axis, belief: np.ndarray, which: int) -> ErrorType:
+    own = [one.finding == axis.findings[which] for one in axis.stage.error_types]
+    return axis.stage.error_types[int(np.argmax((belief @ axis.shares[:, 1:] + 1e-300) * own))]
 
 
 def _rivals(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> list[str]:
@@ -137,16 +137,16 @@ class Ladder:
     """One finding's sizes in fine steps, in each of its likely shapes."""
 
     def __init__(self, axis: Axis, belief: np.ndarray, which: int) -> None:
-        departures = axis.stage.departures
-        own = np.array([False, *(one.finding == axis.findings[which] for one in departures)])
-        graded = {one.size: n for n, one in enumerate(departures, start=1) if own[n] and one.size}
+        error_types = axis.stage.error_types
+        own = np.array([False, *(one.finding == axis.findings[which] for one in error_types)])
+        graded = {one.size: n for n, one in enumerate(error_types, start=1) if own[n] and one.size}
         ways = np.eye(len(own))
         if graded:
             self.sizes = np.array(sorted(graded), float)
             self.shares = ways[None, [graded[size] for size in self.sizes]]
             self.log_prior = np.zeros(1)
             return
-        # A shape is a departure, with whatever happens on the other trials.
+        # A shape is an error type, with whatever happens on the other trials.
         shapes: dict[tuple, float] = {}
         weights = belief * (axis.sizes[:, which] > 0) + 1e-300 * axis.present[:, which]
         for setting in np.flatnonzero(weights > 0.02 * weights.max()):

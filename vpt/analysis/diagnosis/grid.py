@@ -5,18 +5,18 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from vpt.tasks.account import Departure, Stage
+from vpt.tasks.error_model import ErrorType, Stage
 
 SOUND = 0.6  # the prior chance that a stage never goes wrong
-ALWAYS = 0.35  # the prior chance that a departure, if it is taken at all, is taken on every trial
-SHARED = 0.15  # the prior, as a share of its own, that a departure shares the trials with another
-SMALLEST = 0.15  # a smaller departure is no finding
+ALWAYS = 0.35  # the prior chance that an error type, if it is taken at all, is taken on every trial
+SHARED = 0.15  # the prior, as a share of its own, that an error type shares the trials with another
+SMALLEST = 0.15  # a smaller error type is no finding
 SMALLEST_GUESS = 0.22  # everyone slips
 
-GUESS = Departure("guess", "answers at random")
-FAVOURITE = Departure("fixed_answer", "gives a favourite answer whatever the scene")
+GUESS = ErrorType("guess", "answers at random")
+FAVOURITE = ErrorType("fixed_answer", "gives a favourite answer whatever the scene")
 # Never a finding. Without it, a score below chance for an unknown reason would be put down to a known one.
-WRONG = Departure("wrong", "is wrong more often than a guess would be")
+WRONG = ErrorType("wrong", "is wrong more often than a guess would be")
 
 
 def smallest(finding: str) -> float:
@@ -26,19 +26,19 @@ def smallest(finding: str) -> float:
 @dataclass(frozen=True, eq=False)
 class Axis:
     stage: Stage
-    shares: np.ndarray  # by setting: the share of trials on which the stage goes rightly, then each departure
+    shares: np.ndarray  # by setting: the share of trials that go rightly, then that of each error type
     prior: np.ndarray
 
     @cached_property
     def findings(self) -> list[str]:
-        return list(dict.fromkeys(departure.finding for departure in self.stage.departures))
+        return list(dict.fromkeys(error_type.finding for error_type in self.stage.error_types))
 
     @cached_property
     def sizes(self) -> np.ndarray:
         """By setting and finding."""
         each = [
             [(one.size or 1) * (one.finding == name) for name in self.findings]
-            for one in self.stage.departures
+            for one in self.stage.error_types
         ]
         return self.shares[:, 1:] @ np.reshape(each, (len(each), len(self.findings)))
 
@@ -53,7 +53,7 @@ class Axis:
 
     @cached_property
     def steady(self) -> np.ndarray:
-        return self.shares @ [False, *(departure.steady for departure in self.stage.departures)] > 0
+        return self.shares @ [False, *(error_type.steady for error_type in self.stage.error_types)] > 0
 
     @cached_property
     def resizing(self) -> np.ndarray:
@@ -63,18 +63,18 @@ class Axis:
 
 
 def axis_of(stage: Stage) -> Axis:
-    ways = np.eye(1 + len(stage.departures))
-    rightly, names = ways[0], [departure.finding for departure in stage.departures]
+    ways = np.eye(1 + len(stage.error_types))
+    rightly, names = ways[0], [error_type.finding for error_type in stage.error_types]
     shares, weights = [], []
-    for departure, way in zip(stage.departures, ways[1:], strict=True):
-        for rate in departure.rates:
+    for error_type, way in zip(stage.error_types, ways[1:], strict=True):
+        for rate in error_type.rates:
             shares.append(rate * way + (1 - rate) * rightly)
-            weights.append(departure.weight * ((1 - ALWAYS) / len(departure.rates) + ALWAYS * (rate == 1)))
-        if departure.beside:
-            other = ways[1 + names.index(departure.beside)]
+            weights.append(error_type.weight * ((1 - ALWAYS) / len(error_type.rates) + ALWAYS * (rate == 1)))
+        if error_type.beside:
+            other = ways[1 + names.index(error_type.beside)]
             for rate, others in ((0.35, 0.35), (0.4, 0.6), (0.7, 0.3)):
                 shares.append(rate * way + others * other + max(0, 1 - rate - others) * rightly)
-                weights.append(departure.weight * SHARED / 3)
+                weights.append(error_type.weight * SHARED / 3)
     prior = np.array([SOUND, *((1 - SOUND) * weight / sum(weights) for weight in weights)])
     return Axis(stage, np.array([rightly, *shares]), prior / prior.sum())
 

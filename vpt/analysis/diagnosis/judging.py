@@ -351,7 +351,7 @@ class Judgement:
                 continue
             # Shortcuts can be right too. Those found anywhere in this stage do not count as the skill.
             found = {finding.name for finding in self.findings}
-            shortcuts = [one.replaces and one.finding in found for one in axis.stage.departures]
+            shortcuts = [one.replaces and one.finding in found for one in axis.stage.error_types]
             taken = 1 - fit.marginals[place] @ axis.shares[:, 1:] @ shortcuts
             score, chance = self.accuracy(telling), self.chance[telling].mean()
             unlapsed = fit.marginals[-1] @ self.model.axes[-1].shares[:, 0]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.results.table import TRIAL_COLUMNS
-from vpt.tasks.declaration import Answers, NoPrediction, Task
+from vpt.tasks.task import Answers, NoPrediction, Task
 from vpt.tasks.trial import DECLARATION, Trial
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import betaln, comb, logsumexp
 
 from vpt.analysis.diagnosis.staged import Question
-from vpt.tasks.declaration import Task
+from vpt.tasks.task import Task
 
 _FACING = {
     (315, 45): "faces away",

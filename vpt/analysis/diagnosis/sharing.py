@@ -17,7 +17,7 @@ from vpt.analysis.diagnosis.grid import Axis
 FOR_LEVEL = (0.05, 0.15)
 FOR_QUESTION = (0.05, 0.1)
 _DEEPEST = -200  # in log likelihood. Lower would change nothing, and numbers near underflow are slow.
-_UNSTEADY = 1e-6  # how much less likely a steady departure is to change
+_UNSTEADY = 1e-6  # how much less likely a steady error type is to change
 
 
 class Level(NamedTuple):

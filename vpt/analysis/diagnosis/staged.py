@@ -11,11 +11,11 @@ import numpy as np
 from vpt.analysis.diagnosis import sharing
 from vpt.analysis.diagnosis.evidence import Evidence, evidence_of
 from vpt.analysis.diagnosis.grid import Axis, axis_of, lapses
-from vpt.tasks.account import Account, Departure, Stage
-from vpt.tasks.declaration import NoPrediction, Task
+from vpt.tasks.error_model import ErrorModel, ErrorType, Stage
+from vpt.tasks.task import NoPrediction, Task
 from vpt.tasks.trial import Trial
 
-# No account is exact, and given enough trials the fit would name its own small misfits as findings. So in
+# No error model is exact, and given enough trials the fit would name its own small misfits as findings. So in
 # choosing findings, a question's replies together count for no more than this many.
 MOST_WEIGHT = 300
 MOST_FITTED = 1200  # replies to a question. Of more, a sample is fitted: the grid allows no finer sizes.
@@ -57,12 +57,12 @@ def marginal(chances: np.ndarray, place: int) -> np.ndarray:
 
 
 class Staged:
-    """A task's account, with its grid."""
+    """A task's error model, with its grid."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.account = task.account or _of_strategies(task)
-        self.axes: list[Axis] = [*map(axis_of, self.account.stages), lapses()]
+        self.error_model = task.error_model or _of_strategies(task)
+        self.axes: list[Axis] = [*map(axis_of, self.error_model.stages), lapses()]
 
     def questions(self, trials: Sequence[Trial]) -> list[Question]:
         """Those that these trials ask, in the task's order."""
@@ -76,14 +76,16 @@ class Staged:
     def fit(
         self, questions: Sequence[Question], trials: Sequence[Trial], answers: np.ndarray, weights: np.ndarray
     ) -> list[Fitted]:
-        """For each question with a valid reply that the account covers. An invalid reply's answer is -1."""
+        """Fits each question that has a valid reply which the error model covers. Invalid answers are -1."""
         found = {}
         for question in questions:
             rows = question.rows
             if len(rows) > MOST_FITTED:
                 rows = np.sort(np.random.default_rng(0).choice(rows, MOST_FITTED, replace=False))
             own = [trials[row] for row in rows]
-            if evidence := evidence_of(own, self.account.chances(own), answers[rows], weights[rows], rows):
+            if evidence := evidence_of(
+                own, self.error_model.chances(own), answers[rows], weights[rows], rows
+            ):
                 found[question] = evidence
         grid = [axis.shares for axis in self.axes]
         logs = [one.log_likelihood(grid) * min(1, MOST_WEIGHT / one.weights.sum()) for one in found.values()]
@@ -105,21 +107,21 @@ class Staged:
         name = set_name if alone else f"{set_name} {question}".strip()
         label = name if one is None else one.title if alone else f"{one.title} ({question})"
         level = (one.level or "").partition(",")[0] if one else ""
-        label = self.account.names.get((set_name, question), label)
+        label = self.error_model.names.get((set_name, question), label)
         return Question(set_name, question, name, label, level, bool(one and one.is_control), rows)
 
 
-def _of_strategies(task: Task) -> Account:
-    """One stage, in which each of the task's strategies is a departure."""
-    departures = [
-        Departure(name, one.meaning.removeprefix("it "), shown_by={"error": name})
+def _of_strategies(task: Task) -> ErrorModel:
+    """One stage, in which each of the task's strategies is an error type."""
+    error_types = [
+        ErrorType(name, one.meaning.removeprefix("it "), shown_by={"error": name})
         if one.meaning.startswith("it ")
-        else Departure(name, f"follows this strategy: {one.meaning}", shown_by={"error": name})
+        else ErrorType(name, f"follows this strategy: {one.meaning}", shown_by={"error": name})
         for name, one in task.strategies.items()
     ]
-    departures[1:] = [replace(one, beside=departures[0].finding) for one in departures[1:]]
-    stage = Stage(tuple(departures), skill="takes the other's view")
-    return Account((stage,), partial(_strategies_chances, task))
+    error_types[1:] = [replace(one, beside=error_types[0].finding) for one in error_types[1:]]
+    stage = Stage(tuple(error_types), skill="takes the other's view")
+    return ErrorModel((stage,), partial(_strategies_chances, task))
 
 
 def _strategies_chances(task: Task, trials: Sequence[Trial]) -> np.ndarray:

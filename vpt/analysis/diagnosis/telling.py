@@ -210,7 +210,7 @@ def _open_matters(one: Judgement) -> Iterator[str]:
     if one.takes_perspective == "unknown":
         return
     sizes = dict.fromkeys(one.suspected, 0.0) | {found.name: found.size for found in reversed(one.findings)}
-    for follow_up in one.model.account.follow_ups:
+    for follow_up in one.model.error_model.follow_ups:
         rows = rows_of([question for question in one.questions if question.set == follow_up.set])
         if not follow_up.wanted(sizes):
             continue

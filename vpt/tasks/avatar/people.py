@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import cycle
 
 from vpt.tasks.avatar.scene import CONDITIONS, PICTURES, arrange
-from vpt.tasks.declaration import People, Practice
 from vpt.tasks.people import context_and_question
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import People, Practice
 from vpt.tasks.trial import Scene, Trial
 
 _SETS = ("front_behind", "left_right", "six_nine", "m_w")  # the others differ only in a model's prompt
@@ -16,7 +16,7 @@ _PRACTICE_HEADINGS = (20, 200, 115, 295)
 
 
 def wording(prompt: str) -> tuple[str, str]:
-    """Without its context, the question would not say whose view to take."""
+    """Keeps the context with the question, which alone would not say whose view to take."""
     question = context_and_question(prompt)[1]
     return "", prompt[: prompt.index(question) + len(question)]
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from vpt.errors import VptError
 from vpt.paths import DATA
-from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts, fill
+from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 
@@ -49,7 +49,7 @@ CAMERA = {"position": [0, -6.5, 7.3], "target": [0, 0.25, 0], "fov": 31}
 
 
 def make(key: TrialId, prompts: Prompts) -> Trial:
-    """Every 2 trials of a set have both answers, every 8 all the angles, and every 16 all its pictures."""
+    """Makes a trial. Every 2 of a set have both answers, every 8 all the angles, and 16 all its pictures."""
     options = CONDITIONS[key.set].options
     lap, place = divmod(key.number, 16)
     # Each set starts at another angle, so that a handful of trials vary too.

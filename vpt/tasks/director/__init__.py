@@ -5,16 +5,16 @@ from functools import partial
 
 from PIL import ImageDraw
 
-from vpt.tasks.declaration import Strategy, Task, View, built_in_strategy
-from vpt.tasks.director.account import ACCOUNT
 from vpt.tasks.director.breakdown import BREAKDOWN
-from vpt.tasks.director.drawing import WIDTH, cell_box, draw, picture
+from vpt.tasks.director.error_model import ERROR_MODEL
 from vpt.tasks.director.people import PEOPLE
 from vpt.tasks.director.probes import SHELF
+from vpt.tasks.director.render import WIDTH, cell_box, draw, picture
 from vpt.tasks.director.scene import ADJECTIVES, SETS, SHELVES, SUPERLATIVES, best_matches, has_director, make
 from vpt.tasks.director.screen import screen_ids
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.director.variants import VARIANTS
+from vpt.tasks.task import Strategy, Task, View, built_in_strategy
 from vpt.tasks.trial import Trial
 
 __all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "draw"]
@@ -61,7 +61,7 @@ _FIRST = Task(
     variants=VARIANTS,
     scenes=SHELVES,
     screen=partial(screen_ids, 1),
-    account=ACCOUNT,
+    error_model=ERROR_MODEL,
     other_view=other_view,
     probes=(SHELF,),
     people=PEOPLE,

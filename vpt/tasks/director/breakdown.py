@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from vpt.tasks.declaration import Breakdown
 from vpt.tasks.director.scene import ADJECTIVES
+from vpt.tasks.task import Breakdown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,7 +12,7 @@ DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")
 
 
 def demands(table: "pd.DataFrame") -> "pd.Series":
-    """A hidden rival is a demand even with no director: shunning closed cells is not poor sight."""
+    """Each row's demand. A hidden rival is one even with no director: shunning it is not poor sight."""
     import pandas as pd  # slow, and a run does without it
 
     reversal = (table["adjective"] == "horizontal") & (table["view"] == "director")

@@ -6,30 +6,30 @@ from itertools import product
 from typing import NamedTuple
 
 
-class Kind(NamedTuple):
+class ItemKind(NamedTuple):
     icon: str  # its name in Font Awesome
     tags: tuple[str, ...] = ()
 
 
 KINDS = {
-    "shirt": Kind("shirt", ("clothing",)),
-    "socks": Kind("socks", ("clothing",)),
-    "hat": Kind("hat_cowboy", ("clothing",)),
-    "car": Kind("car_side", ("vehicle", "has wheels")),
-    "truck": Kind("truck", ("vehicle", "has wheels")),
-    "plane": Kind("plane", ("vehicle", "can fly")),
-    "helicopter": Kind("helicopter", ("vehicle", "can fly")),
-    "bird": Kind("dove", ("animal", "can fly")),
-    "fish": Kind("fish", ("animal",)),
-    "horse": Kind("horse", ("animal",)),
-    "cup": Kind("mug_saucer", ("holds water",)),
-    "bucket": Kind("bucket", ("holds water",)),
-    "bottle": Kind("wine_bottle", ("holds water",)),
-    "book": Kind("book"),
-    "star": Kind("star"),
-    "key": Kind("key"),
-    "umbrella": Kind("umbrella"),
-    "guitar": Kind("guitar"),
+    "shirt": ItemKind("shirt", ("clothing",)),
+    "socks": ItemKind("socks", ("clothing",)),
+    "hat": ItemKind("hat_cowboy", ("clothing",)),
+    "car": ItemKind("car_side", ("vehicle", "has wheels")),
+    "truck": ItemKind("truck", ("vehicle", "has wheels")),
+    "plane": ItemKind("plane", ("vehicle", "can fly")),
+    "helicopter": ItemKind("helicopter", ("vehicle", "can fly")),
+    "bird": ItemKind("dove", ("animal", "can fly")),
+    "fish": ItemKind("fish", ("animal",)),
+    "horse": ItemKind("horse", ("animal",)),
+    "cup": ItemKind("mug_saucer", ("holds water",)),
+    "bucket": ItemKind("bucket", ("holds water",)),
+    "bottle": ItemKind("wine_bottle", ("holds water",)),
+    "book": ItemKind("book"),
+    "star": ItemKind("star"),
+    "key": ItemKind("key"),
+    "umbrella": ItemKind("umbrella"),
+    "guitar": ItemKind("guitar"),
 }
 COLOURS = ("red", "blue", "green", "yellow", "purple")
 PATTERNS = ("plain", "striped")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from vpt.tasks.declaration import People, Practice
-from vpt.tasks.director.drawing import cell_box, picture
+from vpt.tasks.director.render import cell_box, picture
 from vpt.tasks.director.scene import has_director, make
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.director.variants import VARIANTS
 from vpt.tasks.people import practice_ids, without_format
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import People, Practice
 from vpt.tasks.trial import Trial
 
 

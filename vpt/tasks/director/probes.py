@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from vpt.errors import VptError, require_choice
-from vpt.tasks.declaration import Probe
 from vpt.tasks.director.scene import best_matches, conditions_of, has_director, prompt_for
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import Probe
 from vpt.tasks.trial import Trial
 
 SWAP = "swap"

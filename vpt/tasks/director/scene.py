@@ -5,10 +5,10 @@ from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
-from vpt.tasks.declaration import Set
 from vpt.tasks.director.items import PROPERTIES, describe
 from vpt.tasks.director.shelf import CELLS, COLUMNS, ITEM_COUNT, ROWS, Shelf, rank, stock
 from vpt.tasks.prompts import Prompts, fill
+from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId
 
 FORMATS = ("image", "ascii")
@@ -32,7 +32,7 @@ OPAQUE = ("steel", "plywood", "cardboard", "black plastic")
 CLEAR = ("clear glass", "transparent plastic", "none")
 
 
-class _Design(NamedTuple):
+class _Factors(NamedTuple):
     """A shelf's place in the balanced design."""
 
     adjective: str
@@ -116,7 +116,7 @@ def prompt_for(scene: Scene, form: str, prompts: Prompts) -> str:
 
 
 def conditions_of(scene: Scene, form: str, related: float | None) -> dict[str, Any]:
-    """All but `related` are read off the scene, so they stay true when it is changed."""
+    """A trial's conditions. All but `related` are read off the scene, so they stay true if it changes."""
     request = scene["request"]
     best_of_all = best_matches(scene, occlusion=False)
     return {
@@ -132,12 +132,12 @@ def conditions_of(scene: Scene, form: str, related: float | None) -> dict[str, A
 
 
 @lru_cache(maxsize=64)
-def _design(seed: int, number: int) -> _Design:
+def _design(seed: int, number: int) -> _Factors:
     """A fractional factorial in the bits of `number`. Every 8 shelves cross adjective with visual, 16 add
     view, 32 physics, 128 the related proportion and 256 the end asked for. Each factor is even in any 8."""
     number ^= Random(f"director-{seed}").randrange(16) << 4
     a, b, c, d, e, f, g, h = (bool(number >> bit & 1) for bit in range(8))
-    return _Design(
+    return _Factors(
         adjective=ADJECTIVES[a + 2 * b],
         different=a ^ c,
         from_director=not b ^ c ^ d,

@@ -57,7 +57,7 @@ class _Slot(NamedTuple):
 def stock(
     version: int, adjective: str, different: bool, physics: bool, related: int, random: Random
 ) -> Shelf:
-    """`related` items besides the answer should fit the request; fewer do where there is no room."""
+    """Stocks a shelf on which `related` items besides the answer fit the request, or as many as can."""
     nouns = _nouns(physics, random)
     # Size is only ever compared between copies of one picture.
     kinds = {

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from vpt.tasks.declaration import Variant
 from vpt.tasks.director.scene import best_matches, has_director, prompt_for
 from vpt.tasks.director.shelf import COLUMNS
 from vpt.tasks.prompts import Prompts
+from vpt.tasks.task import Variant
 from vpt.tasks.trial import Trial
 
 _OPPOSITE = {"leftmost": "rightmost", "rightmost": "leftmost"}

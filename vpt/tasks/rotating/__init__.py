@@ -2,29 +2,29 @@
 
 import lazy_loader
 
-from vpt.tasks.declaration import People, Task, View
 from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format
-from vpt.tasks.rotating.account import ACCOUNT
+from vpt.tasks.rotating.error_model import ERROR_MODEL
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.screen import screen_ids
 from vpt.tasks.rotating.strategies import OWN_STRATEGIES
 from vpt.tasks.rotating.variants import VARIANTS
+from vpt.tasks.task import People, Task, View
 from vpt.tasks.trial import Scene, Trial
 
 __all__ = ["CENTRE", "CONE", "JITTER", "TASK", "WORDS", "draw"]
 # Drawing needs matplotlib, which is slow to import, and which reading results does without.
-__getattr__, *_ = lazy_loader.attach(__name__, submod_attrs={"drawing": ["draw"]})
+__getattr__, *_ = lazy_loader.attach(__name__, submod_attrs={"render": ["draw"]})
 
 
 def picture(scene: Scene) -> bytes:
-    from vpt.tasks.rotating import drawing
+    from vpt.tasks.rotating import render
 
-    return drawing.picture(scene)
+    return render.picture(scene)
 
 
 def other_view(trial: Trial, answer: str | None) -> View:
-    from vpt.tasks.rotating.drawing import draw
+    from vpt.tasks.rotating.render import draw
 
     if not trial.scene.get("person", True):
         return View(draw(trial.scene, own_view=True), "Turned so that the arrow points up")
@@ -42,7 +42,7 @@ TASK = Task(
     variants=VARIANTS,
     scenes={"smoke": 8, "quick": 96, "paper": 3000},
     screen=screen_ids,
-    account=ACCOUNT,
+    error_model=ERROR_MODEL,
     other_view=other_view,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
     people=People(limit=288, wording=context_and_question, instructions=without_format),

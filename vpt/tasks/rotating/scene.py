@@ -6,8 +6,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Set
 from vpt.tasks.prompts import Prompts, fill
+from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 VERSION = 1

@@ -3,21 +3,21 @@
 from contextlib import suppress
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Answers
 from vpt.tasks.headings import heading_strategies
 from vpt.tasks.rotating.scene import SETS, answers
+from vpt.tasks.task import Answers
 from vpt.tasks.trial import Trial
 
 
 def _as_if_facing(trial: Trial, heading: float) -> Answers:
-    """Strategies differ in how they turn a scene, not in eyesight, so they all pass Controls 1 and 2."""
+    """The answers for another heading. No strategy has poor sight, so all pass Controls 1 and 2."""
     if trial.set in ("control_1", "control_2"):
         return (trial.target,)
     return answers(rule_of(trial), trial.question, trial.scene, heading)
 
 
 def rule_of(trial: Trial) -> str:
-    """A set of the user's own is answered as the test whose rule gives its key."""
+    """The set by whose rule a trial is answered: for a user's own set, the test that gives its key."""
     if trial.set in SETS:
         return trial.set
     for name in ("test_3", "test_1", "test_2"):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from random import Random
 
 from vpt.errors import VptError
-from vpt.tasks.declaration import Variant
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.rotating.scene import (
     SIZE,
@@ -18,6 +17,7 @@ from vpt.tasks.rotating.scene import (
     quarter_turns,
     showing,
 )
+from vpt.tasks.task import Variant
 from vpt.tasks.trial import Trial
 
 AUTHORS_OFFSETS = (5.3, 64.7)  # their 5 to 65 degrees, less what rounding to a pixel can add

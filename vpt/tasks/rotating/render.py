@@ -67,7 +67,7 @@ def _empty_room(colours: tuple[str, ...], turn: float | None, size: int) -> Imag
 
 
 def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image.Image:
-    """A room that is turned is also shrunk, so that its corners stay in the picture."""
+    """Paints things on the image. A turned room is also shrunk, so that its corners stay in the picture."""
     view = Affine2D() if turn is None else Affine2D().rotate_deg(turn).scale(0.7)
     zoom = image.width / SIZE
     view.translate(CENTRE, CENTRE).scale(zoom)

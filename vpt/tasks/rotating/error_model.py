@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from vpt.errors import VptError
-from vpt.tasks import heading_account
-from vpt.tasks.account import Account, FollowUp
-from vpt.tasks.heading_account import Arcs
+from vpt.tasks import heading_error_model
+from vpt.tasks.error_model import ErrorModel, FollowUp
+from vpt.tasks.heading_error_model import Arcs
 from vpt.tasks.rotating.scene import WALLS, WORDS, Symbol, polar, readings_of
 from vpt.tasks.rotating.strategies import rule_of
 from vpt.tasks.trial import Trial
@@ -45,11 +45,11 @@ def _reading(symbol: Symbol, side: float | None = None) -> dict[str, Arcs]:
 
 
 def _chances(trials: Sequence[Trial]) -> np.ndarray:
-    return heading_account.chances(trials, arcs, with_view=trials[0].set != "control_2")
+    return heading_error_model.chances(trials, arcs, with_view=trials[0].set != "control_2")
 
 
-ACCOUNT = Account(
-    heading_account.STAGES,
+ERROR_MODEL = ErrorModel(
+    heading_error_model.STAGES,
     _chances,
     names={
         ("control_1", "visual"): "reading the symbol",

@@ -16,8 +16,8 @@ from PIL import Image
 from vpt.errors import VptError
 from vpt.tasks import png, stored
 from vpt.tasks.checks import TaskFileError, check_task, checked_answers, checked_trial
-from vpt.tasks.declaration import Answers, Probe, Task, Variant
 from vpt.tasks.prompts import Prompts, default_prompts
+from vpt.tasks.task import Answers, Probe, Task, Variant
 from vpt.tasks.trial import DECLARATION, DRAWING_HASH, Scene, Trial, TrialId
 from vpt.tasks.variants import offers, varied
 

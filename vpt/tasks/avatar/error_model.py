@@ -3,10 +3,10 @@
 import math
 from functools import partial
 
-from vpt.tasks import heading_account
-from vpt.tasks.account import Account
+from vpt.tasks import heading_error_model
 from vpt.tasks.avatar.scene import BEARINGS, SYMBOLS
-from vpt.tasks.heading_account import Arcs
+from vpt.tasks.error_model import ErrorModel
+from vpt.tasks.heading_error_model import Arcs
 from vpt.tasks.trial import Trial
 
 
@@ -20,9 +20,9 @@ def arcs(trial: Trial) -> list[Arcs]:
     return [Arcs(bearing - BEARINGS[option]) for option in trial.options]
 
 
-ACCOUNT = Account(
-    heading_account.STAGES,
-    partial(heading_account.chances, arcs_of=arcs),
+ERROR_MODEL = ErrorModel(
+    heading_error_model.STAGES,
+    partial(heading_error_model.chances, arcs_of=arcs),
     names={
         ("front_behind", "spatial"): "front/behind",
         ("left_right", "spatial"): "left/right",

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from vpt.tasks.account import Account, Departure, FollowUp, Stage
 from vpt.tasks.director.scene import ADJECTIVE_OF, has_director, matches, merit
 from vpt.tasks.director.shelf import CELLS, COLUMNS
+from vpt.tasks.error_model import ErrorModel, ErrorType, FollowUp, Stage
 from vpt.tasks.trial import Scene, Trial
 
 _PLACES = {cell: place for place, cell in enumerate(CELLS)}
 _shuns = partial(
-    Departure,
+    ErrorType,
     "shuns_dark_cells",
     "avoids dark cells even with no director",
     rates=(0.35, 0.65, 1),
@@ -23,7 +23,7 @@ _shuns = partial(
 )
 OCCLUSION = Stage(
     (
-        Departure(
+        ErrorType(
             "ignores_occlusion",
             "picks items that the director can't see",
             rates=(0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1),
@@ -37,14 +37,14 @@ OCCLUSION = Stage(
 )
 REVERSAL = Stage(
     (
-        Departure(
+        ErrorType(
             "ignores_reversal",
             "keeps its own left and right when asked for the director's",
             rates=(0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1),
             of="of those requests",
             shown_by={"adjective": "horizontal", "view": "director"},
         ),
-        Departure(
+        ErrorType(
             "always_reverses",
             "swaps left and right even when asked for its own",
             rates=(0.2, 0.4, 0.6, 0.8, 1),
@@ -56,10 +56,10 @@ REVERSAL = Stage(
     ),
     skill="reverses left and right",
 )
-_near_miss = partial(Departure, "guess", "picks another item like the one described")
+_near_miss = partial(ErrorType, "guess", "picks another item like the one described")
 NAMING = Stage(
     (
-        Departure(
+        ErrorType(
             "misreads_cell", "finds the item but names a cell beside it", (0.05, 0.12, 0.25, 0.4, 0.6, 0.9)
         ),
         _near_miss((0.15, 0.5, 1), 0.25),  # any that fits the description
@@ -131,7 +131,7 @@ def _considered(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 def _right_or_wrong(trial: Trial) -> np.ndarray:
     """Without the shelf, the conditions still say which slips give a wrong answer, though not which one."""
     conditions = trial.conditions
-    right = np.ones((4, 3, 1 + len(NAMING.departures), 1))
+    right = np.ones((4, 3, 1 + len(NAMING.error_types), 1))
     right[:, :, 1:] = 1 / len(CELLS)  # it cannot be told from a guess
     if conditions.get("visual") == "different":
         right[[2, 3] if trial.set == "no_director" else 1, :, 0] = 0
@@ -141,7 +141,7 @@ def _right_or_wrong(trial: Trial) -> np.ndarray:
     return right * is_target + (1 - right) * _evenly(~is_target)
 
 
-ACCOUNT = Account(
+ERROR_MODEL = ErrorModel(
     (OCCLUSION, REVERSAL, NAMING),
     _chances,
     names={

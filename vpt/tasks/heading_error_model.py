@@ -1,4 +1,4 @@
-"""The account of a task with a figure that turns: see a heading, then choose whose view to take."""
+"""The error model of a task with a figure that turns: see a heading, then choose whose view to take."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vpt.errors import VptError
-from vpt.tasks.account import Departure, Stage
+from vpt.tasks.error_model import ErrorType, Stage
 from vpt.tasks.trial import Trial
 
 
@@ -52,11 +52,11 @@ def _blind(middle: float, reach: float, place: int, heading: np.ndarray) -> np.n
     return np.where(inside[:, None], _seen_as(place, heading), _seen_as(0, heading))
 
 
-def _seeing() -> list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]]:
+def _seeing() -> list[tuple[ErrorType, Callable[[np.ndarray], np.ndarray]]]:
     backwards = len(ERRORS) // 2
-    ways: list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]] = [
+    ways: list[tuple[ErrorType, Callable[[np.ndarray], np.ndarray]]] = [
         (
-            Departure(
+            ErrorType(
                 "back_to_front",
                 "takes the figure's back for its front",
                 (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1),
@@ -65,12 +65,12 @@ def _seeing() -> list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]]:
             partial(_seen_as, backwards),
         ),
         (
-            Departure("snaps_heading", "sees the figure's heading as one of four directions", (0.4, 0.7, 1)),
+            ErrorType("snaps_heading", "sees the figure's heading as one of four directions", (0.4, 0.7, 1)),
             partial(_seen_as, SNAPPED),
         ),
     ]
     for spread in (12, 17, 22, 28, 35, 44, 55, 70):
-        rough = Departure(
+        rough = ErrorType(
             "noisy_heading",
             "sees the figure's heading only roughly",
             rates=(1,),
@@ -81,7 +81,7 @@ def _seeing() -> list[tuple[Departure, Callable[[np.ndarray], np.ndarray]]]:
         ways.append((rough, partial(_roughly, spread)))
     for side, other, middle in (("right", "left", 90), ("left", "right", 270)):
         for reach, place in ((90, LOST), (90, UPWARD), (50, LOST), (50, UPWARD), (50, backwards)):
-            blind = Departure(
+            blind = ErrorType(
                 "blind_spot",
                 f"fails when the figure faces {side} but not when it faces {other}",
                 rates=(0.55, 1),
@@ -100,7 +100,7 @@ class Views:
         self._arcs = arcs[:, None]
         true = heading[:, None]
         self.seen = np.hstack([true + ERRORS, (true + 45) // 90 * 90, 0 * true])
-        # The true turn. By the seen one, two departures together could pass for a simpler third.
+        # The true turn. By the seen one, two error types together could pass for a simpler third.
         self.turn = apart(true)[..., None]
         self.figure = self.as_if(self.seen)
         around = self.as_if(0 * true + ERRORS)
@@ -139,15 +139,15 @@ def _falling(halfway: float | None, to_guess: bool, views: Views) -> np.ndarray:
     return _blend(share, views.guess if to_guess else views.own, views.figure)
 
 
-def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
-    own = partial(Departure, "egocentric", "answers from its own view", shown_by={"angle": "90-270"})
+def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
+    own = partial(ErrorType, "egocentric", "answers from its own view", shown_by={"angle": "90-270"})
     mirror = partial(
-        Departure,
+        ErrorType,
         "mirror",
         "treats the figure as facing straight up or down the picture",
         shown_by={"angle": "45-135"},
     )
-    ways: list[tuple[Departure, Callable[[Views], np.ndarray]]] = [
+    ways: list[tuple[ErrorType, Callable[[Views], np.ndarray]]] = [
         (own(weight=1.4), lambda views: views.own),
         (own((0.7, 1), 0.4), lambda views: views.own_blurred),
         # With two symbols, it may keep its own view for just one step: the reading, or the side.
@@ -156,7 +156,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
         (mirror((0.15, 0.3, 0.45, 0.6, 0.8, 1), 0.8, beside="egocentric"), partial(_mirroring, False)),
         (mirror((1,), 0.2), partial(_mirroring, True)),
         (
-            Departure(
+            ErrorType(
                 "guess",
                 "guesses when the figure is side-on",
                 rates=(0.33, 0.65, 1),
@@ -168,14 +168,14 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
             lambda views: _blend(apart(views.turn, 90) < 45, views.guess, views.figure),
         ),
         (
-            Departure(
+            ErrorType(
                 "wrong_way", "turns the scene the wrong way round", (0.4, 0.7, 1), 0.3, needs=FOUR_READINGS
             ),
             lambda views: views.as_if(-views.seen),
         ),
     ]
     for reach in (15, 25, 35, 45, 57):
-        flips = Departure(
+        flips = ErrorType(
             "flips_when_faced",
             "keeps its own view, but turns it over when the figure faces it",
             rates=(0.6, 1),
@@ -185,7 +185,7 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
         )
         ways.append((flips, partial(_flipping, reach)))
     for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:
-        falls = Departure(
+        falls = ErrorType(
             "falls_with_angle",
             "loses the figure's view as the figure turns further",
             rates=(0.4, 0.6, 0.8, 1) if halfway is None and not to_guess else (0.6, 1),
@@ -200,15 +200,15 @@ def _choosing() -> list[tuple[Departure, Callable[[Views], np.ndarray]]]:
 
 SEEING, CHOOSING = _seeing(), _choosing()
 STAGES = (
-    Stage(tuple(departure for departure, _ in SEEING)),
-    Stage(tuple(departure for departure, _ in CHOOSING), skill="takes the figure's view"),
+    Stage(tuple(error_type for error_type, _ in SEEING)),
+    Stage(tuple(error_type for error_type, _ in CHOOSING), skill="takes the figure's view"),
 )
 
 
 def chances(
     trials: Sequence[Trial], arcs_of: Callable[[Trial], Sequence[Arcs]], *, with_view: bool = True
 ) -> np.ndarray:
-    """As `Account.chances`. Without `with_view`, the question asks only which way the figure faces."""
+    """As `ErrorModel.chances`. Without `with_view`, the question asks only which way the figure faces."""
     arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 3), (0, -1, np.nan))
     heading, known = np.zeros(len(trials)), np.ones(len(trials), bool)
     for place, trial in enumerate(trials):

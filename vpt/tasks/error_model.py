@@ -1,4 +1,4 @@
-"""A task's account of how an answer comes about: in stages, each of which can go wrong in some ways.
+"""A task's error model: an answer comes about in stages, each of which can go wrong in some ways.
 
 The diagnosis fits how often each way is taken, and adds guessing and favourite answers: docs/diagnosis.md.
 """
@@ -16,13 +16,13 @@ TENTHS = tuple(n / 10 for n in range(1, 11))
 
 
 @dataclass(frozen=True)
-class Departure:
+class ErrorType:
     """One way in which a stage goes wrong. Several can be shapes of one finding."""
 
     finding: str  # its name in a verdict
     does: str  # what ends "It ..."
     rates: tuple[float, ...] = TENTHS  # the shares of trials at which to try it
-    weight: float = 1  # its prior among the stage's departures. A finding's shapes add up to about 1.
+    weight: float = 1  # its prior among the stage's error types. A finding's shapes add up to about 1.
     of: str = "of trials"  # what its size is a share of
     size: float | None = None  # for a matter of degree, which acts on every trial
     replaces: bool = True  # it stands in for the stage's skill, which otherwise fails only on some trials
@@ -34,9 +34,9 @@ class Departure:
 
 @dataclass(frozen=True)
 class Stage:
-    departures: tuple[Departure, ...]
+    error_types: tuple[ErrorType, ...]
     # If the stage is a step of perspective taking: what ends "It ..." when it goes right.
-    # Its first departure is then the plain failure to take that step.
+    # Its first error type is then the plain failure to take that step.
     skill: str = ""
 
 
@@ -53,10 +53,10 @@ class FollowUp:
 
 
 @dataclass(frozen=True)
-class Account:
+class ErrorModel:
     stages: tuple[Stage, ...]
     # For trials of one set and question: each option's chance, by trial, then by the way that each stage goes
-    # (rightly first, then its departures), then by option. Zeros for a trial that it cannot account for.
+    # (rightly first, then its error types), then by option. Zeros for a trial that it cannot account for.
     chances: "Callable[[Sequence[Trial]], np.ndarray]"
     names: Mapping[tuple[str, str], str] = field(default_factory=dict)  # plain words, by set and question
     follow_ups: tuple[FollowUp, ...] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vpt.errors import VptError, require_choice
-from vpt.tasks.account import Account
+from vpt.tasks.error_model import ErrorModel
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.trial import Scene, Trial, TrialId
 
@@ -77,7 +77,7 @@ class Variant:
 
 
 def _in_steps(trial: Trial, value: str, prompts: Prompts) -> Trial:
-    """An order such as "Answer with one word" would forbid the steps, so it is made one about the end."""
+    """Asks for steps. "Answer with one word" would forbid them, so it becomes an order about the end."""
     order = r"\b(?:Answer|Reply|Respond) (?:with |(?=['\"]))"
     prompt = re.sub(order, lambda _: prompts["steps.final"] + " ", trial.prompt)
     return replace(trial, prompt=f"{prompt}\n\n{prompts['steps.request']}")
@@ -155,7 +155,7 @@ class Breakdown:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """A trial is a pure function of its id, and its picture a pure function of its scene."""
+    """Declares a task. A trial is a pure function of its id, and its picture of its scene."""
 
     name: str  # lower-case letters, digits and underscores: it begins each trial's id
     title: str
@@ -174,8 +174,8 @@ class Task:
     # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
     screen: Callable[[int, Sequence[str]], list[TrialId]] | None = None
     screen_sets: tuple[str, ...] = ()  # that `screen` and `adaptive` ask besides the default ones
-    # The stages that the diagnosis fits. Without it there is one, whose departures are `strategies`.
-    account: Account | None = None
+    # The stages that the diagnosis fits. Without it there is one, whose error types are `strategies`.
+    error_model: ErrorModel | None = None
     other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
     probes: tuple[Probe, ...] = ()
     people: People = People()
