@@ -137,7 +137,7 @@ def test_replies_to_an_edited_task_are_neither_reused_nor_pooled(old, new, task_
     run()
     assert run().already_stored == 3
     edit(task_file, old, new)
-    with pytest.raises(VptError, match=r"another picture, prompt or answer key.*raise its version"):
+    with pytest.raises(VptError, match=r"another picture, prompt or answer key.*higher version"):
         run()
     edit(task_file, "make=make,", "make=make, version=2,")
     assert run().already_stored == 0
