@@ -130,7 +130,9 @@ def _estimate(marks: pd.DataFrame) -> dict[str, Any]:
     if marks.empty:
         return {"accuracy": math.nan, "lower": math.nan, "upper": math.nan, "n": 0}
     found = accuracy(marks, by=[]).iloc[0]
-    return {name: float(found[name]) for name in ("accuracy", "lower", "upper")} | {"n": len(marks)}
+    return {name: round(float(found[name]), 12) for name in ("accuracy", "lower", "upper")} | {
+        "n": len(marks)
+    }
 
 
 def card(scores: pd.DataFrame, named: bool = True) -> str:

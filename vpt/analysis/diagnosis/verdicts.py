@@ -17,7 +17,7 @@ from vpt.analysis.names import ordered
 from vpt.analysis.papers.leonard import avatar_replies
 from vpt.analysis.selection import select_models, table_of
 from vpt.errors import VptError
-from vpt.results.table import TRIAL_COLUMNS
+from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS
 from vpt.tasks.trial import DECLARATION, Trial
 
 COLUMNS = ["model", "task", "takes_perspective", "headline", "findings", "skills", "notes", "cells"]
@@ -53,11 +53,10 @@ def diagnose(
     docs/diagnosis.md describes the columns.
     """
     table = _replies_in(results, model, task, published)
-    found = [
-        verdict
-        for name, rows in table.groupby("task", sort=False, observed=True)
-        for verdict in _of_task(Staged(tasks.declared(str(name), rows)), rows)
-    ]
+    found: list[dict[str, Any]] = []
+    for name in table["task"].unique():  # `groupby` would first copy the whole table
+        rows = table[table["task"] == name]
+        found += _of_task(Staged(tasks.declared(name, rows)), rows)
     models = ordered(verdict["model"] for verdict in found)
     order = list(dict.fromkeys([*tasks.TASKS, *sorted(verdict["task"] for verdict in found)]))
     found.sort(key=lambda verdict: (models.index(verdict["model"]), order.index(verdict["task"])))
@@ -90,6 +89,9 @@ def _replies_in(
     replied = table["status"] != "failed"
     if unasked := set(names) - set(table.loc[replied, "task"]):
         raise VptError(f"There are no results of the task {min(unasked)!r}. Collect some with `vpt run`.")
+    read = ("model", "model_name", "source", "answer", "status", "correct", "stimuli", "screen")
+    unread = [name for name in RESULT_COLUMNS if name not in read]
+    table = table.drop(columns=unread, errors="ignore")  # so that each copy of its rows is smaller
     return select_models(table[replied & table["task"].isin(names or table["task"])], model)
 
 
