@@ -126,13 +126,11 @@ def _groups(marks: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, Any]
     return [(dict(zip(by, labels, strict=True)), group) for labels, group in groups]
 
 
-def _estimate(marks: pd.DataFrame) -> dict[str, Any]:
+def _estimate(marks: pd.DataFrame) -> dict[Any, Any]:
     if marks.empty:
         return {"accuracy": math.nan, "lower": math.nan, "upper": math.nan, "n": 0}
-    found = accuracy(marks, by=[]).iloc[0]
-    return {name: round(float(found[name]), 12) for name in ("accuracy", "lower", "upper")} | {
-        "n": len(marks)
-    }
+    row = accuracy(marks, by=[])[["accuracy", "lower", "upper"]].round(12).iloc[0]
+    return {**row.to_dict(), "n": len(marks)}
 
 
 def card(scores: pd.DataFrame, named: bool = True) -> str:
