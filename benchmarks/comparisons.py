@@ -15,8 +15,8 @@ import pandas as pd
 
 import vpt
 from vpt import tasks
+from vpt.analysis.accuracy import clustered, pictures
 from vpt.analysis.differences import Difference
-from vpt.analysis.proportions import clustered, pictures
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

@@ -14,7 +14,7 @@ from tests.experiment.test_site import page_data
 from tests.server import BatchServer, Server, messages
 from vpt import tasks
 from vpt.analysis import gather
-from vpt.analysis.proportions import pictures
+from vpt.analysis.accuracy import pictures
 from vpt.cli import main
 from vpt.errors import VptError
 from vpt.experiment import build_site

@@ -9,8 +9,8 @@ from scipy.stats import binomtest, chi2
 import vpt
 from vpt import VptError, tasks
 from vpt.analysis import bin_middles, bin_names, expected, gather
+from vpt.analysis.accuracy import pictures, wilson
 from vpt.analysis.papers.leonard import avatar_counts, avatar_replies
-from vpt.analysis.proportions import pictures, wilson
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 from vpt.results.table import results_table

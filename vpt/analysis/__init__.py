@@ -5,6 +5,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "accuracy": ["bin_middles", "bin_names"],
         "diagnosis.predicted": ["error_kinds"],
         "diagnosis.published": ["fit_published"],
         "diagnosis.simulated": ["simulate"],
@@ -16,8 +17,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "papers.prunty_rotating": ["rotating_counts"],
         "papers.prunty_tables": ["prunty_table"],
         "participants": ["beside_people", "people_trials", "response_times", "time_slopes"],
-        "proportions": ["bin_middles", "bin_names"],
         "regression_tables": ["contrast_table", "effect_table", "regression_table"],
-        "remedies": ["applied_rotation", "one_model", "recorded_variants"],
+        "variants": ["applied_rotation", "one_model", "recorded_variants"],
     },
 )

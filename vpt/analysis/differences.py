@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from vpt.analysis.proportions import Z
+from vpt.analysis.accuracy import Z
 
 POWER = 0.8
 _Z_POWER = NormalDist().inv_cdf(POWER)
@@ -33,12 +33,12 @@ class Difference:
 
     @classmethod
     def of(cls, first: pd.Series, second: pd.Series, pictures: pd.Series) -> Self:
-        """From whether each was right, and the picture, pair by pair."""
+        """Counts it from whether each was right, and the picture, pair by pair."""
         both = first.to_numpy(int), second.to_numpy(int)
         change = both[1] - both[0]
         numbers, _ = pd.factorize(pictures, use_na_sentinel=False)
         sizes = np.bincount(numbers)
-        gap = abs(_alike(np.bincount(numbers, both[0]), sizes) - _alike(np.bincount(numbers, both[1]), sizes))
+        gap = abs(_icc(np.bincount(numbers, both[0]), sizes) - _icc(np.bincount(numbers, both[1]), sizes))
         typical = (sizes**2).sum() / sizes.sum()  # the size of the average pair's picture
         return cls(
             gained=int((change > 0).sum()),
@@ -57,24 +57,24 @@ class Difference:
         return (self.gained - self.lost) / self.pairs
 
     @cached_property
-    def effect(self) -> float:
-        """How many pairs are worth one independent pair: the cluster-robust variance over the plain one."""
+    def design_effect(self) -> float:
+        """Gives how many pairs are worth one independent pair: the cluster-robust variance over the plain."""
         variance = (self.gained + self.lost) / self.pairs - self.estimate**2
         if variance < 1e-12:  # pairs that are all alike say nothing of dependence, so a picture counts once
             return float((self.sizes**2).sum() / self.pairs)
         return max(1.0, float(((self.net - self.sizes * self.estimate) ** 2).sum() / (self.pairs * variance)))
 
     def interval(self, z: float = Z) -> tuple[float, float]:
-        """Bonett and Price's (2012), with the counts divided by the design effect."""
-        size = self.pairs / self.effect + 2
-        gained, lost = ((count / self.effect + 1) / size for count in (self.gained, self.lost))
+        """Gives Bonett and Price's (2012) interval, with the counts divided by the design effect."""
+        size = self.pairs / self.design_effect + 2
+        gained, lost = ((count / self.design_effect + 1) / size for count in (self.gained, self.lost))
         variance = (gained + lost - (gained - lost) ** 2) / size
         reach = z * math.sqrt(variance + UNSEEN * (self.unseen / self.pairs) ** 2)
         return max(-1.0, gained - lost - reach), min(1.0, gained - lost + reach)
 
     @cached_property
     def p(self) -> float:
-        """Two-sided: how often swapping the two on whole pictures gives as large a difference.
+        """Gives how often swapping the two on whole pictures makes as large a difference, either way.
 
         With one pair a picture, this is McNemar's exact test.
         """
@@ -83,24 +83,24 @@ class Difference:
         return max(p, _chance_of_reaching(observed, nets + UNSEEN * [self.unseen])) if self.unseen else p
 
     def pairs_needed(self, difference: float) -> int:
-        """To find a true difference of this size, if the models disagree and pictures repeat as here."""
+        """Gives the pairs that would find this true difference, if they were like these."""
         return bisect_left(range(2**62), True, lo=1, key=lambda pairs: self._finds(difference, pairs))
 
     def detectable(self) -> float | None:
-        """The smallest true difference that these pairs would find, if any."""
+        """Gives the smallest true difference that these pairs would find, if any."""
         step = bisect_left(range(_STEPS + 1), True, key=lambda step: self._finds(step / _STEPS, self.pairs))
         return step / _STEPS if step <= _STEPS else None
 
     def _finds(self, difference: float, pairs: int) -> bool:
-        """With 80% power, by Connor's (1987) formula. The test is exact, so it takes one pair more."""
+        """Says whether the power is 80%, by Connor's (1987) formula with one pair more for an exact test."""
         # Models that differ by this much must disagree at least this often.
         disagreement = max((self.gained + self.lost) / self.pairs, difference)
-        if_equal = math.sqrt(pairs * self.effect * disagreement + UNSEEN * self.unseen**2)
-        if_different = math.sqrt(pairs * self.effect * (disagreement - difference**2))
-        return pairs * difference - self.effect >= Z * if_equal + _Z_POWER * if_different
+        if_equal = math.sqrt(pairs * self.design_effect * disagreement + UNSEEN * self.unseen**2)
+        if_different = math.sqrt(pairs * self.design_effect * (disagreement - difference**2))
+        return pairs * difference - self.design_effect >= Z * if_equal + _Z_POWER * if_different
 
 
-def _alike(right: np.ndarray, sizes: np.ndarray) -> float:
+def _icc(right: np.ndarray, sizes: np.ndarray) -> float:
     """Gives the intraclass correlation of a model's answers within pictures, drawn towards 1 as if by UNSEEN
     more errors, since a handful cannot show that they are scattered."""
     within = (right * (sizes - right) / sizes).sum()
@@ -113,7 +113,7 @@ def _alike(right: np.ndarray, sizes: np.ndarray) -> float:
 
 
 def _chance_of_reaching(observed: int, nets: list[int]) -> float:
-    """That the nets, each given a sign by a coin, add up to at least so far from 0."""
+    """Gives the chance that the nets, each given a sign by a coin, add up to at least so far from 0."""
     from scipy.special import gammaln  # slow to import
 
     chances = np.ones(1)  # of each total of the nets that come up positive

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from vpt import tasks
+from vpt.analysis.accuracy import pictures
 from vpt.analysis.names import ordered, pooled_names
-from vpt.analysis.proportions import pictures
 from vpt.analysis.selection import matching, select_models, table_of
 from vpt.errors import VptError
 from vpt.paths import DATA

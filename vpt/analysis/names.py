@@ -24,23 +24,23 @@ def on_any_stimuli(model: str) -> str:
 
 
 def pooled_names(table: pd.DataFrame) -> pd.Series:
-    """Each row's model, with all people as one, unless they took another version or a variant."""
+    """Names each row's model, with all people as one, unless they took another version or a variant."""
     names = table["model"].astype(str)
     coded = (table["source"] == "human") & ~names.str.startswith(PEOPLE)
     asked = list(zip(table.loc[coded, "task"], table.loc[coded, "trial_id"], strict=True))
-    versions = Counter(task for task, version in {(task, version_in(one)) for task, one in asked} if version)
+    versions = Counter(task for task, version in {(task, version_in(key)) for task, key in asked} if version)
 
     def name(task: str, trial_id: str) -> str:
         version = version_in(trial_id) if versions[task] > 1 else None
         parts = [f"task_version={version}" if version else "", variant_name(variant_in(trial_id))]
         return f"{PEOPLE} ({', '.join(filter(None, parts))})" if any(parts) else PEOPLE
 
-    names[coded] = [name(*one) for one in asked]
+    names[coded] = [name(*trial) for trial in asked]
     return names
 
 
 def ordered(models: Iterable[str]) -> list[str]:
-    """Each once: the paper's models, then others (step-2000 before step-10000), people and strategies."""
+    """Lists each once: the paper's models, others (step-2000 before step-10000), people, then strategies."""
 
     def place(model: str) -> tuple[bool, bool, int, str]:
         name = model.split(" ")[0]  # a variant is listed beside its plain run
@@ -56,7 +56,7 @@ def task_order(task: str) -> tuple[int, str]:
 
 
 def display_name(model: str) -> str:
-    """What a table, a legend or a sentence calls a model."""
+    """Gives what a table, a legend or a sentence calls a model."""
     if is_simulated(model):
         return f"{model.removeprefix('strategy:').replace('_', ' ')} (simulated)"
     return re.sub(r"^gpt(?=-4o(-mini)?( |$))", "GPT", model)

@@ -14,7 +14,7 @@ import pandas as pd
 from patsy import PatsyError, dmatrices
 from scipy.special import stdtrit
 
-from vpt.analysis.proportions import accuracy
+from vpt.analysis.accuracy import accuracy
 from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 

@@ -29,7 +29,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from vpt.analysis.comparison import compare
+    from vpt.analysis.compare import compare
 
     options = {name: getattr(args, name) for name in ("by", "task", "detect", "fail_if_worse", "scoring")}
     table = compare(args.a, args.b, args.results, **options)
@@ -50,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _as_text(rows: list[Row], keys: list[str]) -> str:
-    from vpt.analysis.scorecard import aligned
+    from vpt.analysis.score import aligned
 
     head = [*keys, "pairs", "A", "B", "B less A", "95% interval", "p", "could find", "needs"]
     cells = [

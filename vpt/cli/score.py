@@ -16,7 +16,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.analysis.scorecard import card, score
+    from vpt.analysis.score import card, score
 
     table = score(args.results, model=args.model, by=args.by, scoring=args.scoring)
     if args.json:

@@ -9,9 +9,9 @@ import pandas as pd
 from natsort import natsorted
 
 from vpt import tasks
+from vpt.analysis.accuracy import bin_middles, pictures
 from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.names import ordered, pooled_names
-from vpt.analysis.proportions import bin_middles, pictures
 from vpt.errors import VptError, require_choice
 
 OUTCOMES = ("right", "wrong", "invalid", "failed")

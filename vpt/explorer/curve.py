@@ -3,8 +3,8 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from vpt.analysis.accuracy import accuracy
 from vpt.analysis.names import display_name, ordered
-from vpt.analysis.proportions import accuracy
 from vpt.explorer.card import TEMPLATES
 from vpt.explorer.catalogue import START, Catalogue, Filters, angle_range
 from vpt.report.theme import GREY, dashes, palette

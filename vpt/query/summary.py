@@ -6,7 +6,7 @@ from itertools import islice
 
 import pandas as pd
 
-from vpt.analysis.scorecard import card, marks, scores
+from vpt.analysis.score import card, marks, scores
 from vpt.query.hosted import Hosted
 from vpt.query.plan import Plan, id_of
 from vpt.query.tool_loop import AMPLE_TOKENS

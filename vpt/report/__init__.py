@@ -11,7 +11,7 @@ import lazy_loader
 
 from vpt.analysis.gathering import own_trials
 from vpt.analysis.names import checkpoints
-from vpt.analysis.paired import ablations
+from vpt.analysis.pairs import ablations
 from vpt.report.theme import COLUMN, PAGE, palette, theme  # at once, or `theme` would be the module
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpt.analysis.proportions import wilson
+from vpt.analysis.accuracy import wilson
 
 FEWEST = 8
 

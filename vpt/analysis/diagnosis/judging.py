@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from vpt.analysis.accuracy import wilson
 from vpt.analysis.diagnosis.controls import Control, controls
 from vpt.analysis.diagnosis.evidence import is_telling
 from vpt.analysis.diagnosis.findings import Finding, Size, chance_of, findings_of, skill_rate
@@ -15,7 +16,6 @@ from vpt.analysis.diagnosis.grid import GUESS, SMALLEST, WRONG
 from vpt.analysis.diagnosis.regions import Kind, Region, densest, kinds_of, worst_misfit
 from vpt.analysis.diagnosis.relabelling import relabelling
 from vpt.analysis.diagnosis.staged import Question, Staged
-from vpt.analysis.proportions import wilson
 from vpt.tasks.trial import Trial
 
 PASS = 0.9  # the share of right replies that `yes` asks for

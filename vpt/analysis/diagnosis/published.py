@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
+from vpt.analysis.accuracy import wilson
 from vpt.analysis.diagnosis.mixture import Mixture
 from vpt.analysis.papers import published
-from vpt.analysis.proportions import wilson
 from vpt.tasks.rotating import JITTER
 
 BINS = ("0-45", "45-90", "90-135", "135-180")

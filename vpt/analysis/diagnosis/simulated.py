@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.proportions import pictures
+from vpt.analysis.accuracy import pictures
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from vpt.analysis.accuracy import pictures
 from vpt.analysis.names import PAPER_MODELS, ordered
 from vpt.analysis.papers import published
-from vpt.analysis.proportions import pictures
 from vpt.analysis.regression_tables import Contrast, describe_rows
 from vpt.errors import require_choice
 from vpt.tasks.director import ADJECTIVES, CELLS, SUPERLATIVES

@@ -19,7 +19,7 @@ _QUESTION_IN_ID = re.compile(r"(-s\d+-\d+)-\w+$")
 def accuracy(
     table: pd.DataFrame, by: str | Sequence[str] = "model", cluster: str | None = "auto"
 ) -> pd.DataFrame:
-    """A row for each group: `by`, correct, total, accuracy, lower and upper (95%), and also chance
+    """Gives a row for each group: `by`, correct, total, accuracy, lower and upper (95%), and also chance
     and the share of invalid replies where the table has what they need. Failed calls are left out.
 
     A row of `table` is one trial, or a count if there is a `total` column. Trials that share a value of the
@@ -39,8 +39,8 @@ def accuracy(
     clusters = _people_or_pictures(scored) if cluster == "auto" else scored.get(cluster)
     if clusters is not None and len(result):
         cells = [counts.groupby(groups, observed=True).ngroup(), pd.factorize(clusters, sort=True)[0]]
-        sums = (one for _, one in counts.groupby(cells).sum().groupby(level=0))
-        lower, upper = np.transpose([clustered(*one.to_numpy(float).T) for one in sums])
+        sums = (group for _, group in counts.groupby(cells).sum().groupby(level=0))
+        lower, upper = np.transpose([clustered(*group.to_numpy(float).T) for group in sums])
     result = result.assign(accuracy=result["correct"] / result["total"], lower=lower, upper=upper)
     if "chance" in scored and "chance" not in keys:
         result["chance"] = scored["chance"].groupby(groups, observed=True).mean()
@@ -62,17 +62,19 @@ def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
 
 
 def clustered(right: np.ndarray, asked: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of an accuracy, from each cluster's right answers and trials. See docs/statistics.md.
+    """Gives an accuracy's 95% interval from each cluster's right answers and trials. See docs/statistics.md.
 
     It is Wilson's, widened to hold the mean of any distribution of scores that Pearson's test accepts.
     """
     lower, upper = wilson(right.sum(), asked.sum())
     scores, weights = right[asked > 0] / asked[asked > 0], asked[asked > 0] / asked.sum()
-    return float(min(lower, _least(scores, weights))), float(max(upper, 1 - _least(1 - scores, weights)))
+    return float(min(lower, _least_mean(scores, weights))), float(
+        max(upper, 1 - _least_mean(1 - scores, weights))
+    )
 
 
-def _least(scores: np.ndarray, weights: np.ndarray) -> float:
-    """The least such mean. By duality, it is the peak of (Σ weight √(score + shift))² / limit - shift."""
+def _least_mean(scores: np.ndarray, weights: np.ndarray) -> float:
+    """Finds the least such mean: by duality, the peak of (Σ weight √(score + shift))² / limit - shift."""
     limit = 1 + Z**2 * (weights @ weights)
     low, high = -40.0, 20.0  # the logarithm of the shift
     for _ in range(30):
@@ -84,7 +86,7 @@ def _least(scores: np.ndarray, weights: np.ndarray) -> float:
 
 
 def bin_middles(degrees: pd.Series, width: float, start: float = 0) -> pd.Series:
-    """The middle of each angle's bin, in a turn that begins at `start`. A bin includes its upper edge."""
+    """Gives the middle of each angle's bin, in a turn from `start`. A bin includes its upper edge."""
     if not 0 < width <= 360:
         raise VptError(f"A bin must be from 0 to 360 degrees wide, not {width!r}.")
     bin_number = np.ceil((degrees - start) % 360 / width).clip(lower=1)
@@ -92,7 +94,7 @@ def bin_middles(degrees: pd.Series, width: float, start: float = 0) -> pd.Series
 
 
 def bin_names(degrees: pd.Series, width: float) -> pd.Series:
-    """The same bins from 0, as a factor whose levels read "0–45°"."""
+    """Names each angle's bin from 0, as a factor whose levels read "0–45°"."""
     middles = bin_middles(degrees, width).astype("category")
     return middles.cat.rename_categories(lambda middle: f"{middle - width / 2:g}–{middle + width / 2:g}°")
 
@@ -105,11 +107,11 @@ def pictures(table: pd.DataFrame) -> pd.Series:
 
 
 def _picture_name(trial_id: str, file_name: str) -> str:
-    """What trials of one picture share. A variant's is its twin's, and a text trial's is its scene's."""
+    """Names a trial's picture. A variant's is its twin's, and a text trial's is its scene's."""
     twin = twin_of(trial_id) if "--" in trial_id else trial_id
     if not file_name:
-        found = _QUESTION_IN_ID.search(twin)
-        return f"{twin[: found.end(1)]}.png" if found else twin
+        match = _QUESTION_IN_ID.search(twin)
+        return f"{twin[: match.end(1)]}.png" if match else twin
     return file_name if twin == trial_id else _VARIANTS_IN_FILE.sub("", file_name)
 
 

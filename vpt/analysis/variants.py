@@ -48,7 +48,7 @@ def one_model(trials: pd.DataFrame, model: str | None = None, baseline: str = "p
 
 
 def _beyond(variant: str, baseline: str) -> str | None:
-    """What a variant adds to the baseline, or None if it lacks part of it."""
+    """Gives what a variant adds to the baseline, or None if it lacks part of it."""
     own, shared = (set(read(None if name == "plain" else name)) for name in (variant, baseline))
     return (variant_name(tuple(sorted(own - shared))) or "plain") if shared <= own else None
 
@@ -58,7 +58,7 @@ def _without_variant(settings: str) -> str:
 
 
 def applied_rotation(trials: pd.DataFrame) -> pd.Series:
-    """For a glyph that reads E, M, 3 or W: the heading from which it reads as the answer says, to the
+    """Gives the heading from which a glyph that reads E, M, 3 or W reads as the answer says, to the
     nearest quarter turn clockwise. 0 is the viewer's own, and an invalid reply has none."""
     turns = {reading: 90.0 * quarters for quarters, reading in enumerate(FOUR_WAYS)}
     # Whoever turns clockwise sees the glyph turn the other way.

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
+from vpt.analysis.accuracy import accuracy, pictures
 from vpt.analysis.names import ordered, task_order
-from vpt.analysis.proportions import accuracy, pictures
 from vpt.analysis.selection import by_columns, fair_sample, select_models, shows_controls, table_of
 from vpt.errors import VptError
 from vpt.results.table import TRIAL_COLUMNS
@@ -104,7 +104,7 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
                     "controls_n": len(controls),
                     "failed": (group["status"] == "failed").sum(),
                     "left_out": (tests["status"] != "failed").sum() - len(counted),
-                    "levels": [{"level": name, **_estimate(one)} for name, one in counted.groupby("level")],
+                    "levels": [{"level": name, **_estimate(part)} for name, part in counted.groupby("level")],
                     "task_version": int(versions[0]) if len(versions) == 1 else None,
                     "seeds": sorted(map(int, counted["seeds"].dropna().unique())),
                 }
@@ -134,7 +134,7 @@ def _estimate(marks: pd.DataFrame) -> dict[Any, Any]:
 
 
 def card(scores: pd.DataFrame, named: bool = True) -> str:
-    """Prints scores as a table for each source, and then any cautions. `named` lists the models."""
+    """Writes out scores as a table for each source, and then any cautions. `named` lists the models."""
     by = _by(scores)
     keys = ["model", "task", *by] if named else ["task", *by]
     what = "each set, the controls too" if shows_controls(by) else "test trials, without the controls"
@@ -214,4 +214,4 @@ def _are(count: int, noun: str, which: str = "") -> str:
 
 def _usual_sets(task: str) -> str:
     sets = tasks.declared(task).sets
-    return ", ".join(sorted(name for name, one in sets.items() if one.by_default and not one.is_control))
+    return ", ".join(sorted(name for name in sets if sets[name].by_default and not sets[name].is_control))

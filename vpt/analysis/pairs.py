@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.proportions import pictures
+from vpt.analysis.accuracy import pictures
 from vpt.errors import VptError
 from vpt.tasks.trial import Trial, version_in
 

@@ -11,7 +11,7 @@ import pandas as pd
 from vpt import tasks
 from vpt.analysis.differences import Difference
 from vpt.analysis.names import PEOPLE, ordered, task_order
-from vpt.analysis.paired import pairs_of, sides_of
+from vpt.analysis.pairs import pairs_of, sides_of
 from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of
 from vpt.errors import VptError, require_choice
 from vpt.tasks.trial import version_in
@@ -56,14 +56,14 @@ def compare(
     groups = by_columns(rows, by)
     keys = ["task", *groups]
     pairs, notes = _pairs(rows.assign(**groups), a, b, is_gate=fail_if_worse is not None)
-    found = _table(pairs, keys, detect)
+    result = _table(pairs, keys, detect)
     if fail_if_worse is not None:
-        found["fails"] = found["worse_by"] > fail_if_worse
-        _require_settled(bool(found["fails"].any()), pairs, keys, fail_if_worse, a, b)
-        if not found["fails"].any():
+        result["fails"] = result["worse_by"] > fail_if_worse
+        _require_settled(bool(result["fails"].any()), pairs, keys, fail_if_worse, a, b)
+        if not result["fails"].any():
             _require_enough(pairs, keys, fail_if_worse)
-    found.attrs["notes"] = notes
-    return found
+    result.attrs["notes"] = notes
+    return result
 
 
 def _rows_of(table: pd.DataFrame, a: str, b: str, names: list[str], controls: bool) -> pd.DataFrame:
