@@ -4,11 +4,13 @@ import importlib
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import vpt
+from tests.make import make_results
 from tests.server import Say, Server, completion, error, is_first_turn, think
 from vpt import tasks
 from vpt.cli import main
@@ -75,6 +77,12 @@ def test_no_name_holds_an_address_or_a_path_and_two_servers_are_never_merged(run
     run("/home/me/a/model")
     run("/home/me/b/model")
     assert names() == {"m": 4, "m (server 2)": 8, "m (server 2, steps=on)": 4, "model": 4, "model (2)": 4}
+
+
+def test_trials_whose_ids_give_no_version_stay_in_their_run(tmp_path):
+    ours = tasks.make_trial(tasks.select("rotating", limit=1)[0])
+    make_results(tmp_path, "m", [ours, replace(ours, trial_id="own-0")])
+    assert names(tmp_path) == {"m": 2}
 
 
 def test_a_mistyped_address_does_not_take_the_name(run):

@@ -19,7 +19,7 @@ from vpt.query.function import Question
 from vpt.query.hosted import Hosted
 from vpt.query.models import Model, open_given
 from vpt.query.options import Options, require_count, require_number
-from vpt.query.plan import Item, Plan
+from vpt.query.plan import Item, Plan, id_of
 from vpt.query.summary import Summary, summarise
 from vpt.query.workers import open_workers
 from vpt.results.stimulus_folder import PICTURE_CHANGES, read_folder
@@ -198,6 +198,14 @@ def _cautions(
         notes.append(
             f"{changed:,} pictures are sent as a viewer shows them: upright, and on a plain ground if "
             "transparent, which hides a mark of that colour. See the column picture_changes."
+        )
+    stored = {
+        row[0] for run in plan.runs.values() if run.stimuli for row in plan.store.rows_of(run, "results", "1")
+    }
+    if stored and stored.isdisjoint(map(id_of, found)):
+        notes.append(
+            "Other trials are stored under this stimulus folder's name, and will be pooled with these. "
+            "If they are a different set, rename this folder or use another results folder."
         )
     if isinstance(plan.model, Hosted):
         notes += dict.fromkeys(note for run in plan.runs.values() for note in plan.model.warnings(run.task))

@@ -19,8 +19,8 @@ def list_runs(store: Store) -> list[dict[str, Any]]:
         new = {"name": run.name, "model": run.model, "source": run.source, "tasks": [], "replies": 0}
         entry = listed.setdefault(run.name, new | {"failed": 0, "cost": None, "settings": {}})
         replies, failed, cost = totals.get(key, (0, 0, None))
-        entry["tasks"].append(run.task)
         entry["settings"][run.task] = run.settings
+        entry["tasks"] = list(entry["settings"])
         entry["replies"] += replies
         entry["failed"] += failed
         if cost is not None:

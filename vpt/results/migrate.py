@@ -11,7 +11,7 @@ from typing import Any
 
 from vpt.answers import exact_answer
 from vpt.answers.tool_markup import is_thought
-from vpt.results.names import bracketed, difference, free_name, server_number
+from vpt.results.names import bracketed, difference, free_name, is_one_run, server_number
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run, without_path
 from vpt.tasks.trial import twin_of, variant_in, variant_name, version_in
@@ -64,7 +64,10 @@ def _named(results: list[Result]) -> list[Result]:
     everyone, named = list(runs.values()), dict[tuple, Run]()
     for key, run in sorted(runs.items(), key=lambda pair: not pair[1].label):  # labels keep their names
         run = as_sent(replace(run, name=_shown_name(run, everyone)))
-        if any((other.name, other.task) == (run.name, run.task) for other in named.values()):
+        if any(
+            (other.name, other.task) == (run.name, run.task) and not is_one_run(other, run)
+            for other in named.values()
+        ):
             unlabelled = "" if run.label else f"{run.name} (unlabelled)"
             run = replace(run, name=free_name(replace(run, name=unlabelled), named.values()))
         named[key] = run

@@ -57,6 +57,12 @@ def is_same_run(first: Run, second: Run) -> bool:
     return (first.id, first.task, first.task_version) == (second.id, second.task, second.task_version)
 
 
+def is_one_run(first: Run, second: Run) -> bool:
+    """Whether one is just the other's trials whose ids give no version, such as a user's own."""
+    has_one_version = (first.task_version is None) != (second.task_version is None)
+    return has_one_version and replace(first, task_version=second.task_version).asks_as(second)
+
+
 def is_same_model(first: Run, second: Run) -> bool:
     """Of two runs that have one name. A function is known by that name, however it was imported."""
     both_functions = first.is_function and second.is_function
@@ -74,7 +80,7 @@ def free_name(run: Run, runs: Collection[Run]) -> str:
     """The name that the run came with if that is free; or else its label or model, and how it differs."""
 
     def is_free(name: str) -> bool:
-        holders = (other for other in runs if other.name == name)
+        holders = (other for other in runs if other.name == name and not is_one_run(other, run))
         return not any(other.task == run.task or not is_same_model(other, run) for other in holders)
 
     if run.name and is_free(run.name):
@@ -101,7 +107,8 @@ def differences(run: Run, other: Run) -> list[str]:
 
     def described(one: Run) -> dict[str, Any]:
         settings = (one if run.variant == other.variant else one.plain()).settings
-        own = {"source": one.source, "task_version": one.task_version, "stimuli": one.stimuli or "vpt"}
+        version = run.task_version and other.task_version and one.task_version
+        own = {"source": one.source, "task_version": version, "stimuli": one.stimuli or "vpt"}
         return settings | own | dict.fromkeys(["label", "base_url"])
 
     ours, theirs = described(run), described(other)
