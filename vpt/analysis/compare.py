@@ -224,9 +224,11 @@ def _require_enough(pairs: pd.DataFrame, keys: list[str], margin: float) -> None
             spare = difference.estimate + margin
             more = difference.pairs_needed(min(1, max(spare + UNSAFE, -spare))) - len(group)
             where = " ".join(str(label) for label in labels.values() if pd.notna(label))
-            wanted.append(f"{where} may be {loss:.3f} worse, and needs about {max(1, more):,} more pairs")
+            wanted.append(
+                f"on {len(group):,} pairs, {where} may be {loss:.3f} worse, and needs about {max(1, more):,} more pairs"
+            )
     if wanted:
         raise VptError(
-            f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs, or add new pictures with a "
-            "larger --preset. The avatar task has only 64: there, widen the margin or use --task."
+            f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs (`vpt runs` counts their "
+            "replies), or add new pictures with a larger --preset. If there are no more, widen the margin."
         )
