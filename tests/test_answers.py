@@ -819,8 +819,13 @@ def test_an_answer_after_a_huge_reply_is_found(unit):
     )
 
 
+def texts(**size):
+    """Of any characters. `st.text()` would first spend seconds on a table of Unicode."""
+    return st.lists((st.integers(0, 127) | st.integers(0, 0x10FFFF)).map(chr), **size).map("".join)
+
+
 @settings(derandomize=True, deadline=None, max_examples=80, database=None)
-@given(st.text(), st.lists(st.text(max_size=6), max_size=4))
+@given(texts(), st.lists(texts(max_size=6), max_size=4))
 def test_any_reply_gives_an_option_or_nothing(reply, options):
     assert parse_answer(reply + " ".join(options[:1]), options) in [*options, None]
 

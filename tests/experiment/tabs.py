@@ -10,6 +10,8 @@ from tests.experiment.player import KEYS, LAPTOP, NEXT, WATCH
 # Chromium reads commands from descriptor 3, and replies on 4.
 PIPES = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh"]
 FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+# The address bar's pop-ups are web pages too, which each window would load.
+FLAGS += ["--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI"]
 VISIBILITY = """(state) => new Promise((resolve, fail) => {
   const check = () => document.visibilityState === state && resolve();
   document.addEventListener("visibilitychange", check);

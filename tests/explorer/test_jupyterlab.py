@@ -1,6 +1,7 @@
 """The explorer's page, in one JupyterLab that the tests share."""
 
 import csv
+import math
 import threading
 from types import SimpleNamespace
 
@@ -82,8 +83,9 @@ def test_markup_is_text_and_pages_turn(session, wrong):
 
 
 def test_a_point_is_picked_saved_where_the_lab_shows_it_and_let_go(session, wrong):
-    page, low = session.page, int(wrong.angle.iloc[2] // 30 * 30)
-    behind, point = wrong[wrong.angle // 30 * 30 == low], page.get_by_title(f"{MODEL}, {low}°–{low + 30}°")
+    page, high = session.page, math.ceil(wrong.angle.iloc[2] / 30) * 30
+    behind = wrong[wrong.angle.between(high - 30, high, inclusive="right")]
+    point = page.get_by_title(f"{MODEL}, {high - 30}°–{high}°")
     point.click()
     expect(page.locator(".vpt-count")).to_have_text(f"Trial 1 of {len(behind)}")
     expect(menu(page, "Preset")).to_have_value("balanced")
@@ -102,7 +104,7 @@ def test_an_angle_range_is_chosen_and_any_stays_in_its_menu(session, wrong):
     menu(page, "Angle").select_option("270°")
     expect(menu(page, "to")).to_have_value("300°")
     menu(page, "to").select_option("90°")
-    facing_away = wrong.query("angle >= 270 or angle < 90")
+    facing_away = wrong.query("angle >= 270 or angle <= 90")
     expect(page.locator(".vpt-count")).to_have_text(f"Trial 1 of {len(facing_away)}")
     labels = ["Angle", "Set", "Question", "Outcome"]
     for label in labels:

@@ -11,6 +11,7 @@ from vpt import tasks
 from vpt.analysis.names import display_name
 from vpt.explorer.pictures import Row, is_outside, views
 from vpt.query.openai_format import data_url
+from vpt.results.run import Run
 from vpt.tasks.prompts import Prompts, default_prompts
 
 HERE = Path(__file__).parent
@@ -57,15 +58,18 @@ def marks(row: Row) -> list[str]:
     return [*found, row["ending"]] if row["ending"] else found
 
 
+def run_of(row: Row) -> Run:
+    return Run.from_settings(row["model_name"], row["source"], json.loads(row["settings"]))
+
+
 def prompts_of(row: Row) -> Prompts:
-    """The wording that the row's run used."""
-    changed = json.loads(row["settings"]).get("prompts")
-    return {**default_prompts(), **(changed if isinstance(changed, dict) else {})}
+    """Gives the wording that the row's run used."""
+    return {**default_prompts(), **run_of(row).prompts}
 
 
 def system_prompt(row: Row) -> str:
-    """As it was sent: the think/submit loop adds its own to the task's."""
-    looped = json.loads(row["settings"]).get("protocol") == "tools"
+    """Gives the system prompt as it was sent: the think/submit loop adds its own to the task's."""
+    looped = run_of(row).options.get("protocol") == "tools"
     return "\n\n".join(filter(None, [row["system"], prompts_of(row)["loop.system"] if looped else ""]))
 
 
@@ -77,6 +81,4 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {"data_url": data_url, "name": display_name, "kind": error_name}
-TEMPLATES.globals |= {
-    function.__name__: function for function in (conditions, marks, meanings, system_prompt)
-}
+TEMPLATES.globals.update(conditions=conditions, marks=marks, meanings=meanings, system_prompt=system_prompt)

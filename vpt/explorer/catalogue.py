@@ -29,9 +29,8 @@ class Catalogue:
             raise VptError(f"The table has no {min(missing)} column. Pass one from vpt.load_results.")
         if table.empty:
             raise VptError("The table has no trials. Widen the selection, or collect some with `vpt run`.")
-        table = table.assign(model=pooled_names(table)).reset_index(
-            drop=True
-        )  # a code can say who someone is
+        table = table.reset_index(drop=True)
+        table["model"] = pooled_names(table)  # a participant's code can say who they are
         self.table = table.assign(error_kind=error_kinds(table))
         self.breakdowns = {name: tasks.declared(name).breakdown for name in table["task"].unique()}
         levels: dict[str, Sequence[str]] = {"set": (), "question": ()}
