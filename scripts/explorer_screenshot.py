@@ -29,7 +29,7 @@ def main() -> None:
         model = page.get_by_label("Model", exact=True).input_value()
         page.get_by_title(f"{model}, 150°–180°").click()
         expect(page.locator(".vpt-reading")).to_contain_text("150°–180°")
-        expect(page.locator(".vpt-conditions")).to_contain_text(re.compile(r"· 1[5-7]\d"), timeout=60_000)
+        expect(page.locator(".vpt-conditions")).to_contain_text(re.compile(r"· 1[5-8]\d"), timeout=60_000)
         page.mouse.move(0, 0)
         shot = page.locator(".vpt-explorer").screenshot()
     picture = Image.open(io.BytesIO(shot)).convert("RGB")

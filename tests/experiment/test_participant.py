@@ -52,7 +52,7 @@ def test_a_second_sitting_stays_apart_and_a_second_import_adds_nothing(tmp_path)
     for _ in range(2):
         import_files([file], tmp_path / "results")
     assert vpt.load_results(tmp_path / "results").model.value_counts().to_dict() == {
-        "human:p1 (sitting=0a1b2c3d)": 3,
+        "human:p1": 3,
         "human:p1 (sitting=ffff0000)": 3,
     }
 

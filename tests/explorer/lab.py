@@ -28,7 +28,7 @@ def running(notebook, folder, scale=1):
     expect.set_options(timeout=PATIENCE * 1000)
     with _server(folder) as (address, token), sync_playwright() as playwright:
         browser = launch(playwright, timeout=PATIENCE * 1000)
-        page = browser.new_page(viewport={"width": 1330, "height": 2400}, device_scale_factor=scale)
+        page = browser.new_page(viewport={"width": 1330, "height": 1800}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(f"{address}lab/tree/{NOTEBOOK}?token={token}")
         page.wait_for_function(
@@ -61,8 +61,9 @@ def with_parameters(file, **parameters):
 
 
 def without_gallery(notebook):
+    """Keeps only the code up to the explorer, since JupyterLab is slow to draw each cell."""
     shown = next(n for n, cell in enumerate(notebook.cells) if "explorer.choose(" in cell.source)
-    del notebook.cells[shown + 1 :]
+    notebook.cells = [cell for cell in notebook.cells[: shown + 1] if cell.cell_type == "code"]
     return notebook
 
 
@@ -82,6 +83,7 @@ def _server(folder):
     settings = home / "lab/user-settings/@jupyterlab"
     for name, values in {
         "notebook-extension/tracker": {"windowingMode": "none"},
+        "statusbar-extension/plugin": {"visible": False},
         "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     }.items():
         (settings / name).parent.mkdir(parents=True)
