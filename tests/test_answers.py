@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from vpt import tasks
 from vpt.answers import exact_answer, parse_answer, read_answer
-from vpt.answers.question import asked_in
+from vpt.answers.context import asked_in
 
 SIDES = ("LEFT", "RIGHT")
 SIGHT = ("CAN SEE", "CANNOT SEE")

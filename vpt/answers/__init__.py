@@ -1,18 +1,18 @@
 """Reading a reply as a careful person would, without guessing. docs/scoring.md gives the rules in words.
 
-There are four stages. `wrapping` leaves the plain words of the reply. `naming` turns each phrase that names
-an option into a one-character mark, so that the rest serves any options. `statements` finds what is said of
-each mark, and how firmly. `choice` decides which statement stands.
+There are four stages. `normalise` leaves the plain words of the reply. `mentions` turns each phrase that
+names an option into a one-character mark, so that the rest serves any options. `statements` finds what is
+said of each mark, and how firmly. `resolve` decides which statement stands.
 """
 
 from collections.abc import Sequence
 from functools import lru_cache
 
-from vpt.answers.choice import Reading, choose
-from vpt.answers.naming import vocabulary
-from vpt.answers.question import Asked, asked_in
+from vpt.answers.context import Asked, asked_in
+from vpt.answers.mentions import vocabulary
+from vpt.answers.normalise import own_words, plain
+from vpt.answers.resolve import Reading, choose
 from vpt.answers.statements import statements
-from vpt.answers.wrapping import own_words, plain
 
 __all__ = ["exact_answer", "parse_answer"]
 
@@ -20,7 +20,7 @@ _REMEMBERED = 8192  # readings; short replies repeat by the thousand
 
 
 def exact_answer(reply: str, options: Sequence[str] | str) -> str | None:
-    """Prunty et al.'s rule: the whole reply is an option, trimmed and ignoring case."""
+    """Reads a reply by Prunty et al.'s rule: the whole of it is an option, trimmed and ignoring case."""
     options, text = _listed(options), reply.strip()
     if text in options:
         return text
@@ -30,7 +30,7 @@ def exact_answer(reply: str, options: Sequence[str] | str) -> str | None:
 
 
 def parse_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> str | None:
-    """The one of `options` that `reply` gives as its answer, or None if it commits to none of them.
+    """Returns the one of `options` that `reply` gives as its answer, or None if it commits to none.
 
     `options` is a list, or a table's cell such as "LEFT|RIGHT". The trial's `prompt` says whose view was
     asked for, which matters if the reply gives two. Without it, that is taken to be the other person's.
@@ -39,7 +39,7 @@ def parse_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> 
 
 
 def read_answer(reply: str, options: Sequence[str] | str, prompt: str = "") -> Reading:
-    """`parse_answer`, with the rule that decided."""
+    """Returns what `parse_answer` does, with the rule that decided."""
     options = _listed(options)
     return _bare(reply, options) or _read(reply, options, asked_in(prompt))
 
@@ -50,7 +50,7 @@ def _listed(options: Sequence[str] | str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=_REMEMBERED)
 def _bare(reply: str, options: tuple[str, ...]) -> Reading | None:
-    """Most replies are an option and little else, and need none of the stages."""
+    """Reads a reply that is an option and little else, as most are, without the stages."""
     trimmed = reply.strip().strip("*_`\"'.")
     for text, rule in [(reply, "bare"), (trimmed, "bare"), (trimmed.removeprefix("Answer:"), "declared")]:
         if (answer := exact_answer(text, options)) is not None:

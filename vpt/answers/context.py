@@ -1,11 +1,38 @@
-"""What the stages after naming pass between them."""
+"""What a reply is read against: its question, and what it has said so far."""
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from vpt.answers.naming import Kind, Vocabulary
-from vpt.answers.question import Asked, View
+from vpt.answers.mentions import OptionKind, Vocabulary
+
+Viewpoint = Literal["person", "viewer"]
+
+_ABOUT_THE_PICTURE = re.compile(r"\b(?:you see in|side of) the (?:image|picture)\b")
+_ABOUT_ANOTHER = re.compile(r"\b(?:person|figure|avatar|man|woman|they|their|his|her|turned|rotated)\b")
+_SIDE = re.compile(r"\b(?:their|his|her|person's) (left|right)\b")
+_THING = re.compile(rf"\b(?:is|does) (the (?!{_ABOUT_ANOTHER.pattern})\w+) ")
+
+
+class Asked(NamedTuple):
+    view: Viewpoint = "person"
+    side: str = ""  # of the person, where there is a symbol on each
+    thing: str = ""  # whose place is asked for, so it is not scenery
+    is_known: bool = True  # False with no prompt, when the view is only the likelier one
+
+
+@lru_cache(maxsize=1024)
+def asked_in(prompt: str) -> Asked:
+    if not prompt:
+        return Asked(is_known=False)
+    question = re.split(r"[.?\n]", prompt.rpartition("?")[0][-300:].lower())[-1]
+    thing = match[1] if (match := _THING.search(question)) else ""
+    if _ABOUT_THE_PICTURE.search(question) and not _ABOUT_ANOTHER.search(question):
+        return Asked("viewer", thing=thing)
+    sides = _SIDE.findall(question)
+    return Asked(side=sides[0] if len(sides) == 1 else "", thing=thing)
 
 
 class Weight(IntEnum):
@@ -63,7 +90,7 @@ class Context:
     words: Vocabulary
     asked: Asked
     names_the_thing: bool  # the reply speaks of a symbol or a cube, so other subjects are other things
-    view: View | None = None
+    view: Viewpoint | None = None
     in_role: bool = False  # "my left" is the person's
     last_mark: str = ""
     has_answered: bool = False  # firmly, earlier in the reply
@@ -78,5 +105,5 @@ class Context:
     concluded: bool = False
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> OptionKind:
         return self.words.kind

@@ -45,7 +45,7 @@ _CALLS.append(
 
 
 def without_thought(text: str) -> str:
-    """The text as it is, if it has no call to `think`. Otherwise only a call to `submit` that follows."""
+    """Removes a call to `think`, and with it everything but a call to `submit` that follows."""
     if "think" not in text.lower() and "thought" not in text.lower():
         return text
     for think, submit in _CALLS:

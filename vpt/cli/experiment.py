@@ -40,7 +40,7 @@ def main(args: argparse.Namespace) -> int:
     named = tasks.load_named(args.task)
     known = {task: sets_for_people(tasks.get(task)) for task in named or tasks.TASKS}
     for name in args.sets or ():
-        require_choice("set for people", name, [one for sets in known.values() for one in sets])
+        require_choice("set for people", name, [choice for sets in known.values() for choice in sets])
     keys = tasks.select(
         named,
         args.preset,

@@ -23,7 +23,7 @@ def require_free(out: Path) -> None:
 
 
 def study_in(out: Path) -> dict[str, Any] | None:
-    """What the site in this folder asks, if there is a whole one."""
+    """Reads what the site in this folder asks, if there is a whole one."""
     try:
         script = (out / "study.js").read_text("utf-8")
         return dict(json.loads(script.removeprefix(_BEFORE).removesuffix(_AFTER))["header"]["study"])
@@ -32,7 +32,7 @@ def study_in(out: Path) -> dict[str, Any] | None:
 
 
 def continuing(study: Study, built: dict[str, Any] | None) -> Study:
-    """The study on the version of its task that was `built`, if nothing else about it has changed.
+    """Puts the study on the version of its task that was `built`, if nothing else has changed.
 
     A browser files a sitting under the study's id, which a newer version would change.
     """

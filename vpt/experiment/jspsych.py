@@ -53,7 +53,7 @@ _BY_FOLDER = (
 
 
 def library(folder: str | Path | None = None) -> dict[str, bytes]:
-    """Each pinned file's content, by its name in a site."""
+    """Returns each pinned file's content, by its name in a site."""
     if folder is not None:
         return _take(Path(folder), str(folder))
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vpt" / "jspsych"
@@ -89,23 +89,23 @@ def _fetch() -> dict[str, bytes]:
 def _take(folder: Path, called: str) -> dict[str, bytes]:
     files = {}
     for name, pin in PINS.items():
-        found = {hashlib.sha256(content).hexdigest(): content for content in _copies(folder, name, pin)}
-        if pin.sha256 not in found:
-            problem = "has a changed copy, or another version, of" if found else "has no readable copy of"
+        by_hash = {hashlib.sha256(content).hexdigest(): content for content in _copies(folder, name, pin)}
+        if pin.sha256 not in by_hash:
+            problem = "has a changed copy, or another version, of" if by_hash else "has no readable copy of"
             raise VptError(
                 f"{called} {problem} {pin.package} {pin.version} ({pin.path}, SHA-256 {pin.sha256[:12]}...). "
                 f"To get the pinned files, {_BY_FOLDER}"
             )
-        files[name] = found[pin.sha256]
+        files[name] = by_hash[pin.sha256]
     return files
 
 
 def _copies(folder: Path, name: str, pin: Pin) -> Iterator[bytes]:
-    """Where a site, `npm install` or `npm pack` would have put the file."""
+    """Reads the file wherever a site, `npm install` or `npm pack` would have put it."""
     installed = Path(pin.package, pin.path)
-    for place in (name, Path("jspsych", name), installed, "node_modules" / installed):
+    for path in (name, Path("jspsych", name), installed, "node_modules" / installed):
         with suppress(OSError):
-            yield (folder / place).read_bytes()
+            yield (folder / path).read_bytes()
     packed = folder / f"{pin.package.lstrip('@').replace('/', '-')}-{pin.version}.tgz"
     with suppress(OSError, EOFError, KeyError, tarfile.TarError, zlib.error), tarfile.open(packed) as archive:
         if member := archive.extractfile(f"package/{pin.path}"):

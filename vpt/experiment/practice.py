@@ -18,15 +18,17 @@ _CANDIDATES = 128
 def practice_for(
     scored: Trial, how_many: int, prompts: Prompts, shown: Collection[bytes] = ()
 ) -> list[Practice]:
-    """Other trials with the same question as `scored`, and with none of the pictures `shown`."""
+    """Picks other trials with the same question as `scored`, and with none of the pictures `shown`."""
     source = tasks.maker_of(scored).people.practice_trials or _further_trials
     unseen = (
-        one for one in islice(source(scored, prompts), _SEARCHED) if one.picture and one.picture not in shown
+        trial
+        for trial in islice(source(scored, prompts), _SEARCHED)
+        if trial.picture and trial.picture not in shown
     )
-    found = list(islice(unseen, how_many))
-    if len(found) < how_many:
+    chosen = list(islice(unseen, how_many))
+    if len(chosen) < how_many:
         raise VptError(f"Too few {scored.set} pictures are left to practise on. Lower --limit or --practice.")
-    return found
+    return chosen
 
 
 def _further_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
@@ -35,13 +37,15 @@ def _further_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
 
 
 def _balanced(trials: Iterator[Trial]) -> Iterator[Trial]:
-    """An order in which even a few trials favour no answer and no angle, which a design's first few may."""
+    """Orders trials so that even a few favour no answer and no angle, as a design's first few may."""
     surplus: dict[str, float] = defaultdict(float)  # how much more often than by chance an answer was right
     used: Counter[Hashable] = Counter()
 
     def rank(trial: Trial) -> tuple[float, ...]:
-        """A new answer comes first, then one that brings the surpluses nearer zero, then a new angle."""
-        moved = sum((surplus[one] + gain) ** 2 - surplus[one] ** 2 for one, gain in _gains(trial).items())
+        """Prefers a new answer, then one that brings the surpluses nearer zero, then a new angle."""
+        moved = sum(
+            (surplus[option] + gain) ** 2 - surplus[option] ** 2 for option, gain in _gains(trial).items()
+        )
         same_answer, *same_angle = (used[kind] for kind in _kinds(trial))
         return same_answer, round(moved, 6), *same_angle
 

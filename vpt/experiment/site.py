@@ -124,7 +124,7 @@ def build_site(
 def _block(
     trials: dict[str, Trial], study: Study, practice: int, pictures: dict[str, bytes], files: dict[str, bytes]
 ) -> dict[str, Any]:
-    """The trials of one question, in rounds. Within a round, only a hash orders them."""
+    """Lays out one question's trials in rounds. Within a round, only a hash orders them."""
     people, names, first = study.declared.people, list(trials), next(iter(trials.values()))
     practised = practice_for(first, practice, study.wording, set(pictures.values()))
     prompts = [trial.prompt for trial in trials.values()] + [trial.prompt for trial in practised]
@@ -154,7 +154,7 @@ def _block(
 
 
 def _keys(options: Sequence[str]) -> dict[str, str]:
-    """The answer that each key gives. Symbols are sorted, so that a pair keeps its keys from trial to trial.
+    """Maps keys to answers. Symbols are sorted, so that a pair keeps its keys from trial to trial.
 
     FRONT and BEHIND are not up and down: those would agree with the picture at 0 degrees and clash at 180,
     which would look like a cost of turning.
@@ -178,7 +178,7 @@ def _size(picture: bytes) -> tuple[int, int]:
 
 
 def _shares(box: Sequence[int], size: tuple[int, int]) -> list[float]:
-    """Left, top, right and bottom, as shares of the picture."""
+    """Gives a box's left, top, right and bottom as shares of the picture."""
     return [round(edge / whole, 4) for edge, whole in zip(box, size * 2, strict=True)]
 
 

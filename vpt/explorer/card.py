@@ -18,19 +18,19 @@ HERE = Path(__file__).parent
 
 
 def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
-    """`probe` names the change, if this is one. Its `status` is None until it has been asked."""
+    """Renders a result. For a probe, `probe` names the change, and `status` is None until it is asked."""
     return TEMPLATES.get_template("card.html").render(
         row=row, others=others, views=views(row, stimuli), probe=probe
     )
 
 
 def error_name(kind: str) -> str:
-    """A wrong answer is often one that several strategies give."""
+    """Puts into words a kind of error, which may name several strategies."""
     return kind.replace("|", " or ").replace("_", " ")
 
 
 def meanings(row: Row) -> list[str]:
-    """Of the strategies that would have given the same wrong answer."""
+    """Describes each strategy that would have given the same wrong answer."""
     strategies = tasks.declared(row["task"], pd.DataFrame([row])).strategies
     return [strategies[name].meaning for name in (row["error_kind"] or "").split("|") if name in strategies]
 
@@ -45,17 +45,17 @@ def conditions(row: Row) -> str:
 
 
 def marks(row: Row) -> list[str]:
-    """Where a result came from, and whatever keeps it out of an accuracy."""
-    found = [row["source"] if row["status"] else "not asked yet"]
+    """Lists where a result came from, and whatever keeps it out of an accuracy."""
+    labels = [row["source"] if row["status"] else "not asked yet"]
     if row["status"] == "failed":
-        found.append("no reply: not scored")
+        labels.append("no reply: not scored")
     if is_outside(row):
-        found.append(f"stimuli: {row['stimuli']}")
+        labels.append(f"stimuli: {row['stimuli']}")
     elif not row["file_name"]:
-        found.append("text only")
+        labels.append("text only")
     if row["screen"]:
-        found.append("screen only")
-    return [*found, row["ending"]] if row["ending"] else found
+        labels.append("screen only")
+    return [*labels, row["ending"]] if row["ending"] else labels
 
 
 def run_of(row: Row) -> Run:

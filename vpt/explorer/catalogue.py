@@ -37,7 +37,9 @@ class Catalogue:
         for breakdown in self.breakdowns.values():
             levels |= breakdown.conditions
         self.conditions = [name for name in levels if name in table and name != "angle"]
-        self._exact = table["task"].isin([name for name, one in self.breakdowns.items() if one.exact_angles])
+        self._exact = table["task"].isin(
+            [task for task in self.breakdowns if self.breakdowns[task].exact_angles]
+        )
         right = table["correct"].fillna(False).astype(bool)
         outcome = np.select([right, table["status"] == "answered"], ["right", "wrong"], table["status"])
         self.facets = pd.DataFrame(
@@ -59,7 +61,7 @@ class Catalogue:
             self.units = pd.factorize(table["participant"].fillna(pictures(table)))[0]
 
     def find(self, filters: Filters) -> np.ndarray:
-        """The numbers of the rows that pass. An invalid reply is also wrong, as in the paper."""
+        """Returns the numbers of the rows that pass. An invalid reply is also wrong, as in the paper."""
         passing = np.ones(len(self.table), bool)
         for facet, value in filters.items():
             require_choice("filter", facet, list(self.facets.columns))
@@ -74,17 +76,17 @@ class Catalogue:
         return np.flatnonzero(passing)
 
     def select(self, **filters: str | None) -> pd.DataFrame:
-        """Such as `select(angle="135-225", outcome="wrong")`."""
+        """Returns the rows that pass, as in `select(angle="135-225", outcome="wrong")`."""
         return self.table.iloc[self.find(filters)]
 
     def values(self, facet: str, task: str | None = None, set: str | None = None) -> list[str]:
-        """What a facet can be in one task, or in one of its sets."""
+        """Lists what a facet can be in one task, or in one of its sets."""
         return list(
             self.facets[facet].iloc[self.find({"task": task, "set": set})].unique().dropna().sort_values()
         )
 
     def axis(self, filters: Filters) -> tuple[str, ...]:
-        """What to plot accuracy by. A user's own set may lack the columns that its task has."""
+        """Chooses what to plot accuracy by. A user's own set may lack the columns that its task has."""
         task, chosen_set = str(filters["task"]), filters["set"]
         for facets in (self.breakdowns[task].axis, ("angle",)):
             if facets and all(name in self.facets and self.values(name, task, chosen_set) for name in facets):
@@ -95,13 +97,13 @@ class Catalogue:
         return as_row(self.table.iloc[number])
 
     def others(self, number: int) -> list[dict[str, Any]]:
-        """Everyone else's result on this row's trial."""
+        """Lists everyone else's result on this row's trial."""
         rows = np.flatnonzero(self._trials == self._trials[number])
         by_model = self.facets["model"].iloc[rows].sort_values(kind="stable").index
         return [self.row(other) for other in by_model if other != number]
 
     def token_limit(self, row: Mapping[str, Any]) -> int | None:
-        """The highest that the row's run had for its task. A failed call keeps none of its own."""
+        """Returns the highest limit that the row's run had in its task. A failed call keeps none."""
         limit = self.table["max_tokens"].iloc[self.find({"model": row["model"], "task": row["task"]})].max()
         return None if pd.isna(limit) else int(limit)
 
@@ -123,10 +125,10 @@ class Catalogue:
 
 
 def angle_range(text: str) -> tuple[float, float]:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)°?(?: ?[–-] ?(\d+(?:\.\d+)?)°?)?", str(text))
-    if not found or max(float(found[1]), float(found[2] or 0)) > 360:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)°?(?: ?[–-] ?(\d+(?:\.\d+)?)°?)?", str(text))
+    if not match or max(float(match[1]), float(match[2] or 0)) > 360:
         raise VptError(f"Cannot read the angle {text!r}. Give degrees from 0 to 360, as '90' or '135-225'.")
-    return float(found[1]), float(found[2] or found[1])
+    return float(match[1]), float(match[2] or match[1])
 
 
 def angle_name(low: float, high: float) -> str:
@@ -134,12 +136,12 @@ def angle_name(low: float, high: float) -> str:
 
 
 def as_row(series: pd.Series) -> dict[str, Any]:
-    """With None for whatever is missing."""
+    """Makes a dict of a row, with None for whatever is missing."""
     return {"error_kind": None} | {str(name): None if pd.isna(v) else v for name, v in series.items()}
 
 
 def _coded(column: pd.Series, first: Sequence[str] = ()) -> pd.Categorical:
-    """As text, since a task's own condition may be a number."""
+    """Makes categories of a column's values as text, with those in `first` before the others."""
     codes, values = pd.factorize(column.mask(column == ""))
     names = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
     order = [name for name in map(str, first) if name in names]

@@ -14,7 +14,7 @@ MOST_LINES = 6  # beyond so many models, all but the chosen one are a grey crowd
 
 class Point(NamedTuple):
     model: str
-    place: dict[str, str]  # along the axis, as filters
+    condition: dict[str, str]  # along the axis, as filters
     x: float  # per cent of the width
     correct: int
     total: int
@@ -23,7 +23,7 @@ class Point(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ", ".join([display_name(self.model), *self.place.values()])
+        return ", ".join([display_name(self.model), *self.condition.values()])
 
 
 class Curve:
@@ -41,32 +41,32 @@ class Curve:
         self.crowd, self.foremost = (foremost, []) if len(foremost) > MOST_LINES else ([], foremost)
         self.points = []
         for cell in table.to_dict("records"):
-            model, place = cell["model"], {facet: cell[facet] for facet in self.axis}
-            x = places[tuple(place.values())]
+            model, condition = cell["model"], {facet: cell[facet] for facet in self.axis}
+            x = places[tuple(condition.values())]
             if model in self.foremost:  # side by side, so that each can be clicked
                 x += (foremost.index(model) - (len(foremost) - 1) / 2) * min(1.3, 6 / len(foremost))
             self.points.append(
-                Point(model, place, x, cell["correct"], cell["total"], cell["lower"], cell["upper"])
+                Point(model, condition, x, cell["correct"], cell["total"], cell["lower"], cell["upper"])
             )
         self.points.sort(key=lambda point: (self.models.index(point.model), point.x))
 
     def clickable(self, filters: Filters) -> list[Point]:
-        """The strategies and the crowd are only a backdrop, until one of them is chosen."""
+        """Lists the points that get buttons. A strategy or one of a crowd has none until it is chosen."""
         return [point for point in self.points if point.model in (*self.foremost, filters["model"])]
 
     def picked(self, filters: Filters) -> Point | None:
-        """The point whose model and place the filters name."""
+        """Finds the point whose model and condition the filters name."""
         of_model = (point for point in self.points if point.model == filters["model"])
-        return next((point for point in of_model if point.place.items() <= filters.items()), None)
+        return next((point for point in of_model if point.condition.items() <= filters.items()), None)
 
     def html(self, filters: Filters, scope: str) -> str:
-        """The lines, and a style sheet that puts the buttons inside the class `scope` on their points."""
+        """Renders the lines, and a style sheet that puts the buttons in the class `scope` on their points."""
         named = [model for model in self.models if model not in self.crowd or model == filters["model"]]
         group = self.axis[0]  # a line runs through the angles, or within one level of this
         segments = [
             (a, b)
             for a, b in pairwise(self.points)
-            if a.model == b.model and (group == "angle" or a.place[group] == b.place[group])
+            if a.model == b.model and (group == "angle" or a.condition[group] == b.condition[group])
         ]
         colours = palette(named)
         if self.foremost:  # so that no strategy is mistaken for a model of its colour
@@ -76,7 +76,7 @@ class Curve:
         )
 
     def _places(self, catalogue: Catalogue) -> tuple[list[tuple[float, str]], dict[tuple[str, ...], float]]:
-        """The axis's ticks, and where each cell lies."""
+        """Returns the axis's ticks, and where each cell lies."""
         if self.axis == ("angle",):
             ticks = [(3 + turn / 360 * 94, f"{(START + turn) % 360}°") for turn in range(0, 361, 45)]
             middles = {name: sum(angle_range(name)) / 2 for name in catalogue.values("angle")}
@@ -88,7 +88,7 @@ class Curve:
 
 
 def basis(catalogue: Catalogue, filters: Filters) -> dict[str, str | None]:
-    """The filters that decide which trials the curve counts."""
+    """Keeps the filters that decide which trials the curve counts."""
     axis = catalogue.axis(filters)
     chosen = {facet: filters.get(facet) for facet in ("task", *catalogue.conditions) if facet not in axis}
     return chosen | {"preset": filters.get("preset") or "balanced"}

@@ -30,7 +30,7 @@ class Menus(widgets.VBox):
         self.add_class("vpt-filters")
 
     def choices(self, facet: str, task: str | None) -> list[str]:
-        """Every outcome is on offer, so that a user can see that no call failed."""
+        """Lists a menu's values. Every outcome is there, so that a user can see that no call failed."""
         if facet == "outcome":
             return list(OUTCOMES)
         return self.catalogue.values(facet, None if facet == "task" else task)

@@ -18,13 +18,13 @@ from vpt.tasks.trial import Trial
 Row = Mapping[str, Any]
 
 
-class View(NamedTuple):
+class Picture(NamedTuple):
     file: bytes | None  # PNG or JPEG
     caption: str  # without a file, why not
 
 
 def own_trial(row: Row) -> Trial:
-    """The row's trial, if it can be drawn here. Drawing any other would show the wrong picture."""
+    """Returns the row's trial, and refuses one for which the wrong picture might be drawn."""
     if is_outside(row):
         raise VptError(f"This trial is from the outside stimuli {row['stimuli']!r}, which vpt cannot redraw.")
     if not tasks.declared(row["task"]).sets:
@@ -36,30 +36,30 @@ def own_trial(row: Row) -> Trial:
     return replace(stored, conditions=made.conditions | stored.conditions)
 
 
-def views(row: Row, stimuli: str | Path | None = None) -> list[View]:
-    """`stimuli` is a folder that holds outside pictures, which no store keeps."""
+def views(row: Row, stimuli: str | Path | None = None) -> list[Picture]:
+    """Returns the row's pictures. `stimuli` is a folder of outside pictures, which no store keeps."""
     try:
         return [_outside(row, stimuli)] if is_outside(row) else list(_own(own_trial(row), row["answer"]))
     except VptError as error:
-        return [View(None, str(error))]
+        return [Picture(None, str(error))]
 
 
 def is_outside(row: Row) -> bool:
     return row["stimuli"] not in ("vpt", "probes") or bool(row.get("picture_hash"))
 
 
-def _own(trial: Trial, answer: str | None) -> Iterator[View]:
+def _own(trial: Trial, answer: str | None) -> Iterator[Picture]:
     caption = "The picture that was shown" if trial.file_name else "Not shown: the model had this as text"
-    yield View(tasks.picture(replace(trial, file_name=trial.file_name or "unseen")), caption)
+    yield Picture(tasks.picture(replace(trial, file_name=trial.file_name or "unseen")), caption)
     if other_view := tasks.maker_of(trial).other_view:
         picture, caption = other_view(trial, answer)
-        yield View(png.encode(picture.convert("RGB")) if picture else None, caption)
+        yield Picture(png.encode(picture.convert("RGB")) if picture else None, caption)
 
 
-def _outside(row: Row, folder: str | Path | None) -> View:
+def _outside(row: Row, folder: str | Path | None) -> Picture:
     name, known = row["file_name"], row.get("picture_hash")
     if not name:
-        return View(None, "This trial names no picture.")
+        return Picture(None, "This trial names no picture.")
     absent = f"The picture {name} of the outside stimuli {row['stimuli']!r} is not at hand"
     if folder is None:
         raise VptError(f"{absent}. Set `stimuli` to its folder.")
@@ -73,6 +73,6 @@ def _outside(row: Row, folder: str | Path | None) -> View:
     if known and not hashlib.sha256(file).hexdigest().startswith(known):
         raise VptError(f"{absent}: the file of that name is not the one that was shown.")
     picture.thumbnail((768, 768))
-    return View(
+    return Picture(
         png.encode(picture), "The picture that was shown" if known else "The file of this trial's name"
     )

@@ -55,7 +55,7 @@ class ProbePanel(widgets.VBox):
             self._show(note, "vpt-faint")
 
     def _reset(self, kind: tasks.Probe, trial: tasks.Trial) -> widgets.ValueWidget:
-        """Each kind keeps its control, since a page is slow to make one."""
+        """Sets a kind's control to no change. It is reused, since a page is slow to make one."""
         choices = kind.choices(trial)
         if kind not in self._controls:
             new = (
@@ -89,13 +89,13 @@ class ProbePanel(widgets.VBox):
             self._show(problem)
 
     def _show(self, note: str = "", kind: str = "vpt-problem") -> None:
-        """The change that is being made, and then this trial's stored probes."""
+        """Shows the change that is being made, and then this trial's stored probes."""
         row, probe = self.row, self._probe
-        stored = [one for one in reversed(self._stored) if row and probes.is_probe_of(row, one)]
-        reply = next((one for one in stored if probe and probe.is_answered_by(one)), None)
+        stored = [result for result in reversed(self._stored) if row and probes.is_probe_of(row, result)]
+        reply = next((result for result in stored if probe and probe.is_answered_by(result)), None)
         shown = [reply or probe.row()] if probe else []
-        shown += [one for one in stored if one is not reply]
-        self.cards.value = "".join(card(one, probe=probes.title(row, one)) for one in shown if row)
+        shown += [result for result in stored if result is not reply]
+        self.cards.value = "".join(card(result, probe=probes.title(row, result)) for result in shown if row)
         self.ask.clear()
         self.ask_again.clear()
         if self.asking:  # one at a time, and its note stays

@@ -117,12 +117,14 @@ class Explorer(widgets.VBox):
             return
         point, preset = self._points[number], self.filters["preset"]
         if point == self._curve.picked(self.filters):
-            self.choose(**dict.fromkeys(point.place), preset=None if self._preset_came_with_point else preset)
+            self.choose(
+                **dict.fromkeys(point.condition), preset=None if self._preset_came_with_point else preset
+            )
         elif not preset and "screen only" in self.catalogue.values("preset", self.filters["task"]):
-            self.choose(model=point.model, **point.place, error=None, preset="balanced")
+            self.choose(model=point.model, **point.condition, error=None, preset="balanced")
             self._preset_came_with_point = True
         else:
-            self.choose(model=point.model, **point.place, error=None)
+            self.choose(model=point.model, **point.condition, error=None)
 
     def _show_trial(self) -> None:
         total = len(self._rows)

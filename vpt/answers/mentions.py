@@ -4,15 +4,15 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from vpt.answers.cues import MARK, any_of
-from vpt.answers.wrapping import plain
+from vpt.answers.normalise import plain
+from vpt.answers.patterns import MARK, any_of
 
 UNDECIDED = "\uf8ff"  # a list of different options
 OUTSIDE = "\uf8fe"  # an answer of the options' kind that is not among them
 MARKS = re.compile(f"({MARK})")
 
 # What the options are about decides which words around them matter.
-Kind = Literal["place", "heading", "sight", "symbol", "cell", "other"]
+OptionKind = Literal["place", "heading", "sight", "symbol", "cell", "other"]
 
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _VIEW = (
@@ -96,12 +96,12 @@ _DENIAL = re.compile(r"\bnot (?:the |an? )?$")
 class Vocabulary(NamedTuple):
     pattern: re.Pattern[str]
     options: dict[str, str]  # by mark
-    kind: Kind
+    kind: OptionKind
     heeds_idioms: bool  # not if an option is one, such as "Figure 2"
 
     def mark(self, text: str) -> str:
         idioms = _IDIOMS.finditer(text) if self.heeds_idioms else ()
-        taken = {place for idiom in idioms for place in range(*idiom.span())}
+        taken = {index for idiom in idioms for index in range(*idiom.span())}
 
         def marked(found: re.Match[str]) -> str:
             if found.start() in taken:
@@ -116,7 +116,7 @@ def _mark(group: int) -> str:
 
 
 def _one_mark(found: re.Match[str]) -> str:
-    """A list of options is one mark. "6 (a 9 to us)", "not left, right" and two joined clauses are none."""
+    """Makes a list of options one mark. "6 (a 9 to us)", "not left, right" and two clauses are no list."""
     marks, phrase = MARKS.findall(found[0]), found[0]
     is_denied = _DENIAL.search(found.string[max(found.start() - 9, 0) : found.start()])
     is_two_clauses = len(marks) == 2 and (", and " in phrase or (is_denied and "," in phrase))
@@ -144,7 +144,7 @@ def vocabulary(options: tuple[str, ...]) -> Vocabulary:
     )
 
 
-def _kind(keys: set[str]) -> Kind:
+def _kind(keys: set[str]) -> OptionKind:
     if keys == {"cansee", "cannotsee"}:
         return "sight"
     if keys & {"top", "red", "green", "blue"}:

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from vpt.answers import cues
-from vpt.answers.context import Statement, Weight
-from vpt.answers.naming import MARKS, Vocabulary
-from vpt.answers.question import Asked
+from vpt.answers import patterns
+from vpt.answers.context import Asked, Statement, Weight
+from vpt.answers.mentions import MARKS, Vocabulary
 
 
 class Reading(NamedTuple):
@@ -64,7 +63,7 @@ class _Standing:
 
 
 def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, text: str) -> Reading:
-    """The option that the statements leave standing. `text` is the marked text that they came from."""
+    """Returns the option that the statements leave standing. `text` is their marked text."""
     standing, before_a_question = _Standing(), set[str]()
     for new in statements:
         if new.act == "asks" and standing.marks and standing.weight >= Weight.FIRM:
@@ -73,7 +72,7 @@ def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, tex
             before_a_question |= standing.marks  # that may have been the answer, or only a step
         standing.hear(new)
     is_too_weak = standing.weight == Weight.ASIDE and not _aside_may_answer(text, words, asked)
-    is_made_up = standing.is_hypothetical and (standing.is_unsure or cues.NO_PICTURE.search(text))
+    is_made_up = standing.is_hypothetical and (standing.is_unsure or patterns.NO_PICTURE.search(text))
     if is_too_weak or is_made_up or (standing.is_unsure and standing.weight < Weight.FIRM):
         return Reading(None, "no answer")
     if len(standing.marks | before_a_question) > 1:
@@ -83,8 +82,8 @@ def choose(statements: Iterable[Statement], words: Vocabulary, asked: Asked, tex
 
 
 def _aside_may_answer(text: str, words: Vocabulary, asked: Asked) -> bool:
-    """Not if the reply says that the views differ, or goes on to another option that we could not read."""
-    if words.kind in ("place", "symbol") and cues.VIEWS_DIFFER.search(text):
+    """Says whether an aside may answer: not if the views differ, or an unread option follows."""
+    if words.kind in ("place", "symbol") and patterns.VIEWS_DIFFER.search(text):
         return False
     if words.kind == "place" and not asked.is_known:
         return True  # the picture's side may be just what was asked, and the rest scenery

@@ -42,14 +42,14 @@ _TOKEN_SPACES = str.maketrans("Ġ▁Ċ", "  \n")  # as tokenisers write them bef
 
 
 def own_words(reply: str) -> str:
-    """What the model said aloud, in its own turn."""
+    """Returns what the model said aloud, in its own turn."""
     reply = _ECHO.sub("", _TERMINAL_CODE.sub("", reply).translate(_TOKEN_SPACES))
     turns = _NEXT_TURN.split(_THOUGHT_FIELD.sub("", _without_thoughts(reply)))
     return next((turn for turn in turns if turn.strip()), "")
 
 
 def _without_thoughts(reply: str) -> str:
-    """A thought that never closes has no answer after it."""
+    """Removes thoughts. One that never closes has no answer after it."""
     kept, thinking, start = list[str](), False, 0
     for edge in _EDGE.finditer(reply):
         if edge["opens"] and not thinking:
@@ -122,7 +122,7 @@ _NUMBERED = re.compile(r"^[ #]{0,12}(\d{1,3})[.)] +(?=\S)", re.MULTILINE)
 
 
 def plain(text: str) -> str:
-    """Lower-case words, one space apart, with contractions spelt out."""
+    """Returns lower-case words, one space apart, with contractions spelt out."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_CHARACTERS)
     text = "\n".join(text.splitlines())
     for pattern, replacement in _MARKUP_PATTERNS:
