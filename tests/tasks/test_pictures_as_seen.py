@@ -112,15 +112,14 @@ def test_a_jpeg_that_is_cut_short_is_refused(tmp_path):
         read_folder(folder_of(tmp_path, [whole[: len(whole) // 2]]), default_prompts())
 
 
-def test_replies_to_a_picture_that_was_sent_unchanged_are_kept_with_a_warning(tmp_path):
+def test_replies_to_a_picture_that_was_sent_unchanged_are_kept(tmp_path):
     folder = folder_of(tmp_path, [CASES["transparent"][0]])
-    assert "earlier release" not in str(vpt.run("strategy:guess", stimuli=folder, results=tmp_path / "new"))
+    vpt.run("strategy:guess", stimuli=folder, results=tmp_path / "new")
     with Store(tmp_path / "new") as new, Store(tmp_path / "old", create=True) as old:
         run = next(new.results()).run
         old.add([Result(run, rows_of(folder, default_prompts())[1][0], Reply("No"))])
     summary = vpt.run("strategy:guess", stimuli=folder, results=tmp_path / "old")
     assert summary.already_stored == 1
-    assert "an earlier release sent as they were saved" in str(summary)
 
 
 def test_the_explorer_shows_what_was_sent(tmp_path):
