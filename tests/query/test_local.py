@@ -183,11 +183,11 @@ def test_a_failed_allocation_is_called_that(stage, tiny, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("error", "message"),
     [
-        (ImportError("\nSmolVLMVideoProcessor requires the Torchvision library but"), "needs torchvision"),
+        (ImportError("\nSmolVLMVideoProcessor requires the Torchvision library but"), "Torchvision.*Install"),
         (RuntimeError("operator torchvision::nms does not exist"), "does not match torch"),
         (
             ImportError("Package `num2words` is required to run SmolVLM processor."),
-            "not installed.*num2words",
+            "num2words.*Install",
         ),
     ],
 )
