@@ -17,14 +17,14 @@ pytestmark = pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs the i
 def evaluate(tmp_path, monkeypatch):
     import inspect_ai
 
-    from vpt import inspect_tasks
+    from vpt.query import inspect_task
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
 
     def evaluated(server, task="avatar", limit=1, model="openai-api/loopback/m", **options):
         options |= {"model_base_url": server.url, "model_args": {"api_key": "none"}, "max_samples": 1}
         options |= {"log_dir": str(tmp_path), "log_format": "json", "display": "none", "max_retries": 0}
-        [log] = inspect_ai.eval(getattr(inspect_tasks, task)(limit=limit), model=model, **options)
+        [log] = inspect_ai.eval(getattr(inspect_task, task)(limit=limit), model=model, **options)
         import_files([log.location], tmp_path / "results")
         return log, load_results(tmp_path / "results")
 

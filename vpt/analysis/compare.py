@@ -225,7 +225,7 @@ def _require_enough(pairs: pd.DataFrame, keys: list[str], margin: float) -> None
             more = difference.pairs_needed(min(1, max(spare + UNSAFE, -spare))) - len(group)
             where = " ".join(str(label) for label in labels.values() if pd.notna(label))
             wanted.append(
-                f"on {len(group):,} pairs, {where} may be {loss:.3f} worse, "
+                f"{where} may be {loss:.3f} worse on its {len(group):,} pairs, "
                 f"and needs about {max(1, more):,} more pairs"
             )
     if wanted:

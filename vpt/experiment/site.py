@@ -166,9 +166,8 @@ def _keys(options: Sequence[str]) -> dict[str, str]:
     keys: Sequence[str] = _HOME_ROW[(10 - len(options)) // 2 :]
     if len(options) == 2:
         keys = ("ArrowLeft", "ArrowRight")
-    elif {option.lower() for option in options} & set(
-        keys[: len(options)]
-    ):  # a key would be another's answer
+    # A key would be another's answer.
+    elif {option.lower() for option in options} & set(keys[: len(options)]):
         keys = "123456789"
     return dict(zip(keys, sorted(options) if len(options[0]) == 1 else options, strict=False))
 

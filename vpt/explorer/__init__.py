@@ -2,7 +2,7 @@
 
 from vpt.explorer.catalogue import Catalogue
 from vpt.explorer.loading import load
-from vpt.explorer.saving import contact_sheet
+from vpt.explorer.saving import contact_sheet, gallery, save_csv, save_sheet
 from vpt.explorer.widget import Explorer
 
-__all__ = ["Catalogue", "Explorer", "contact_sheet", "load"]
+__all__ = ["Catalogue", "Explorer", "contact_sheet", "gallery", "load", "save_csv", "save_sheet"]

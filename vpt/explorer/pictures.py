@@ -68,6 +68,8 @@ def _outside(row: Row, folder: str | Path | None) -> Picture:
     try:
         file = (Path(folder) / name).read_bytes()
         picture = Image.open(io.BytesIO(as_seen(file).file)).convert("RGB")
+    except VptError:
+        raise
     except UNREADABLE:
         raise VptError(f"{absent}: the stimuli folder has no such picture.") from None
     if known and not hashlib.sha256(file).hexdigest().startswith(known):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from IPython import display
 from matplotlib.transforms import Bbox
 from PIL import Image, ImageOps
 
@@ -43,6 +44,15 @@ def contact_sheet(
         warnings.filterwarnings("ignore", "Glyph")  # a reply may be in any script
         figure.savefig(file, format="png", dpi=DPI, bbox_inches=Bbox([(-0.1, 0), (width, height + 0.4)]))
     return Image.open(file).convert("RGB")
+
+
+def gallery(trials: pd.DataFrame, title: str, stimuli: str | Path | None = None, most: int = 4) -> None:
+    """Shows a small sheet in a notebook, as a plain picture that needs no kernel to be seen."""
+    display.display(display.Pretty(f"{title}: {len(trials):,}"))
+    if len(trials):
+        file = io.BytesIO()
+        contact_sheet(trials, stimuli, most, columns=2).save(file, "JPEG", quality=80, optimize=True)
+        display.display(display.Image(file.getvalue()))
 
 
 def save_sheet(trials: pd.DataFrame, folder: str | Path, stimuli: str | Path | None = None) -> Path:

@@ -50,9 +50,7 @@ class Conversations:
             except (RetryableError, Rejected, Oversized) as fault:
                 if isinstance(fault, Rejected):
                     self._stop_if_lasting(fault, pending)
-                    if in_use(
-                        pending.turns
-                    ):  # the service may object to the model's own turn, so start afresh
+                    if in_use(pending.turns):  # it may object to the model's own turn, so start afresh
                         self._store.keep_pending(pending._replace(turns=dropped(pending.turns)))
                 return Reply(None, ending="error", error=str(fault))
             if reply is None or reply.text is None:

@@ -141,16 +141,14 @@ class Plan:
         costs: dict[tuple[str, str], float] = defaultdict(float)
         for run in self.runs.values():
             for table in ("results", "set_aside"):
-                for trial_id, cost, *tokens in self.store.rows_of(
-                    run, table, "cost, input_tokens, output_tokens"
-                ):
-                    if (
-                        cost is None and self.model.price and None not in tokens
-                    ):  # stored before it had a price
-                        cost = self.model.price.of(*tokens)
+                calls = self.store.rows_of(run, table, "cost, input_tokens, output_tokens")
+                for trial_id, cost, *tokens in calls:
+                    if cost is None and self.model.price and None not in tokens:
+                        cost = self.model.price.of(*tokens)  # it was stored before it had a price
                     costs[run.id, trial_id] += cost or 0
-            for trial_id, turns in self.store.rows_of(run, "pending", "turns"):
-                costs[run.id, trial_id] += sum(turn.get("cost") or 0 for turn in json.loads(turns))
+            with self.store.reading():
+                for trial_id, turns in self.store.rows_of(run, "pending", "turns"):
+                    costs[run.id, trial_id] += sum(turn.get("cost") or 0 for turn in json.loads(turns))
         return {key: cost for key, cost in costs.items() if key in wanted}
 
     def _rows(self, table: str, columns: str) -> dict[tuple[str, str], list]:

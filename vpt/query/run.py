@@ -17,7 +17,7 @@ from vpt.query.budget import Budget
 from vpt.query.estimate import estimate
 from vpt.query.function import Question
 from vpt.query.hosted import Hosted
-from vpt.query.models import Model, open_given
+from vpt.query.models import Model, Strategy, open_given
 from vpt.query.options import Options, require_count, require_number
 from vpt.query.plan import Item, Plan, id_of
 from vpt.query.summary import Summary, summarise
@@ -112,6 +112,8 @@ def run(
     has_store = Path(results).is_file() or Path(results, FILE_NAME).exists()
     if isinstance(asked, Hosted) and not (has_store or dry_run or write_requests):
         asked.service.require_key()  # before a folder is made
+    for task_name in dict.fromkeys(item.task for item in items) if isinstance(asked, Strategy) else ():
+        asked.settings(task_name)  # likewise, refuses a strategy that the task lacks
 
     with Store(None if dry_run and not has_store else results, create=not dry_run) as store:
         plan = Plan(

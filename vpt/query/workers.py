@@ -81,6 +81,8 @@ class Workers:
             self._finish()
             raise
         finally:
+            for future in self._in_flight:  # before their connections close, so that their cost is kept
+                future.cancel()
             self._save()
         if budget.stop_reason:
             raise budget.stop_reason

@@ -228,9 +228,8 @@ class Store(Database):
         return key
 
     def _trial(self, key: str, packed: Any) -> Trial:
-        if (
-            not isinstance(packed, str) or short_hash(packed) != key
-        ):  # so even a changed answer key is noticed
+        # So even a changed answer key is noticed.
+        if not isinstance(packed, str) or short_hash(packed) != key:
             raise self.damaged("a trial has been changed")
         row = json.loads(packed)
         own = {name: row.pop(name) for name in _TRIAL_FIELDS & set(row)}
