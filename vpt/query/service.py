@@ -114,7 +114,7 @@ class Service:
 
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         with self.translating():
-            # The SDK's is for each read, so dripping bytes evade it.
+            # The SDK's limit is for each read, so dripping bytes evade it.
             async with asyncio.timeout(self._timeout):
                 raw = await self.connect().post(path, content=json.dumps(body).encode(), cast_to=bytes)
         text = raw.decode(errors="replace")
