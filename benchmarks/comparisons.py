@@ -16,7 +16,7 @@ import pandas as pd
 import vpt
 from vpt import tasks
 from vpt.analysis.accuracy import clustered, pictures
-from vpt.analysis.differences import Difference
+from vpt.analysis.paired_test import Difference
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table

@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 import vpt
 from vpt import VptError, tasks
 from vpt.analysis import selection
-from vpt.analysis.differences import Difference
+from vpt.analysis.paired_test import Difference
 from vpt.cli import main
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store

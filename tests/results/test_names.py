@@ -153,6 +153,30 @@ def test_an_edited_function_is_refused_its_old_name_until_one_of_three_cures(own
     }
 
 
+def test_a_label_is_refused_to_another_function_of_the_same_code(own_module, capsys):
+    own_module("6")
+    assert main(COMMAND) == 0
+    sys.modules["mine"].later = sys.modules["mine"].answer
+    assert main([word.replace(":answer", ":later") for word in COMMAND]) == 1
+    assert "taken by a run of python:mine:answer" in capsys.readouterr().err
+
+
+def test_a_renamed_function_frees_its_old_name(own_module):
+    answer, chosen = own_module("6"), {"task": "rotating", "limit": 4}
+    vpt.run(answer, name="step-8000", **chosen)
+    assert main(["runs", "rename", "step-8000", "base"]) == 0
+    assert [vpt.run(answer, name=name, **chosen).already_stored for name in ("step-8000", "base")] == [0, 4]
+    assert names() == {"base": 4, "step-8000": 4}
+
+
+def test_a_harmless_edit_and_a_first_label_ask_nothing_again(own_module):
+    own_module("6")
+    assert main([word for word in COMMAND if word not in ("--label", "step-8000")]) == 0
+    own_module("LEFT")
+    assert main([*COMMAND, "--same-model"]) == 0
+    assert vpt.load_results("results").groupby("model").reply.agg(set).to_dict() == {"step-8000": {"6"}}
+
+
 def test_runs_are_listed_and_a_renamed_one_is_still_found(run, server, capsys):
     run(price="0,1000", task=["rotating", "avatar"])
     run(label="hot", temperature=1)

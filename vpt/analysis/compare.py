@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.differences import Difference
 from vpt.analysis.names import PEOPLE, ordered, task_order
+from vpt.analysis.paired_test import Difference
 from vpt.analysis.pairs import pairs_of, sides_of
 from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of
 from vpt.errors import VptError, require_choice
@@ -231,5 +231,6 @@ def _require_enough(pairs: pd.DataFrame, keys: list[str], margin: float) -> None
     if wanted:
         raise VptError(
             f"The gate cannot decide: {'; '.join(wanted)}. Finish both runs (`vpt runs` counts their "
-            "replies), or add new pictures with a larger --preset. If there are no more, widen the margin."
+            "replies), or add new pictures with a larger --limit or --preset. "
+            "If there are no more, widen the margin."
         )

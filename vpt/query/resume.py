@@ -69,17 +69,15 @@ class Resume:
     def _as_stored_function(self, wanted: Run) -> Run:
         """`--label X` on the command line and `name="X"` in Python are one run."""
         for run in self._runs.values():
-            if (
-                wanted.is_function
-                and run.is_function
-                and (wanted.label or wanted.model) == (run.label or run.model)
-            ):
+            is_namesake = (wanted.label or wanted.model) == (run.label or run.model)
+            are_functions = wanted.is_function and run.is_function
+            if is_namesake and are_functions and (self._same_model or is_same_model(run, wanted)):
                 return replace(wanted, model=run.model, label=run.label)
         return wanted
 
     def _require_same_code(self, wanted: Run) -> None:
         for key, run in self._runs.items():
-            goes_on = run.label == wanted.label or (self._same_model and not wanted.label)
+            goes_on = run.label == wanted.label or (self._same_model and "" in (wanted.label, run.label))
             if wanted.code and run.model == wanted.model and goes_on:
                 if run.code not in ("", wanted.code) and not self._same_model:
                     raise VptError(

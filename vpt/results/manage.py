@@ -42,6 +42,9 @@ def rename_run(folder: Path, old: str, new: str) -> None:
             if name in taken:
                 raise VptError(f"Another run is called {name!r}, and runs are never merged. Choose another.")
             store.update_run(key, replace(run, name=name, label=new))
+        for key, run in list(store.runs.items()):
+            if run.is_function and run.model == old and not old.startswith("python:"):
+                store.update_run(key, replace(run, model=new))  # or its old name would still find its replies
 
 
 def remove_run(folder: Path, name: str, *, confirmed: bool) -> int:

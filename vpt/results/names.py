@@ -64,9 +64,11 @@ def is_one_run(first: Run, second: Run) -> bool:
 
 
 def is_same_model(first: Run, second: Run) -> bool:
-    """Of two runs that have one name. A function is known by that name, however it was imported."""
-    both_functions = first.is_function and second.is_function
-    return both_functions or (first.model, first.source) == (second.model, second.source)
+    """Of two runs that have one name. A function is known by that name, unless both say where it lives."""
+    both_imported = first.model.startswith("python:") and second.model.startswith("python:")
+    if first.is_function and second.is_function and not both_imported:
+        return True
+    return (first.model, first.source) == (second.model, second.source)
 
 
 def free_id(run: Run, runs: Collection[Run]) -> str:
