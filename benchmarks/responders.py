@@ -254,6 +254,29 @@ def wrong_way(random: Random) -> Responder:
     return Responder("rotating", rule, {"wrong_way": share}, sets=["four_way"])
 
 
+def is_one_symbol(trial: Trial) -> bool:
+    return trial.set == "test_2" and trial.question == "visual"
+
+
+@responder
+def inverts_symbol(random: Random) -> Responder:
+    """It never looks at the figure for that question."""
+    share = random.uniform(0.6, 1)
+    rule = sometimes(1, sometimes(share, as_if(lambda heading: 180), otherwise=own_view), is_one_symbol)
+    return Responder("rotating", rule, {"inverts_symbol": share}, also_true=["egocentric"])
+
+
+@responder
+def misreads_tilted(random: Random) -> Responder:
+    most = random.uniform(25, 50)
+
+    def is_tilted(trial: Trial) -> bool:
+        return is_one_symbol(trial) and abs(apart(trial.scene["symbols"][0]["rotation"]) - 90) < 90 - most
+
+    rule = sometimes(1, any_option, is_tilted)
+    return Responder("rotating", rule, {"misreads_tilted": None}, {"misreads_tilted": ["guess"]})
+
+
 @responder
 def declines_side_on(random: Random) -> Responder:
     return Responder("rotating", sometimes(1, declining, is_side_on_level_2), {"declines": None})

@@ -14,7 +14,7 @@ __getattr__, __dir__, _names = lazy_loader.attach(
     _PACKAGES,
     {
         "analysis.compare": ["compare"],
-        "analysis.diagnosis.verdicts": ["diagnose"],
+        "analysis.diagnosis.diagnose": ["diagnose"],
         "analysis.glmm": ["fit_glmm"],
         "analysis.accuracy": ["accuracy"],
         "analysis.score": ["score"],

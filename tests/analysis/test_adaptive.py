@@ -6,13 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from vpt.analysis.diagnosis.adaptive import at_most, rounds
 
 import vpt
 from benchmarks.responders import RESPONDERS, draw
 from benchmarks.verdicts import judge, made, table_of
 from tests.server import Server
 from vpt import tasks
-from vpt.analysis.diagnosis.adaptive import at_most, rounds
 from vpt.cli import main
 
 

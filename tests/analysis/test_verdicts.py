@@ -11,14 +11,14 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
+from vpt.analysis.diagnosis.grid import axis_of
+from vpt.analysis.diagnosis.staged import Staged
 
 import vpt
 from benchmarks.responders import RESPONDERS, draw
 from benchmarks.verdicts import judge, made, table_of, trials_for
 from vpt import tasks
 from vpt.analysis.diagnosis import sharing
-from vpt.analysis.diagnosis.grid import axis_of
-from vpt.analysis.diagnosis.staged import Staged
 from vpt.cli import main
 from vpt.explorer.catalogue import Catalogue
 from vpt.report import Outputs

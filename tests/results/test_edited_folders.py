@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from PIL import Image
+from vpt.results.screening import screen_only
 
 import vpt
 from tests.server import Server
 from vpt import tasks
 from vpt.cli import main
-from vpt.results.screening import screen_only
 
 RELEASED = Path(__file__).parent / "release_a7c8c4d"
 MODEL = "strategy:egocentric"

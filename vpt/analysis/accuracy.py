@@ -36,7 +36,7 @@ def accuracy(
     groups = [scored[key] for key in keys] or [pd.Series(0, scored.index)]
     result = counts.groupby(groups, observed=True).sum()
     lower, upper = wilson(result["correct"], result["total"])
-    clusters = _people_or_pictures(scored) if cluster == "auto" else scored.get(cluster)
+    clusters = people_or_pictures(scored) if cluster == "auto" else scored.get(cluster)
     if clusters is not None and len(result):
         cells = [counts.groupby(groups, observed=True).ngroup(), pd.factorize(clusters, sort=True)[0]]
         sums = (group for _, group in counts.groupby(cells).sum().groupby(level=0))
@@ -115,7 +115,7 @@ def _picture_name(trial_id: str, file_name: str) -> str:
     return file_name if twin == trial_id else _VARIANTS_IN_FILE.sub("", file_name)
 
 
-def _people_or_pictures(table: pd.DataFrame) -> pd.Series | None:
+def people_or_pictures(table: pd.DataFrame) -> pd.Series | None:
     if "picture" not in table and not {"trial_id", "file_name"} <= set(table):
         return None
     shown = table["picture"] if "picture" in table else pictures(table)

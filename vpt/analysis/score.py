@@ -6,18 +6,31 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.accuracy import accuracy, pictures
+from vpt.analysis.accuracy import clustered, people_or_pictures, pictures
 from vpt.analysis.names import ordered, task_order
 from vpt.analysis.selection import by_columns, fair_sample, select_models, shows_controls, table_of
 from vpt.errors import VptError
-from vpt.results.table import TRIAL_COLUMNS
+from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS
 from vpt.tasks import BASELINE
 from vpt.tasks.trial import DECLARATION, Trial
 
-_MARKS = ["model", "task", "source", "set", "level", "is_control", "chance", "status", "correct", "screen"]
+_MARKS = [
+    "model",
+    "task",
+    "source",
+    "set",
+    "question",
+    "level",
+    "is_control",
+    "chance",
+    "status",
+    "correct",
+    "screen",
+]
 _MARKS += ["participant"]
 _COLUMNS = ["accuracy", "lower", "upper", "n", "chance", BASELINE, "controls", "invalid", "screen"]
 _COLUMNS += ["sets", "source", "pictures", "controls_n", "failed", "left_out", "levels", "task_version"]
@@ -64,9 +77,9 @@ def _baseline(table: pd.DataFrame) -> pd.Series:
     same = list(table.filter(["trial_id", *TRIAL_COLUMNS, DECLARATION, "is_control"]))
     numbers = table.groupby(same, sort=False, dropna=False, observed=True).ngroup()  # models share trials
     first = ~numbers.duplicated() & ~table["is_control"]
-    shares = {}
-    for number, values in zip(numbers[first], table[first].itertuples(index=False, name=None), strict=True):
-        row = dict(zip(table.columns, values, strict=True))
+    shares, needed = {}, [name for name in table if name not in RESULT_COLUMNS]
+    for number, values in zip(numbers[first], table.loc[first, needed].to_numpy(object), strict=True):
+        row = dict(zip(needed, values, strict=True))
         trial = Trial.from_row(row)
         if BASELINE in tasks.maker_of(trial).strategies:
             with suppress(tasks.NoPrediction):
@@ -86,15 +99,16 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
         for labels, group in _groups(own, by):
             tests = group if shows_controls(by) else group[~group["is_control"]]
             counted = tests[counts[tests.index]]
+            by_question = not by and is_uneven(tests[fair_sample(own, failed)[tests.index]])
             versions = counted["task_version"].dropna().unique()
             rows.append(
                 {
                     "model": model,
                     "task": task,
                     **labels,
-                    **_estimate(counted),
-                    "chance": counted["chance"].mean(),
-                    BASELINE: counted["baseline"].mean(skipna=False),
+                    **estimate(counted, by_question=by_question),
+                    "chance": mean_of(counted, "chance", by_question=by_question),
+                    BASELINE: mean_of(counted, "baseline", by_question=by_question),
                     "controls": controls.mean(),
                     "invalid": (counted["status"] == "invalid").mean(),
                     "screen": counted["screen"].any(),
@@ -104,7 +118,7 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
                     "controls_n": len(controls),
                     "failed": (group["status"] == "failed").sum(),
                     "left_out": (tests["status"] != "failed").sum() - len(counted),
-                    "levels": [{"level": name, **_estimate(part)} for name, part in counted.groupby("level")],
+                    "levels": [{"level": name, **estimate(part)} for name, part in counted.groupby("level")],
                     "task_version": int(versions[0]) if len(versions) == 1 else None,
                     "seeds": sorted(map(int, counted["seeds"].dropna().unique())),
                 }
@@ -126,11 +140,41 @@ def _groups(marks: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, Any]
     return [(dict(zip(by, labels, strict=True)), group) for labels, group in groups]
 
 
-def _estimate(marks: pd.DataFrame) -> dict[Any, Any]:
+def estimate(marks: pd.DataFrame, *, by_question: bool = False) -> dict[str, Any]:
+    """Gives the accuracy of some replies, with its interval and `n`.
+
+    `by_question` weighs the questions equally, as the papers do, however often each was asked.
+    """
     if marks.empty:
         return {"accuracy": math.nan, "lower": math.nan, "upper": math.nan, "n": 0}
-    row = accuracy(marks, by=[])[["accuracy", "lower", "upper"]].round(12).iloc[0]
-    return {**row.to_dict(), "n": len(marks)}
+    weights = _weights(marks, by_question)
+    weights *= weights.sum() / (weights**2).sum()  # Kish's effective sample size
+    clusters = pd.factorize(people_or_pictures(marks), sort=True)[0]
+    right, asked = (
+        np.bincount(clusters, weights * marks["correct"].to_numpy(float)),
+        np.bincount(clusters, weights),
+    )
+    lower, upper = clustered(right, asked)
+    return {"accuracy": float(right.sum() / asked.sum()), "lower": lower, "upper": upper, "n": len(marks)}
+
+
+def _weights(marks: pd.DataFrame, by_question: bool) -> np.ndarray:
+    if not by_question:
+        return np.ones(len(marks))
+    questions = marks.groupby(["set", "question"], observed=True).ngroup().to_numpy()
+    return 1 / np.bincount(questions)[questions]
+
+
+def mean_of(marks: pd.DataFrame, column: str, *, by_question: bool) -> float:
+    """Gives a column's mean, weighed as in `estimate`. It is missing if any value is."""
+    return float(np.average(marks[column], weights=_weights(marks, by_question))) if len(marks) else math.nan
+
+
+def is_uneven(tests: pd.DataFrame) -> bool:
+    """Whether a run asked some of its task's questions more often than others, as `adaptive` does."""
+    asked = tests.groupby(["set", "question"], observed=True).size()
+    is_ours = set(tests["set"]) <= set(tasks.declared(tests["task"].iloc[0]).sets) if len(tests) else False
+    return is_ours and tests["participant"].isna().all() and asked.max() - asked.min() > 1
 
 
 def card(scores: pd.DataFrame, named: bool = True) -> str:

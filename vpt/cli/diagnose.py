@@ -23,7 +23,7 @@ def add_arguments(sub: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from vpt.analysis.diagnosis.verdicts import diagnose, findings_table
+    from vpt.analysis.diagnosis.diagnose import diagnose, findings_table
     from vpt.results.csv_io import defuse
 
     # Only a person at a bare command gets the example unasked: a script must not take it for its own results.

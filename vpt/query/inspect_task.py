@@ -25,7 +25,7 @@ from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accurac
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
-from vpt import tasks
+from vpt import __version__, tasks
 from vpt.errors import VptError, require_choice
 from vpt.query.openai_format import Turn, data_url
 from vpt.query.options import PROTOCOLS
@@ -107,7 +107,10 @@ def _task(keys: list[TrialId], preset: str, protocol: str | None, file: str | No
         version=declared.version,
         # Inspect's default ends the eval at one failed call. With no bound, a bad key would never end it.
         fail_on_error=float(min(len(keys), max(8, len(keys) // 2))),
-        metadata={"vpt": {setting: value for setting, value in settings.items() if value}},
+        metadata={
+            "vpt_version": __version__,
+            "vpt": {setting: value for setting, value in settings.items() if value},
+        },
     )
 
 

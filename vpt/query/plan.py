@@ -14,7 +14,6 @@ from vpt.query.resume import Resume
 from vpt.query.tool_loop import AMPLE_TOKENS, needs_room
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run, short_hash
-from vpt.results.screening import screen_only
 from vpt.results.stimulus_folder import is_unedited
 from vpt.results.store import Pending, Store, worth_asking
 from vpt.tasks.prompts import Prompts, changed_in_use
@@ -47,13 +46,11 @@ class Plan:
         *,
         label: str = "",
         stimuli: str = "",
-        screen: bool = False,
         dry_run: bool = False,
     ) -> None:
         self.model, self.items, self.store = model, items, store
         self._prompts, self._label, self._is_dry_run = prompts, label, dry_run
         self._stimuli = stimuli if any(isinstance(item, Trial) for item in items) else ""
-        self._all_screen, self._screen_ids = screen, screen_only(map(id_of, items)) if stimuli else set()
         self.runs: dict[_RunKey, Run] = {}
         self._donors: dict[_RunKey, Run | None] = {}
         self.notes: list[str] = []
@@ -100,12 +97,8 @@ class Plan:
         for item in items:
             key = self.run_of(item).id, id_of(item)
             is_screen, has_failed = stored.get(key, (False, False))
-            # What only `screen` has asked is reached in its turn, so that a run cut short stays balanced.
-            if (
-                key not in stored
-                or self.worth_asking(self.reply(item))
-                or (is_screen and not self._is_screen(item))
-            ):
+            # A trial once picked for being hard is reached in its turn, so a run cut short stays balanced.
+            if key not in stored or self.worth_asking(self.reply(item)) or is_screen:
                 missing.append((has_failed, not any(begun.get(key, ())), item))
             else:
                 self.already_stored += 1
@@ -113,19 +106,19 @@ class Plan:
 
     def start(self, item: Item) -> Pending | None:
         """Where the trial has got to, or None if it turns out to have its reply."""
-        run, trial, is_screen = self.run_of(item), self.trial(item), self._is_screen(item)
+        run, trial = self.run_of(item), self.trial(item)
         with self.store.transaction("DEFERRED"):
             reply, pending = self.store.reply(run, trial), self.store.pending(run.id, trial.trial_id)
-        if not is_screen and not self._is_dry_run and (reply or pending):
+        if not self._is_dry_run and (reply or pending):
             self.store.count_as_balanced(run, trial)
         if self.worth_asking(reply) and (copy := self._copy(item, trial)):
             reply = copy
             if not self._is_dry_run:
-                self.store.add([Result(run, trial, copy, is_screen, copied=True)])
+                self.store.add([Result(run, trial, copy, copied=True)])
         if not self.worth_asking(reply):
             self.already_stored += 1
             return None
-        fresh = Pending(run, trial, [], self._limit_after(reply), is_screen)
+        fresh = Pending(run, trial, [], self._limit_after(reply))
         if not pending or pending.trial.digest() != trial.digest():
             return fresh
         has_room = self.model.may_raise_limit and pending.max_tokens == AMPLE_TOKENS
@@ -158,9 +151,6 @@ class Plan:
     def _limit_after(self, stored: Reply | None) -> int | None:
         needs_more = self.model.may_raise_limit and stored and needs_room(stored)
         return AMPLE_TOKENS if needs_more else self.model.max_tokens
-
-    def _is_screen(self, item: Item) -> bool:
-        return self._all_screen or (bool(self._screen_ids) and id_of(item) in self._screen_ids)
 
     def _copy(self, item: Item, trial: Trial) -> Reply | None:
         """Another run's reply to the same request, as where a variant or a folder leaves a trial alone."""

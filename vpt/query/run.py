@@ -8,7 +8,6 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from vpt import tasks
-from vpt.analysis.diagnosis.adaptive import at_most
 from vpt.errors import VptError
 from vpt.query import rounds
 from vpt.query.batch import run_batches
@@ -81,12 +80,10 @@ def run(
     wording, names = load_prompts(prompts), tasks.load_named(task)
     chosen: dict[str, Any] = {"sets": sets, "limit": limit, "questions": questions, "variant": variant}
     if not names and not stimuli and isinstance(model, str) and model.startswith("strategy:"):
-        names = _tasks_with(model.removeprefix("strategy:"), chosen, task_version, is_adaptive)
+        names = _tasks_with(model.removeprefix("strategy:"), chosen, task_version, preset)
 
     def select(version: int | dict[str, int] | None) -> Sequence[Item]:
-        if is_adaptive:
-            return at_most(names, seed, version=version, **chosen)
-        return tasks.select(names, preset, seed, version=version, **chosen)
+        return tasks.select(names, "screen" if is_adaptive else preset, seed, version=version, **chosen)
 
     folder_name, found = "", select(task_version) if stimuli is None else []
     if stimuli is not None:
@@ -108,7 +105,7 @@ def run(
     _check_money(asked, max_cost, batch or bool(write_requests), extra_body or {})
     if batch and asked.price:
         asked.price = asked.price.halved()
-    items, is_screen = _shard_of(found, shard), is_adaptive or preset == "screen"
+    items = _shard_of(found, shard)
     has_store = Path(results).is_file() or Path(results, FILE_NAME).exists()
     if isinstance(asked, Hosted) and not (has_store or dry_run or write_requests):
         asked.service.require_key()  # before a folder is made
@@ -116,9 +113,7 @@ def run(
         asked.settings(task_name)  # likewise, refuses a strategy that the task lacks
 
     with Store(None if dry_run and not has_store else results, create=not dry_run) as store:
-        plan = Plan(
-            asked, items, store, wording, label=label, stimuli=folder_name, screen=is_screen, dry_run=dry_run
-        )
+        plan = Plan(asked, items, store, wording, label=label, stimuli=folder_name, dry_run=dry_run)
         is_free_to_choose = stimuli is None and task_version is None
         plan.find_runs(
             same_model, (lambda version: _shard_of(select(version), shard)) if is_free_to_choose else None
@@ -162,12 +157,16 @@ def _ask_now(plan: Plan, budget: Budget, progress: bool | None, is_adaptive: boo
     return ""
 
 
-def _tasks_with(strategy: str, chosen: dict[str, Any], version: int | None, is_adaptive: bool) -> list[str]:
+def _tasks_with(strategy: str, chosen: dict[str, Any], version: int | None, preset: str) -> list[str]:
     """Of the tasks that a run would ask, those that have the strategy."""
     chosen = chosen | {"limit": None}
-    usual = {key.task for key in tasks.select(None, "smoke", version=version, **chosen)}
-    having = [name for name in tasks.TASKS if name in usual and strategy in tasks.strategies(name)]
-    return (is_adaptive and [name for name in having if tasks.get(name).screen]) or having
+    usual = {
+        key.task
+        for key in tasks.select(
+            None, "screen" if preset in ("screen", "adaptive") else "smoke", version=version, **chosen
+        )
+    }
+    return [name for name in tasks.TASKS if name in usual and strategy in tasks.strategies(name)]
 
 
 def _shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:

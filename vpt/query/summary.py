@@ -29,7 +29,7 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     estimate: str = ""  # a dry run's
     card: str = ""
-    verdict: str = ""  # an adaptive run's, which is shown in place of its card
+    verdict: str = ""  # an adaptive run's
     results: str = "results"  # the folder, for the command to try next
 
     @property
@@ -43,7 +43,7 @@ class Summary:
         lines = [
             f"{self.model} ({self.source}): {self.replies:,} of {self.trials:,} trials have a reply; "
             f"{self.already_stored:,} were already stored.",
-            *([self.card] if self.card and not self.verdict else []),
+            *([self.card] if self.card else []),
             f"Cost: {cost}.",
             *self.notes,
         ]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from vpt.analysis.diagnosis.printing import as_text, for_page
+from vpt.analysis.diagnosis.text import as_text, for_page
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
 from vpt.report import figures, methods, tables

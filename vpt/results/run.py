@@ -88,7 +88,7 @@ class Result(NamedTuple):
     run: Run
     trial: Trial
     reply: Reply
-    screen: bool = False  # asked only by the `screen` preset
+    screen: bool = False  # picked for being hard, as the `screen` preset of 0.1.0 did
     copied: bool = False  # the reply is another run's, to the same request
 
 

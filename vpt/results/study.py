@@ -12,7 +12,7 @@ from vpt.tasks.prompts import Prompts, default_prompts
 from vpt.tasks.trial import Trial
 
 FORMAT, FORMAT_VERSION = "vpt-experiment", 1
-PRESETS = ("smoke", "quick", "paper")  # `screen` is chosen to be hard for models, and is not balanced
+PRESETS = ("smoke", "quick", "paper")
 LONGEST_MS = 3_600_000
 
 

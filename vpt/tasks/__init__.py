@@ -133,7 +133,7 @@ def select(
     if preset == "adaptive":
         raise VptError(
             "The adaptive preset chooses its trials from a model's replies, so only `vpt run` and `vpt.run` "
-            "can ask it. For a fixed set of telling trials, use the preset screen."
+            "can ask it. For a fixed set of that size, use the preset screen."
         )
     require_choice("preset", preset, PRESETS)
     if not isinstance(seed, int) or not 0 <= seed < 2**64:
@@ -143,6 +143,8 @@ def select(
     choices, wanted = variants.read(variant), as_list(questions)
     candidates = _versions(as_list(task), version, as_list(sets))
     chosen = _with_sets(candidates, as_list(sets), wanted, preset == "screen")
+    if preset == "screen" and not task:
+        chosen = [(one, names) for one, names in chosen if preset in one.scenes] or chosen
     able = [(one, names) for one, names in chosen if variants.offers(one, choices)]
     variants.require_offered([one for one, _ in (able if able and not task else chosen)], choices)
     streams = [

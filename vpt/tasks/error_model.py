@@ -23,9 +23,8 @@ class ErrorType:
     does: str  # what ends "It ..."
     rates: tuple[float, ...] = TENTHS  # the shares of trials at which to try it
     weight: float = 1  # its prior among the stage's error types. A finding's shapes add up to about 1.
-    of: str = "of trials"  # what its size is a share of
-    size: float | None = None  # for a matter of degree, which acts on every trial
-    replaces: bool = True  # it stands in for the stage's skill, which otherwise fails only on some trials
+    reach: float = 1  # the share of headings at which it acts
+    is_graded: bool = False  # it is a matter of degree, and `reach` says how far it goes
     steady: bool = False  # a trait of the responder's sight: it is the same on every test question
     needs: tuple[str, ...] = ()  # the only sets that can show it, since elsewhere other faults look the same
     beside: str = ""  # a finding of this stage that may take the other trials
@@ -38,6 +37,7 @@ class Stage:
     # If the stage is a step of perspective taking: what ends "It ..." when it goes right.
     # Its first error type is then the plain failure to take that step.
     skill: str = ""
+    overrides: bool = False  # its errors replace what the earlier stages decided
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class ErrorModel:
     stages: tuple[Stage, ...]
     # For trials of one set and question: each option's chance, by trial, then by the way that each stage goes
     # (rightly first, then its error types), then by option. Zeros for a trial that it cannot account for.
+    # A stage that has no part in the question has just one way.
     chances: "Callable[[Sequence[Trial]], np.ndarray]"
     names: Mapping[tuple[str, str], str] = field(default_factory=dict)  # plain words, by set and question
     follow_ups: tuple[FollowUp, ...] = ()

@@ -1,4 +1,4 @@
-"""The error model of a task with a figure that turns: see a heading, then choose whose view to take."""
+"""The error model for a figure that turns: see its heading, choose whose view to take, and read the symbol."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,6 +18,7 @@ class Arcs(NamedTuple):
     middle: float
     reach: float = 90
     side: float | None = None
+    symbol: int | None = None  # which symbol this option is a reading of
 
 
 ERRORS = np.arange(0, 360, 10)  # by which a heading can be misjudged
@@ -72,11 +73,11 @@ def _seeing() -> list[tuple[ErrorType, Callable[[np.ndarray], np.ndarray]]]:
     for spread in (12, 17, 22, 28, 35, 44, 55, 70):
         rough = ErrorType(
             "noisy_heading",
-            "sees the figure's heading only roughly",
+            f"misjudges the figure's heading by over {ROUGH:g}°",
             rates=(1,),
             weight=1 / 8,
-            of=f"of headings misjudged by over {ROUGH:.0f}°",
-            size=math.erfc(ROUGH / spread / math.sqrt(2)),
+            reach=math.erfc(ROUGH / spread / math.sqrt(2)),
+            is_graded=True,
         )
         ways.append((rough, partial(_roughly, spread)))
     for side, other, middle in (("right", "left", 90), ("left", "right", 270)):
@@ -86,7 +87,7 @@ def _seeing() -> list[tuple[ErrorType, Callable[[np.ndarray], np.ndarray]]]:
                 f"fails when the figure faces {side} but not when it faces {other}",
                 rates=(0.55, 1),
                 weight=1 / 10,
-                of="of those trials",
+                reach=reach / 180,
                 shown_by={"angle": f"{middle - reach}-{middle + reach}"},
             )
             ways.append((blind, partial(_blind, middle, reach, place)))
@@ -145,7 +146,7 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
         ErrorType,
         "mirror",
         "treats the figure as facing straight up or down the picture",
-        shown_by={"angle": "45-135"},
+        shown_by={"angle": "45-135,225-315"},
     )
     ways: list[tuple[ErrorType, Callable[[Views], np.ndarray]]] = [
         (own(weight=1.4), lambda views: views.own),
@@ -161,9 +162,8 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
                 "guesses when the figure is side-on",
                 rates=(0.33, 0.65, 1),
                 weight=0.6,
-                replaces=False,
-                of="of those trials",
-                shown_by={"angle": "45-135"},
+                reach=0.5,
+                shown_by={"angle": "45-135,225-315"},
             ),
             lambda views: _blend(apart(views.turn, 90) < 45, views.guess, views.figure),
         ),
@@ -181,7 +181,7 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
             rates=(0.6, 1),
             weight=1 / 5,
             beside="egocentric" if reach in (25, 45) else "",
-            shown_by={"angle": f"90-{180 - reach}"},
+            shown_by={"angle": f"90-{180 - reach},{180 + reach}-270"},
         )
         ways.append((flips, partial(_flipping, reach)))
     for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:
@@ -190,18 +190,30 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
             "loses the figure's view as the figure turns further",
             rates=(0.4, 0.6, 0.8, 1) if halfway is None and not to_guess else (0.6, 1),
             weight=1 / 4 if halfway is None else 1 / 12,
-            of="of trials at 180°",
-            replaces=False,
-            shown_by={"angle": "135-225"},
+            reach=0.5 if halfway is None else 1 - halfway / 180,
+            shown_by={"angle": "45-315"},
         )
         ways.append((falls, partial(_falling, halfway, to_guess)))
     return ways
 
 
 SEEING, CHOOSING = _seeing(), _choosing()
+TILTS = (25, 50)  # degrees from upright or upside down, beyond which a symbol may be misread
+READING = (
+    ErrorType(
+        "inverts_symbol", "reads the symbol upside down whichever way the figure faces", (0.3, 0.55, 0.8, 1)
+    ),
+    *(
+        ErrorType(
+            "misreads_tilted", "cannot read a symbol that is tilted in the picture", (1,), 0.5, 1 - tilt / 90
+        )
+        for tilt in TILTS
+    ),
+)
 STAGES = (
     Stage(tuple(error_type for error_type, _ in SEEING)),
     Stage(tuple(error_type for error_type, _ in CHOOSING), skill="takes the figure's view"),
+    Stage(READING, overrides=True),
 )
 
 
@@ -209,15 +221,15 @@ def chances(
     trials: Sequence[Trial], arcs_of: Callable[[Trial], Sequence[Arcs]], *, with_view: bool = True
 ) -> np.ndarray:
     """As `ErrorModel.chances`. Without `with_view`, the question asks only which way the figure faces."""
-    arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 3), (0, -1, np.nan))
+    arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 4), (0, -1, np.nan, np.nan))
     heading, known = np.zeros(len(trials)), np.ones(len(trials), bool)
     for place, trial in enumerate(trials):
         try:
             arcs[place, : len(trial.options)] = np.array(arcs_of(trial), float)
             heading[place] = trial.scene["heading"]
         except (VptError, LookupError, TypeError, ValueError):  # other people's scenes can hold anything
-            arcs[place], known[place] = (0, 180, np.nan), False
-    views = Views(arcs, heading)
+            arcs[place], known[place] = (0, 180, np.nan, np.nan), False
+    views = Views(arcs[..., :3], heading)
     answers = np.empty((len(trials), LOST + 1, 1 + len(CHOOSING), arcs.shape[1]), np.float32)
     answers[:, LOST] = views.guess
     answers[:, :LOST] = views.figure[:, :, None]
@@ -225,4 +237,24 @@ def chances(
         answers[:, :LOST, place] = choose(views)
     seen = np.stack([_seen_as(0, heading), *(see(heading) for _, see in SEEING)], axis=1, dtype=np.float32)
     seen[~known] = 0
-    return (seen @ answers.reshape(len(trials), LOST + 1, -1)).reshape(*seen.shape[:2], *answers.shape[2:])
+    chosen = seen @ answers.reshape(len(trials), LOST + 1, -1)
+    chosen = chosen.reshape(len(trials), len(SEEING) + 1, len(CHOOSING) + 1, 1, -1)
+    if np.isnan(arcs[..., 3]).all():
+        return chosen
+    return np.einsum("tsco,trop->tscrp", chosen[..., 0, :], _readings(arcs), optimize=True).astype(np.float32)
+
+
+def _readings(arcs: np.ndarray) -> np.ndarray:
+    """By trial, by the way that reading goes and by the option meant: the chance of saying each option."""
+    middle, reach, _, symbol = np.moveaxis(arcs, -1, 0)
+    same_symbol = symbol[:, :, None] == symbol[:, None]
+    as_meant = np.broadcast_to(np.eye(arcs.shape[1]), same_symbol.shape)
+    inverted = same_symbol & (apart(180, middle) < reach + 1e-6)[:, None]
+    # Four readings are a quarter turn apart, so there a symbol is tilted half as far.
+    tilt = np.where(same_symbol, (apart(middle) * 90 / np.abs(reach))[:, None], np.inf).min(
+        axis=2, keepdims=True
+    )
+    ways = np.stack(
+        [as_meant, inverted, *(np.where(tilt > most, same_symbol, as_meant) for most in TILTS)], axis=1
+    )
+    return ways / np.maximum(ways.sum(axis=-1, keepdims=True), 1)

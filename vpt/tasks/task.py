@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 Answers = tuple[str, ...]
+SCREEN_CONTROLS = 24  # scenes of each control in the `screen` preset
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,8 @@ class Breakdown:
     # Kinds of trial on which to look for errors and invalid replies, in place of each level of each
     # condition. The key is a phrase such as "when a rival is hidden", and the value its conditions.
     kinds: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Groupings in which to look for misfit, coarsest first, in place of those by angle. A label ends the
-    # phrase "on trials ...". The second argument has the labels by question, such as "of test_2 visual".
-    splits: "Callable[[pd.DataFrame, pd.Series], list[pd.Series]] | None" = None
+    # A column for each step of perspective taking: whether each trial needs it. They are a verdict's levels.
+    steps: "Callable[[pd.DataFrame], pd.DataFrame] | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,10 +169,8 @@ class Task:
     # By key, besides `steps`. They are applied in this order: put those that change the scene before those
     # that only describe it. The explorer applies a probe between the two, so that the words stay true.
     variants: Mapping[str, Variant] = field(default_factory=dict)
-    # Scenes in each set, by preset.
+    # Scenes in each set, by preset. Without `screen`, that preset asks the task only by name, and as `quick`.
     scenes: Mapping[str, int] = field(default_factory=lambda: {"smoke": 8, "quick": 96, "paper": 960})
-    # For a seed and sets, the few trials of the `paper` preset that best tell the strategies apart.
-    screen: Callable[[int, Sequence[str]], list[TrialId]] | None = None
     screen_sets: tuple[str, ...] = ()  # that `screen` and `adaptive` ask besides the default ones
     # The stages that the diagnosis fits. Without it there is one, whose error types are `strategies`.
     error_model: ErrorModel | None = None
@@ -210,12 +208,17 @@ class Task:
 
     def trial_ids(self, preset: str, seed: int, sets: Sequence[str]) -> Iterable[TrialId]:
         """A preset's trials, with sets and questions in turn. A larger preset starts with a smaller one's."""
-        if preset == "screen":
-            return self.screen(seed, sets) if self.screen else ()
+        scenes = self.scenes.get(preset, self.scenes.get("quick", 0) if preset == "screen" else 0)
+        few = [
+            name
+            for name in sets
+            if preset == "screen" and self.sets[name].checks and self.sets[name].is_control
+        ]
         return (
             TrialId(self.name, self.version, name, seed, number, question)
-            for number in range(self.scenes.get(preset, 0))
+            for number in range(scenes)
             for name in sets
+            if name not in few or number < SCREEN_CONTROLS
             for question in self.sets[name].questions
         )
 

@@ -1,5 +1,1 @@
-"""Why a model fails. docs/diagnosis.md has the method.
-
-`vpt.diagnose` is in verdicts.py. It rests on staged.py (with grid, evidence and sharing), then findings and
-regions, then judging, and is put into words by telling, cells and printing. adaptive.py chooses its trials.
-"""
+"""Verdicts: what the counts say, where the errors are, and an account of them if one fits."""

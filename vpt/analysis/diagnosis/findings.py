@@ -1,18 +1,17 @@
 """Which error types the fit supports, on which questions, and how large they are."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
-from vpt.analysis.diagnosis.grid import FAVOURITE, Axis, smallest
-from vpt.analysis.diagnosis.staged import Fitted, Question, Staged, marginal
+from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question, marginal
+from vpt.analysis.diagnosis.priors import FAVOURITE, Axis, smallest
 from vpt.tasks.error_model import ErrorType
 
 SURE, LIKELY = 0.95, 0.75
-RIVAL = 0.15  # another finding as likely as this is mentioned
 OWN_EVIDENCE = 3  # the least Bayes factor by which a question's own replies must favour a finding
 RATES = np.linspace(0, 1, 51)
 KEPT = 0.002  # settings less likely than this are left out when a size is worked out
@@ -22,15 +21,14 @@ KEPT = 0.002  # settings less likely than this are left out when a size is worke
 class Finding:
     name: str
     does: str
-    of: str
     questions: list[Question]
-    size: float
+    size: float  # the share of the trials that call for the step, on these questions
     lower: float
     upper: float
     shown_by: Mapping[str, str] = field(default_factory=dict)
-    rivals: Sequence[str] = ()  # what else it might be doing
-    is_lapse: bool = False
-    is_graded: bool = False  # its size is a degree, not how often
+
+    def scaled(self, share: float) -> "Finding":
+        return replace(self, size=self.size * share, lower=self.lower * share, upper=self.upper * share)
 
 
 class Size(NamedTuple):
@@ -39,21 +37,21 @@ class Size(NamedTuple):
     upper: float
 
 
-def findings_of(model: Staged, fits: Sequence[Fitted]) -> list[Finding]:
+def findings_of(grid: Grid, fits: Sequence[Fitted]) -> list[Finding]:
     """Lapses on controls are left to the checks of sight, and some sets only interpret the others."""
-    asides = {one.set for one in model.error_model.follow_ups if one.passed}
+    asides = {one.set for one in grid.error_model.follow_ups if one.passed}
     fits = [fit for fit in fits if fit.question.set not in asides]
     tests = [fit for fit in fits if not fit.question.is_control]
     found: list[Finding] = []
-    for place, axis in enumerate(model.axes):
+    for place, axis in enumerate(grid.axes):
         for which, name in enumerate(axis.findings):
-            eligible = tests if name in model.axes[-1].findings else fits
+            eligible = tests if name in grid.axes[-1].findings else fits
             showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
             needs = next(one.needs for one in axis.stage.error_types if one.finding == name)
             if needs and not any(fit.question.set in needs for fit in showing):
                 continue
-            if any(_is_sure(model, fit, place, which) for fit in showing):
-                found += _sized(model, showing, place, which)
+            if any(_is_sure(grid, fit, place, which) for fit in showing):
+                found += _sized(grid, showing, place, which)
     return [finding for finding in found if finding.size >= smallest(finding.name)]
 
 
@@ -74,63 +72,49 @@ def _shows(fit: Fitted, axis: Axis, place: int, which: int) -> bool:
     return gain > OWN_EVIDENCE * after[axis.sound].sum() / before[axis.sound].sum()
 
 
-def _is_sure(model: Staged, fit: Fitted, place: int, which: int) -> bool:
+def _is_sure(grid: Grid, fit: Fitted, place: int, which: int) -> bool:
     """Of this finding; or that something is amiss, in its stage or anywhere, and this is likely to be it."""
-    axis = model.axes[place]
+    axis = grid.axes[place]
     if fit.marginals[place][axis.sound].sum() < 1 - SURE:
         return True
-    flawless = fit.posterior[np.ix_(*(one.sound for one in model.axes))].sum()
+    flawless = fit.posterior[np.ix_(*(one.sound for one in grid.axes))].sum()
     return flawless < 1 - SURE and chance_of(fit, axis, place)[which] > LIKELY
 
 
-def _sized(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> Iterator[Finding]:
+def _sized(grid: Grid, fits: Sequence[Fitted], place: int, which: int) -> Iterator[Finding]:
     """One finding for all these questions, or several where they differ in direction or clearly in size."""
-    axis = model.axes[place]
+    axis = grid.axes[place]
     alike: dict[str, list[Fitted]] = {}
     for fit in fits:
         alike.setdefault(_likeliest(axis, fit.marginals[place], which).does, []).append(fit)
     for together in alike.values():
         belief = np.mean([fit.marginals[place] for fit in together], axis=0)
-        error_type = _likeliest(axis, belief, which)
-        ladder = Ladder(axis, belief, which)
-        logs = {fit: ladder.log_likelihood(model, fit, place) for fit in together}
+        error, ladder = _likeliest(axis, belief, which), Ladder(axis, belief, which)
+        logs = {fit: ladder.log_likelihood(grid, fit, place) for fit in together}
         for group in _of_one_size(ladder, logs):
-            does = error_type.does
-            if error_type is FAVOURITE:
-                names = list(dict.fromkeys(name for fit in group for name in fit.evidence.habit.names))
+            does = error.does
+            if error is FAVOURITE:
+                names = list(dict.fromkeys(name for fit in group for name in fit.evidence.favourite_names))
                 does += f" ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
-            yield Finding(
-                error_type.finding,
-                does,
-                error_type.of,
-                [fit.question for fit in group],
-                *ladder.estimate(logs[fit] for fit in group),
-                shown_by=error_type.shown_by,
-                rivals=_rivals(model, group, place, which),
-                is_lapse=error_type.finding in model.axes[-1].findings,
-                is_graded=error_type.size is not None,
-            )
+            shares = [_not_overridden(grid, fit, place) for fit in group]
+            size = ladder.estimate(logs[fit] for fit in group) * np.mean(shares, axis=0)
+            yield Finding(error.finding, does, [fit.question for fit in group], *size, error.shown_by)
+
+
+def _not_overridden(grid: Grid, fit: Fitted, place: int) -> np.ndarray:
+    """The share of trials on which no later stage replaces this one's answer, with its likely range."""
+    shares = np.ones(3)
+    for later, axis in list(enumerate(grid.axes))[place + 1 :]:
+        if axis is grid.axes[-1] or (axis.stage.overrides and fit.evidence.bears_on(later)):
+            kept, belief = 1 - axis.sizes.sum(axis=1), fit.marginals[later]
+            spread = np.sqrt(belief @ (kept - belief @ kept) ** 2)
+            shares *= np.clip(belief @ kept + spread * np.array([0, -1, 1]), 0, 1)
+    return shares
 
 
 def _likeliest(axis: Axis, belief: np.ndarray, which: int) -> ErrorType:
     own = [one.finding == axis.findings[which] for one in axis.stage.error_types]
     return axis.stage.error_types[int(np.argmax((belief @ axis.shares[:, 1:] + 1e-300) * own))]
-
-
-def _rivals(model: Staged, fits: Sequence[Fitted], place: int, which: int) -> list[str]:
-    """What is likely in this finding's absence, if even its best question leaves it in doubt."""
-    axis = model.axes[place]
-    fit = max(fits, key=lambda one: chance_of(one, axis, place)[which])
-    absent = np.expand_dims(~axis.present[:, which], [n for n in range(len(model.axes)) if n != place])
-    without = fit.posterior * absent
-    if without.sum() < RIVAL:
-        return []
-    found = []
-    for n, other in enumerate(model.axes):
-        belief = marginal(without, n)
-        instead = (belief @ other.present > RIVAL) & (chance_of(fit, other, n) < 0.5)
-        found += [_likeliest(other, belief, int(rival)).does for rival in np.flatnonzero(instead)]
-    return found
 
 
 class Ladder:
@@ -139,13 +123,13 @@ class Ladder:
     def __init__(self, axis: Axis, belief: np.ndarray, which: int) -> None:
         error_types = axis.stage.error_types
         own = np.array([False, *(one.finding == axis.findings[which] for one in error_types)])
-        graded = {one.size: n for n, one in enumerate(error_types, start=1) if own[n] and one.size}
         ways = np.eye(len(own))
-        if graded:
-            self.sizes = np.array(sorted(graded), float)
+        if graded := {one.reach: n for n, one in enumerate(error_types, start=1) if own[n] and one.is_graded}:
+            self.sizes = np.array(sorted(graded))
             self.shares = ways[None, [graded[size] for size in self.sizes]]
-            self.log_prior = np.zeros(1)
+            self.log_prior, self.reach = np.zeros(1), 1.0
             return
+        self.reach = _likeliest(axis, belief, which).reach
         # A shape is an error type, with whatever happens on the other trials.
         shapes: dict[tuple, float] = {}
         weights = belief * (axis.sizes[:, which] > 0) + 1e-300 * axis.present[:, which]
@@ -159,10 +143,10 @@ class Ladder:
         self.shares = np.array([rates * ways[way] + (1 - rates) * np.array(rest) for way, *rest in shapes])
         self.log_prior = np.log(list(shapes.values()))
 
-    def log_likelihood(self, model: Staged, fit: Fitted, place: int) -> np.ndarray:
+    def log_likelihood(self, grid: Grid, fit: Fitted, place: int) -> np.ndarray:
         """By shape and size, averaged over what the other stages may be."""
         likely = [np.flatnonzero(one >= KEPT) for one in fit.marginals]
-        shares = [axis.shares[kept] for axis, kept in zip(model.axes, likely, strict=True)]
+        shares = [axis.shares[kept] for axis, kept in zip(grid.axes, likely, strict=True)]
         shares[place] = self.shares.reshape(-1, self.shares.shape[-1])
         logs = np.moveaxis(fit.evidence.log_likelihood(shares), place, 0)
         others = fit.borrowed.sum(axis=place)[np.ix_(*likely[:place], *likely[place + 1 :])]
@@ -175,7 +159,9 @@ class Ladder:
         order = np.argsort(-chances, kind="stable")
         inside = order[: np.searchsorted(chances[order].cumsum(), 0.95) + 1]
         edges = np.array([0, *(self.sizes[1:] + self.sizes[:-1]) / 2, 1])
-        return Size(float(self.sizes[order[0]]), float(edges[inside.min()]), float(edges[inside.max() + 1]))
+        return Size(
+            *self.reach * np.array([self.sizes[order[0]], edges[inside.min()], edges[inside.max() + 1]])
+        )
 
 
 def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list[Fitted]]:
@@ -194,8 +180,8 @@ def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list
     return groups
 
 
-def skill_rate(model: Staged, fits: Sequence[Fitted], place: int) -> Size:
+def skill_rate(grid: Grid, fits: Sequence[Fitted], place: int) -> Size:
     """How often a stage avoids its plain failure, on these questions together."""
-    ladder = Ladder(model.axes[place], np.mean([fit.marginals[place] for fit in fits], axis=0), 0)
-    size, lower, upper = ladder.estimate(ladder.log_likelihood(model, fit, place) for fit in fits)
+    ladder = Ladder(grid.axes[place], np.mean([fit.marginals[place] for fit in fits], axis=0), 0)
+    size, lower, upper = ladder.estimate(ladder.log_likelihood(grid, fit, place) for fit in fits)
     return Size(1 - size, 1 - upper, 1 - lower)

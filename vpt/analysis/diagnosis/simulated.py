@@ -25,6 +25,6 @@ def simulate(
         run = Run(f"strategy:{name}", "simulated", {})
         for trial in trials:
             reply = Reply(tasks.sample(trial, strategy_for(trial)))
-            results.append(Result(run, trial, reply, preset == "screen"))
+            results.append(Result(run, trial, reply))
     table = results_table(results)
     return table.assign(recorded=False, picture=pictures(table))

@@ -138,7 +138,11 @@ def _results(path: Path, log: EvalLog, samples: list[_Sample]) -> Iterator[Resul
     settings = _settings(log, name, sent) if _ours(log) else prunty.SETTINGS
     for trial, reply, epoch, _ in samples:
         run = Run.from_settings(name, source, settings | ({"epoch": epoch} if epoch > 1 else {}))
-        yield Result(run, trial, reply, log.eval.task_args.get("preset") == "screen")
+        # Before 0.2.0 that preset picked hard trials, and logs gave no version.
+        was_chosen = log.eval.task_args.get("preset") == "screen" and "vpt_version" not in (
+            log.eval.metadata or {}
+        )
+        yield Result(run, trial, reply, was_chosen)
 
 
 def _ours(log: EvalLog) -> dict[str, Any]:

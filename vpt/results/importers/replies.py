@@ -1,7 +1,6 @@
 """Any harness's replies: a table of `trial_id`, `model` and `reply`."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -14,7 +13,6 @@ from vpt.results.cells import Row
 from vpt.results.importers.stored import SOURCES
 from vpt.results.importers.trial_lookup import StimulusFolder, TrialFinder
 from vpt.results.reply import Reply
-from vpt.results.screening import screen_only
 from vpt.results.store import Result, Run
 from vpt.tasks.trial import Trial, variant_in, variant_name
 
@@ -45,7 +43,7 @@ def read_replies(
             given = {"harness": "outside", **(settings or {}), **{k: v for k, v in further.items() if v}}
             run = _run(name, _source(row, name, written), json.dumps(given))
             results.append(Result(run, trial, _reply(row)))
-    return _with_screen_marked(results)
+    return iter(results)
 
 
 @lru_cache(maxsize=256)
@@ -63,14 +61,6 @@ def _source(row: Row, model: str, trial: Trial) -> str:
             "it does not say who answered."
         )
     return "simulated" if model.startswith("strategy:") else "measured"
-
-
-def _with_screen_marked(results: list[Result]) -> Iterator[Result]:
-    asked = defaultdict(list)  # by model, since rewording some prompts makes two runs of one table
-    for run, trial, *_ in results:
-        asked[run.model].append(trial.trial_id)
-    screen = {model: screen_only(trial_ids) for model, trial_ids in asked.items()}
-    return (one._replace(screen=one.trial.trial_id in screen[one.run.model]) for one in results)
 
 
 def _as_asked(trial: Trial, row: Row) -> Trial:

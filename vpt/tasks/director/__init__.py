@@ -11,7 +11,6 @@ from vpt.tasks.director.people import PEOPLE
 from vpt.tasks.director.probes import SHELF
 from vpt.tasks.director.render import WIDTH, cell_box, draw, picture
 from vpt.tasks.director.scene import ADJECTIVES, SETS, SHELVES, SUPERLATIVES, best_matches, has_director, make
-from vpt.tasks.director.screen import screen_ids
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.director.variants import VARIANTS
 from vpt.tasks.task import Strategy, Task, View, built_in_strategy
@@ -60,7 +59,7 @@ _FIRST = Task(
     },
     variants=VARIANTS,
     scenes=SHELVES,
-    screen=partial(screen_ids, 1),
+    screen_sets=("no_director",),
     error_model=ERROR_MODEL,
     other_view=other_view,
     probes=(SHELF,),
@@ -68,8 +67,4 @@ _FIRST = Task(
     breakdown=BREAKDOWN,
     protocol="tools",
 )
-# `make` stocks the shelf by the version in its key. Version 1 keeps its `screen`, so that a finished run of
-# it is not asked anything more.
-TASK = replace(
-    _FIRST, version=2, earlier=(_FIRST,), screen=partial(screen_ids, 2), screen_sets=("no_director",)
-)
+TASK = replace(_FIRST, version=2, earlier=(_FIRST,))  # `make` stocks the shelf by the version in its key

@@ -11,27 +11,19 @@ if TYPE_CHECKING:
 DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")
 
 
-def demands(table: "pd.DataFrame") -> "pd.Series":
-    """Each row's demand. A hidden rival is one even with no director: shunning it is not poor sight."""
-    import pandas as pd  # slow, and a run does without it
-
+def steps(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A hidden rival is a demand even with no director: shunning closed cells is not poor sight."""
     reversal = (table["adjective"] == "horizontal") & (table["view"] == "director")
-    codes = table["visual"].map({"shared": 0, "different": 1}).astype(float) + 2 * reversal
-    demanded = pd.Categorical.from_codes(codes.fillna(-1).astype(int), pd.Index(DEMANDS), ordered=True)
-    return pd.Series(demanded, index=table.index)
+    return table[[]].assign(Occlusion=table["visual"] == "different", Reversal=reversal)
 
 
-def splits(table: "pd.DataFrame", of_question: "pd.Series") -> "list[pd.Series]":
-    kind = table["adjective"].map("with adjective {}".format) + table["view"].map(", {} view".format)
-    kind = kind + table["visual"].map(", visual-{}".format)
-    return [
-        of_question,
-        table["view"].map("from the {}'s point of view".format),
-        kind,
-        of_question + " " + kind,
-        "whose answer is in column " + table["target"].str[:1],
-        "whose answer is in row " + table["target"].str[1:],
-    ]
+def demands(table: "pd.DataFrame") -> "pd.Series":
+    import pandas as pd  # slow, and making trials does without it
+
+    codes = (steps(table) @ [1, 2]).where(table["visual"].notna(), -1)
+    return pd.Series(
+        pd.Categorical.from_codes(codes.astype(int), pd.Index(DEMANDS), ordered=True), table.index
+    )
 
 
 BREAKDOWN = Breakdown(
@@ -42,6 +34,7 @@ BREAKDOWN = Breakdown(
     },
     axis=("adjective", "visual"),
     demands=demands,
+    steps=steps,
     kinds={
         "when a better match is hidden": {"visual": "different"},
         "when no better match is hidden": {"visual": "shared"},
@@ -59,5 +52,4 @@ BREAKDOWN = Breakdown(
             "view": "director",
         },
     },
-    splits=splits,
 )

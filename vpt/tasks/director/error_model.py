@@ -8,7 +8,7 @@ import numpy as np
 
 from vpt.tasks.director.scene import ADJECTIVE_OF, has_director, matches, merit
 from vpt.tasks.director.shelf import CELLS, COLUMNS
-from vpt.tasks.error_model import ErrorModel, ErrorType, FollowUp, Stage
+from vpt.tasks.error_model import ErrorModel, ErrorType, Stage
 from vpt.tasks.trial import Scene, Trial
 
 _PLACES = {cell: place for place, cell in enumerate(CELLS)}
@@ -18,7 +18,6 @@ _shuns = partial(
     "avoids dark cells even with no director",
     rates=(0.35, 0.65, 1),
     weight=0.2,
-    of="of trials whose answer is in one",
     shown_by={"visual": "different"},
 )
 OCCLUSION = Stage(
@@ -27,7 +26,6 @@ OCCLUSION = Stage(
             "ignores_occlusion",
             "picks items that the director can't see",
             rates=(0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1),
-            of="of trials on which a hidden item fits as well",
             shown_by={"visual": "different"},
         ),
         _shuns(),  # if every match is dark, it takes any light cell
@@ -41,7 +39,6 @@ REVERSAL = Stage(
             "ignores_reversal",
             "keeps its own left and right when asked for the director's",
             rates=(0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1),
-            of="of those requests",
             shown_by={"adjective": "horizontal", "view": "director"},
         ),
         ErrorType(
@@ -49,7 +46,6 @@ REVERSAL = Stage(
             "swaps left and right even when asked for its own",
             rates=(0.2, 0.4, 0.6, 0.8, 1),
             weight=0.5,
-            of="of those requests",
             beside="ignores_reversal",
             shown_by={"adjective": "horizontal", "view": "participant"},
         ),
@@ -152,11 +148,4 @@ ERROR_MODEL = ErrorModel(
         ("no_director", "image"): "pictures with no director",
         ("no_director", "ascii"): "text tables with no director",
     },
-    follow_ups=(
-        FollowUp(
-            "no_director",
-            lambda sizes: sizes.get("ignores_occlusion", 0) < 0.8,
-            "heeding the director from merely avoiding dark cells",
-        ),
-    ),
 )

@@ -18,7 +18,7 @@ SETS = {  # three system prompts, over the same shelves
     "inferred": Set("Occlusion inferred", FORMATS, checks=_FINDING, by_default=False),
     "no_director": Set("No director", FORMATS, is_control=True, checks=_FINDING, by_default=False),
 }
-SHELVES = {"smoke": 16, "quick": 512, "paper": 8000}
+SHELVES = {"smoke": 16, "screen": 192, "quick": 512, "paper": 8000}
 
 ADJECTIVES = ("none", "size", "vertical", "horizontal")
 SUPERLATIVES = {  # the low end, then the high end, as the participant sees them

@@ -6,7 +6,6 @@ from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format
 from vpt.tasks.rotating.error_model import ERROR_MODEL
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
-from vpt.tasks.rotating.screen import screen_ids
 from vpt.tasks.rotating.strategies import OWN_STRATEGIES
 from vpt.tasks.rotating.variants import VARIANTS
 from vpt.tasks.task import People, Task, View
@@ -40,8 +39,7 @@ TASK = Task(
     picture=picture,
     strategies=OWN_STRATEGIES,
     variants=VARIANTS,
-    scenes={"smoke": 8, "quick": 96, "paper": 3000},
-    screen=screen_ids,
+    scenes={"smoke": 8, "quick": 96, "screen": 96, "paper": 3000},
     error_model=ERROR_MODEL,
     other_view=other_view,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner

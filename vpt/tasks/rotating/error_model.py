@@ -29,7 +29,7 @@ def arcs(trial: Trial) -> list[Arcs]:
         # The first is further left for a figure that faces a quarter turn clockwise of this line.
         line = math.degrees(math.atan2(first["x"] - second["x"], second["y"] - first["y"]))
         side = line + (90 if scene["side"] == "left" else -90)
-        found = _reading(first, side) | _reading(second, side + 180)
+        found = _reading(first, side) | _reading(second, side + 180, 1)
     elif words := WORDS.get((rule, trial.question)):
         middle = polar(scene["symbols"][0], scene)[0] + (0 if rule == "test_1" else 90)
         found = {words[0]: Arcs(middle), words[1]: Arcs(middle + 180)}
@@ -38,10 +38,10 @@ def arcs(trial: Trial) -> list[Arcs]:
     return [found[option] for option in trial.options]
 
 
-def _reading(symbol: Symbol, side: float | None = None) -> dict[str, Arcs]:
+def _reading(symbol: Symbol, side: float | None = None, which: int = 0) -> dict[str, Arcs]:
     readings = readings_of(symbol["glyph"])
     step = 360 / len(readings)
-    return {one: Arcs(symbol["rotation"] - step * n, step / 2, side) for n, one in enumerate(readings)}
+    return {one: Arcs(symbol["rotation"] - step * n, step / 2, side, which) for n, one in enumerate(readings)}
 
 
 def _chances(trials: Sequence[Trial]) -> np.ndarray:

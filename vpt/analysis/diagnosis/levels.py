@@ -1,0 +1,105 @@
+"""What the counts alone say: each level's outcome, and whether the model takes the other's view."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from vpt.analysis.accuracy import bin_middles
+from vpt.analysis.score import estimate, mean_of
+from vpt.tasks import Task
+
+PASS = 0.875  # seven right in eight
+SURELY_ABOVE = 0.75  # where the interval of a level that passes must start
+OVERALL_ABOVE = 0.85  # and that of all test trials, for `yes`
+NO_BETTER = 0.15  # above the baseline: where the interval of all test trials must end, for `no`
+FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Some test trials, such as those of Level 2, or those on which the Director Task demands reversal."""
+
+    name: str
+    rows: pd.DataFrame
+    accuracy: float
+    lower: float
+    upper: float
+    baseline: (
+        float  # what ignoring the other would score: the egocentric strategy, or a guess if that is more
+    )
+
+    @classmethod
+    def of(cls, name: str, rows: pd.DataFrame, *, by_question: bool = False) -> "Level":
+        found = estimate(rows, by_question=by_question)
+        baseline = np.nanmax(
+            [mean_of(rows, column, by_question=by_question) for column in ("baseline", "chance")]
+        )
+        return cls(name, rows, found["accuracy"], found["lower"], found["upper"], baseline)
+
+    @property
+    def outcome(self) -> str:
+        if self.accuracy >= PASS and self.lower >= SURELY_ABOVE:
+            return "pass"
+        return "fail" if self.upper < PASS else "open"
+
+
+def levels_of(task: Task, tests: pd.DataFrame) -> list[Level]:
+    """The levels of these answered test trials: the task's steps if it has any, or else its sets' levels."""
+    if not task.breakdown.steps:
+        names = tests["level"].astype(object).fillna("Test trials")
+        return [Level.of(str(name), rows) for name, rows in tests.groupby(names.map(str))]
+    needs = task.breakdown.steps(tests)
+    alone = needs.sum(axis="columns") == 1
+    weak = [step for step in needs if tests.loc[needs[step] & alone, "correct"].astype(float).mean() < PASS]
+    # Where one step is weak, a trial that needs it says nothing of another.
+    telling = {step: needs[step] & (alone | (set(weak) <= {step})) for step in needs}
+    levels = [Level.of(str(step), tests[rows]) for step, rows in telling.items() if rows.any()]
+    return levels or [Level.of("Test trials", tests)]
+
+
+def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_faulted: bool) -> tuple[str, str]:
+    """`yes`, `partly`, `no` or `unknown`; and for `unknown`, what would settle it.
+
+    `failed` has the test trials whose calls failed. `is_faulted` if something else rules out `yes`.
+    """
+    tests = overall.rows
+    if (tests["status"] == "invalid").mean() > 0.5:
+        return "unknown", "Most replies name no option. Read some, and change the prompt or --protocol."
+    if overall.baseline >= PASS:
+        return "unknown", "These trials can be answered without taking the other's view. Ask the plain ones."
+    levels = [level for level in levels if level.baseline < PASS]
+    lowest_question = tests.groupby(["set", "question"])["correct"].mean().min()
+    if all(level.outcome == "pass" for level in levels) and not is_faulted:
+        if lacking := _lacking(levels, failed):
+            return "unknown", lacking
+        if overall.lower >= OVERALL_ABOVE and lowest_question >= PASS:
+            return "yes", ""
+    if any(level.lower > level.baseline for level in levels):
+        falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
+        if falls_short or _has_failing_question(tests):
+            return "partly", ""
+    elif overall.upper < overall.baseline + NO_BETTER and all(level.upper < 0.8 for level in levels):
+        return "no", ""
+    return "unknown", MORE_TRIALS
+
+
+MORE_TRIALS = "More trials would settle it: ask a larger preset, or another seed."
+
+
+def _has_failing_question(tests: pd.DataFrame) -> bool:
+    return any(Level.of("", rows).outcome == "fail" for _, rows in tests.groupby(["set", "question"]))
+
+
+def _lacking(levels: list[Level], failed: pd.DataFrame) -> str:
+    """Says where `yes` would rest on too few replies, if anywhere."""
+    for level in levels:
+        if len(failed) and len(failed) > len(level.rows) / 10:
+            return "Too many calls failed to tell. Run it again to ask them."
+        if level.rows["disparity"].notna().any():
+            counts = bin_middles(level.rows["disparity"], 45).value_counts()
+            for middle in np.arange(22.5, 180, 45):
+                if counts.get(middle, 0) < FEWEST:
+                    turn = f"{middle - 22.5:g}° to {middle + 22.5:g}°"
+                    return f"{level.name} has too few replies with the figure turned {turn}. Ask more there."
+    return ""

@@ -1,0 +1,180 @@
+"""A verdict in words, to be read in ten seconds, for the terminal, the notebooks and the report."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from vpt.analysis.diagnosis.findings import Finding
+from vpt.analysis.diagnosis.levels import Level
+from vpt.analysis.diagnosis.likelihood import Question
+from vpt.analysis.diagnosis.verdict import Verdict
+from vpt.analysis.names import display_name
+from vpt.analysis.score import aligned
+
+WIDTH = 110
+FEWEST_FOR_A_SHARE = 5  # trials; fewer are shown as a count
+KEY = "Brackets hold 95% intervals. A finding's size is a share of the trials that call for that step."
+Row = Mapping[Any, Any]
+
+
+def share(right: float, total: int) -> str:
+    return f"{right / total:.0%}" if total >= FEWEST_FOR_A_SHARE else f"{round(right)}/{total}"
+
+
+def _with_interval(accuracy: float, lower: float, upper: float, total: int) -> str:
+    return f"{share(accuracy * total, total)} ({100 * lower:.0f}–{100 * upper:.0f})"
+
+
+def headline(verdict: Verdict) -> str:
+    """The score beside its baseline, and what would settle the word if it is `unknown`."""
+    if not verdict.tests:
+        return verdict.word[1]
+    overall, cure = verdict.overall, verdict.word[1]
+    score = _with_interval(overall.accuracy, overall.lower, overall.upper, len(overall.rows))
+    return f"It scores {score}; ignoring the other person would score {overall.baseline:.0%}. {cure}".strip()
+
+
+def place(verdict: Verdict, questions: Sequence[Question]) -> str:
+    """Such as "Level 2 (left/right, 6/9)", or "every question"."""
+    if len(verdict.tests) > 1 and set(questions) == set(verdict.tests):
+        return "every question"
+    labels = defaultdict(list)
+    for question in questions:
+        labels["the controls" if question.is_control else question.level].append(question.label)
+    return " and ".join(
+        f"{level} ({', '.join(own)})" if level else ", ".join(own) for level, own in labels.items()
+    )
+
+
+def finding_in_words(verdict: Verdict, finding: Finding) -> str:
+    size = f"{finding.size:.0%} ({100 * finding.lower:.0f}–{100 * finding.upper:.0f})"
+    return f"It {finding.does}: {size}, on {place(verdict, finding.questions)}."
+
+
+def notes(verdict: Verdict) -> list[str]:
+    sentences = [*_on_errors(verdict), _on_controls(verdict), *_on_follow_ups(verdict)]
+    if failed := len(verdict.failed):
+        what = "timed out" if verdict.failed["source"].iloc[0] == "human" else "got no reply"
+        sentences.append(f"{failed:,} of {failed + len(verdict.table):,} trials {what}, and are not scored.")
+    if chosen := verdict.table["screen"].sum():
+        sentences.append(
+            f"{chosen:,} of its trials were picked for being hard, so do not quote these scores."
+        )
+    return sentences
+
+
+def _on_errors(verdict: Verdict) -> Iterator[str]:
+    """Where the errors are that no finding explains."""
+    by_place = defaultdict(list)
+    for cluster in verdict.clusters:
+        if cluster.questions[0] in verdict.unexplained:
+            by_place[cluster.subset.words].append(cluster)
+    for words, clusters in by_place.items():
+        questions = [cluster.questions[0] for cluster in clusters]
+        inside = np.concatenate([cluster.rows for cluster in clusters])
+        outside = np.setdiff1d(np.concatenate([question.rows for question in questions]), inside)
+        there, elsewhere = (f"{verdict.right[rows].sum():,} of {len(rows):,}" for rows in (inside, outside))
+        where = place(verdict, questions)
+        yield f"On {where} it errs most {words}: {there} right, against {elsewhere} elsewhere."
+    if misfits := [question for question in verdict.unexplained if question in verdict.misfits]:
+        yield f"No simple account fits its answers on {place(verdict, misfits)}."
+
+
+def _on_controls(verdict: Verdict) -> str:
+    skills = np.array(verdict.grid.task.skills_tested(verdict.table), object)
+    controls = [Level.of(skill, verdict.table[skills == skill]) for skill in dict.fromkeys(skills) if skill]
+    if not controls:
+        return (
+            "No control was asked, so its errors may be of sight."
+            if verdict.word[0] != "yes"
+            else "No control was asked."
+        )
+
+    def count(rows: Any) -> str:
+        return f"{rows['correct'].sum():,} of {len(rows):,}"
+
+    poor = [level for level in controls if level.upper < (1 + level.rows["chance"].mean()) / 2]
+    if not poor:
+        return f"Controls: {count(verdict.table[skills != ''])} right."
+    failings = ", ".join(f"{level.name} ({count(level.rows)})" for level in poor)
+    return f"It may not see the scene: it often fails to {failings}."
+
+
+def _on_follow_ups(verdict: Verdict) -> Iterator[str]:
+    sizes = {finding.name: finding.size for finding in reversed(verdict.findings)}
+    for follow_up in verdict.grid.error_model.follow_ups:
+        rows = verdict.table[verdict.table["set"] == follow_up.set]
+        if rows.empty and verdict.tests and follow_up.wanted(sizes):
+            yield f"--set {follow_up.set} would tell {follow_up.tells}."
+        elif len(rows) and follow_up.passed and follow_up.wanted(sizes):
+            said = {"pass": follow_up.passed, "fail": follow_up.failed}.get(Level.of("", rows).outcome)
+            yield from [said] if said else []
+
+
+def as_text(verdicts: Sequence[Row]) -> str:
+    blocks = [_block(for_page(verdict)) for verdict in verdicts]
+    return "\n\n".join([*blocks, KEY]) if blocks else "There are no replies to diagnose."
+
+
+def for_page(verdict: Row) -> dict[str, Any]:
+    """The words of a row of `vpt.diagnose`, for the terminal or a page to lay out."""
+    name = display_name(verdict["model"]).removesuffix(f" ({verdict['source']})")
+    replies = f"{verdict['replies']:,} {'reply' if verdict['replies'] == 1 else 'replies'}"
+    levels = [
+        f"{one['level']}: {one['outcome']}, "
+        f"{_with_interval(one['accuracy'], one['lower'], one['upper'], one['n'])}."
+        for one in verdict["levels"]
+    ]
+    return {
+        "heading": f"{name}, {verdict['title']} task ({verdict['source']}, {replies})",
+        **{key: verdict[key] for key in ("takes_perspective", "headline", "notes")},
+        "levels": " ".join(levels),
+        "table": _accuracy_table(verdict["cells"]),
+        "findings": [{"text": one["text"], "pointer": one["pointer"]} for one in verdict["findings"]],
+    }
+
+
+def _block(words: Row) -> str:
+    lines = [_printable(words["heading"])]
+    lines += _filled(f"Takes the other's view: {words['takes_perspective'].upper()}. {words['headline']}")
+    lines += _filled(words["levels"])
+    lines += [f"  {line}" for line in aligned(words["table"], 1)] if len(words["table"]) > 1 else []
+    for finding in words["findings"]:
+        lines += _filled(finding["text"], "  - ")
+        lines += [f"      {_printable(finding['pointer'])}"] if finding["pointer"] else []
+    return "\n".join([*lines, *(line for note in words["notes"] for line in _filled(note))])
+
+
+def _accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
+    """Its first row is the header."""
+    columns = list(dict.fromkeys(cell["condition"] for cell in sorted(cells, key=lambda cell: cell["order"])))
+    angles = [cell["angle"] for cell in cells if cell["angle"] is not None]
+    corner = (
+        ""
+        if not angles
+        else "figure turned clockwise by"
+        if max(angles) > 180
+        else "figure turned either way by"
+    )
+    rows = [[corner, *columns, "n"]]
+    for question in dict.fromkeys(cell["question"] for cell in cells):
+        own = {cell["condition"]: cell for cell in cells if cell["question"] == question}
+        shares = {name: share(cell["accuracy"] * cell["n"], cell["n"]) for name, cell in own.items()}
+        rows.append(
+            [question, *(shares.get(name, "") for name in columns), f"{sum(c['n'] for c in own.values()):,}"]
+        )
+    return rows
+
+
+def _filled(text: str, first: str = "  ") -> list[str]:
+    return textwrap.wrap(
+        _printable(text), WIDTH, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False
+    )
+
+
+def _printable(text: str) -> str:
+    """Names come from outside, and must not steer a terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

@@ -1,0 +1,147 @@
+"""What one model's replies to one task show: its levels, the word for them, where it errs, and why."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from vpt.analysis.diagnosis.findings import Finding, findings_of
+from vpt.analysis.diagnosis.levels import PASS, Level, levels_of, word_for
+from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
+from vpt.analysis.diagnosis.priors import GUESS, SMALLEST
+from vpt.analysis.diagnosis.residuals import Cluster, densest, reproduces, subsets_of
+from vpt.analysis.score import is_uneven, marks
+from vpt.analysis.selection import fair_sample
+
+LARGE = 0.2  # a finding of this size rules out `yes`
+FEWEST = 8  # valid replies to a question, below which it gets no finding
+VAGUE = 0.6  # the width of a size's interval that says nothing
+CLUSTERED, DECLINES = (
+    np.log(10),
+    np.log(25),
+)  # the log odds at which errors, and invalid replies, have a place
+
+
+class Verdict:
+    """`rows` are one model's rows of the results table, for the grid's task."""
+
+    def __init__(self, grid: Grid, rows: pd.DataFrame) -> None:
+        has_failed = rows["status"] == "failed"
+        self.grid, self.failed = grid, rows[has_failed]
+        table = rows[fair_sample(rows, has_failed) & ~has_failed].reset_index(drop=True)
+        self.table = table.assign(**marks(table)[["picture", "baseline"]])
+        self.right = table["correct"].to_numpy(bool)
+        self.valid = (table["status"] == "answered").to_numpy()
+        self.questions = grid.questions(table)
+        self.tests = [question for question in self.questions if not question.is_control]
+        self.subsets = subsets_of(grid.task, table)
+        self.weights = _weights(self.table, self.right)
+
+    @cached_property
+    def overall(self) -> Level:
+        tests = self.table[~self.table["is_control"]]
+        asked = pd.concat([tests, self.failed[~self.failed["is_control"]]])
+        return Level.of("Test trials", tests, by_question=is_uneven(asked))
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        return levels_of(self.grid.task, self.overall.rows) if self.tests else []
+
+    @cached_property
+    def word(self) -> tuple[str, str]:
+        """`takes_perspective`, and for `unknown` what would settle it."""
+        if not self.tests:
+            return "unknown", "No test trial has a reply. Ask some."
+        is_faulted = any(finding.size >= LARGE for finding in self.findings)
+        is_faulted |= any(self.right[cluster.rows].mean() < 0.5 for cluster in self.clusters)
+        return word_for(self.levels, self.overall, self.failed[~self.failed["is_control"]], is_faulted)
+
+    @cached_property
+    def clusters(self) -> list[Cluster]:
+        """Where each test question's errors lie, if they clearly lie in one place."""
+        found = (densest(~self.right, self.weights, [question], self.subsets) for question in self.tests)
+        return [one for one in found if one and one.log_odds > CLUSTERED and one.excess >= SMALLEST]
+
+    @cached_property
+    def fits(self) -> dict[Question, Fitted]:
+        """The questions whose answers the error model reproduces. The others lend nothing to their fit."""
+        found = {
+            question: self.grid.evidence(question, self.table, self.weights) for question in self.questions
+        }
+        evidence = {question: one for question, one in found.items() if one}
+        logs = {question: self.grid.log_likelihood(one) for question, one in evidence.items()}
+        self.misfits = []
+        while True:
+            fits = self.grid.fit(evidence, logs)
+            misfits = [fit.question for fit in fits if not self._reproduces(fit)]
+            if not misfits:
+                return {fit.question: fit for fit in fits}
+            self.misfits += misfits
+            evidence = {question: one for question, one in evidence.items() if question not in misfits}
+
+    misfits: list[Question]  # known once `fits` is
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Largest first."""
+        fits = [fit for fit in self.fits.values() if len(fit.evidence.rows) >= FEWEST]
+        found = self._declines()
+        for finding in findings_of(self.grid, fits):
+            # Guessing is what a fit falls back on, so guessing of almost any size is no finding yet.
+            if finding.does != GUESS.does or finding.upper - finding.lower < VAGUE:
+                valid = np.mean([self.valid[question.rows].mean() for question in finding.questions])
+                found.append(finding.scaled(valid))
+        return sorted((one for one in found if one.size >= SMALLEST), key=lambda finding: -finding.size)
+
+    @cached_property
+    def unexplained(self) -> list[Question]:
+        """The test questions that it often gets wrong, with no finding to say why."""
+        explained = {question for finding in self.findings for question in finding.questions}
+        return [one for one in self.tests if one not in explained and self.right[one.rows].mean() < PASS]
+
+    @cached_property
+    def fitted_accuracy(self) -> np.ndarray:
+        """The chance that the fit gets each valid reply right, where there is a fit."""
+        chances = np.where(self.valid, np.nan, 0)
+        for fit in self.fits.values():
+            targets = [trial.options.index(trial.target) for trial in fit.evidence.trials]
+            chances[fit.evidence.rows] = self.grid.expected(fit)[np.arange(len(targets)), targets]
+        return chances
+
+    def _reproduces(self, fit: Fitted) -> bool:
+        """Checks how often it is right, and how often it gives each answer, on each subset of the trials."""
+        evidence, chances = fit.evidence, self.grid.expected(fit)
+        words = list(dict.fromkeys(option for trial in evidence.trials for option in trial.options))[:32]
+        observed = np.zeros((len(chances), 1 + len(words)))
+        expected = np.full(observed.shape, np.nan)
+        for row, (trial, answer) in enumerate(zip(evidence.trials, evidence.answers, strict=True)):
+            for column, word in enumerate([trial.target, *words]):
+                if word in trial.options:
+                    place = trial.options.index(word)
+                    observed[row, column], expected[row, column] = answer == place, chances[row, place]
+        weights = np.array([subset.rows[evidence.rows] for subset in self.subsets]) * evidence.weights
+        return reproduces(observed, expected, weights)
+
+    def _declines(self) -> list[Finding]:
+        cluster = (
+            None if self.valid.all() else densest(~self.valid, self.weights, self.questions, self.subsets)
+        )
+        if not cluster or cluster.log_odds < DECLINES or cluster.excess < SMALLEST:
+            return []
+        rows = self.table.iloc[np.concatenate([question.rows for question in cluster.questions])]
+        share = Level.of("", rows.assign(correct=rows["status"] == "invalid"))
+        does = f"gives no answer{cluster.subset.words and ', mostly '}{cluster.subset.words}"
+        filters = {**cluster.subset.shown_by, "outcome": "invalid"}
+        return [
+            Finding("declines", does, cluster.questions, share.accuracy, share.lower, share.upper, filters)
+        ]
+
+
+def _weights(table: pd.DataFrame, right: np.ndarray) -> np.ndarray:
+    """Replies to one picture and prompt count for less, the more alike they are. If all alike, for one."""
+    shown = table.groupby(["set", "question", "picture", "prompt"], observed=True).ngroup().to_numpy()
+    repeats, scored = np.bincount(shown), np.bincount(shown, right)
+    pairs, likeness = (repeats * (repeats - 1)).sum(), 1.0
+    if pairs and 0 < (share := right.mean()) < 1:
+        likeness = 1 - (scored * (repeats - scored)).sum() / pairs / (share * (1 - share))
+    return 1 / (1 + (repeats[shown] - 1) * np.clip(likeness, 0, 1))
