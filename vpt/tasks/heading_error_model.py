@@ -1,4 +1,4 @@
-"""The error model for a figure that turns: see its heading, choose whose view to take, and read the symbol."""
+"""The error model for a figure that turns: see its heading, choose a view, and read the symbol."""
 
 import math
 from collections.abc import Callable, Sequence
