@@ -22,6 +22,10 @@ def catalogue(table):
         ({"task": "rotating", "angle": "100-260"}, "task == 'rotating' and 100 < angle <= 260"),
         ({"task": "rotating", "angle": "300°–45°"}, "task == 'rotating' and (angle > 300 or angle <= 45)"),
         ({"task": "avatar", "angle": "90-180"}, "task == 'avatar' and 90 <= angle <= 180"),
+        ({"task": "avatar", "angle": "315-405"}, "task == 'avatar' and (angle >= 315 or angle <= 45)"),
+        ({"angle": "45-135, 225-315"}, "45 <= angle <= 135 or 225 <= angle <= 315"),
+        ({"where": ["test_2 visual"]}, "set == 'test_2' and question == 'visual' and not screen"),
+        ({"where": ["left_right", "m_w"]}, "set in ['left_right', 'm_w']"),
         ({"angle": "0-360"}, "angle >= 0"),
         ({"adjective": "size", "question": "ascii"}, "adjective == 'size' and format == 'ascii'"),
         ({"outcome": "wrong", "model": None}, "status != 'failed' and answer != target"),
@@ -46,6 +50,12 @@ def test_an_angle_on_an_edge_is_in_the_bin_where_the_figures_count_it(table):
         assert list(catalogue.select(angle=name).angle) == list(expected)
     assert list(catalogue.select(angle="60-90").angle) == list(catalogue.select(angle="90").angle) == [90]
     assert len(catalogue.select(angle="0-360")) == 12
+
+
+def test_a_strategys_errors_include_those_that_others_predict_too(table, catalogue):
+    wrong = table.query("model == 'strategy:egocentric' and task == 'rotating' and answer != target")
+    found = catalogue.select(model="strategy:egocentric", task="rotating", error="egocentric")
+    assert list(found.index) == list(wrong.index) and "egocentric|mirror" in set(found.error_kind)
 
 
 def test_others_are_everyone_else_on_the_same_trial(catalogue):

@@ -50,8 +50,10 @@ def test_each_run_is_compared_with_the_right_one(ablated, run_notebook, tmp_path
     assert (shown[0], shown[-1], len(shown)) == ("step-1", "step-5", 4)
     terms = set(pd.read_csv(tmp_path / "tables/regression_rotating.csv").Term.str.rstrip("†"))
     assert "step-5" in terms and not {"step-1", "a_reworded"} & terms
-    assert "50% of calls failed" in (tmp_path / "tables/verdicts_rotating.csv").read_text("utf-8")
     text = " ".join(ran.shown)
     assert "from 0.17 at step-1 to 0.83 at step-5" in text and "36 were the same request" in text
-    assert "vpt compare" not in text and "no kind of error was identified" in text
+    assert "vpt compare" not in text and "sees the scene" not in text
+    assert "24 of 48 trials got no reply" in text
+    table = pd.read_csv(tmp_path / "tables/verdicts_rotating.csv")
+    assert table.set_index("Model").Levels.filter(like="step-").is_unique
     assert "diagnosis" in (tmp_path / "methods.txt").read_text("utf-8")

@@ -1,7 +1,7 @@
 """Finding trials in a results table. Nothing here knows of widgets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,21 +10,28 @@ from natsort import natsorted
 
 from vpt import tasks
 from vpt.analysis.accuracy import bin_middles, pictures
+from vpt.analysis.diagnosis.likelihood import Grid
 from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.names import ordered, pooled_names
+from vpt.analysis.selection import fair_sample
 from vpt.errors import VptError, require_choice
 
 OUTCOMES = ("right", "wrong", "invalid", "failed")
 PRESETS = ("balanced", "screen only")
+_BUILT_IN = ("task", "model", "angle", "error")  # columns that are no condition
 BIN, START = 30, -90  # degrees: the width of the paper's 12 bins, and where the first begins
+BINS = {low: f"{low}°–{low + BIN}°" for low in range(0, 360, BIN)}
 
-Filters = Mapping[str, str | None]  # by facet; None lets every value through
+Filters = Mapping[str, Any]  # by facet: text, or for `where` a list. None lets every value through.
 
 
 class Catalogue:
-    """A results table, with each facet coded once so that a filter compares small integers."""
+    """A results table, with each facet coded once so that a filter compares small integers.
 
-    def __init__(self, table: pd.DataFrame) -> None:
+    `columns` are further ones to filter by, such as the conditions of a task that is not loaded.
+    """
+
+    def __init__(self, table: pd.DataFrame, columns: Iterable[str] = ()) -> None:
         if missing := {"trial_id", "model", "status", "scene", "settings", "screen"} - set(table):
             raise VptError(f"The table has no {min(missing)} column. Pass one from vpt.load_results.")
         if table.empty:
@@ -33,10 +40,10 @@ class Catalogue:
         table["model"] = pooled_names(table)  # a participant's code can say who they are
         self.table = table.assign(error_kind=error_kinds(table))
         self.breakdowns = {name: tasks.declared(name).breakdown for name in table["task"].unique()}
-        levels: dict[str, Sequence[str]] = {"set": (), "question": ()}
+        levels: dict[str, Sequence[str]] = dict.fromkeys(["set", "question", *columns], ())
         for breakdown in self.breakdowns.values():
             levels |= breakdown.conditions
-        self.conditions = [name for name in levels if name in table and name != "angle"]
+        self.conditions = [name for name in levels if name in table and name not in _BUILT_IN]
         self._exact = table["task"].isin(
             [task for task in self.breakdowns if self.breakdowns[task].exact_angles]
         )
@@ -47,6 +54,7 @@ class Catalogue:
                 "task": _coded(table["task"], tasks.TASKS),
                 "model": _coded(table["model"], ordered(table["model"].unique())),
                 **{name: _coded(table[name], levels[name]) for name in self.conditions},
+                "where": _coded(_questions(table)),
                 "angle": self._angle_bins(),
                 "outcome": pd.Categorical(outcome, OUTCOMES),
                 "error": _coded(self.table["error_kind"]),
@@ -61,21 +69,18 @@ class Catalogue:
             self.units = pd.factorize(table["participant"].fillna(pictures(table)))[0]
 
     def find(self, filters: Filters) -> np.ndarray:
-        """Returns the numbers of the rows that pass. An invalid reply is also wrong, as in the paper."""
+        """Returns the numbers of the rows that pass."""
         passing = np.ones(len(self.table), bool)
         for facet, value in filters.items():
             require_choice("filter", facet, list(self.facets.columns))
             if facet == "angle" and value is not None:
-                passing &= self._within(*angle_range(value))
+                passing &= self._within(value)
             elif value is not None:
-                require_choice(facet, value, self.facets[facet].cat.categories)
-                matches = self.facets[facet] == value
-                if (facet, value) == ("outcome", "wrong"):
-                    matches |= self.facets[facet] == "invalid"
-                passing &= matches.to_numpy()
+                meant = covered(facet, value, list(self.facets[facet].cat.categories))
+                passing &= self.facets[facet].isin(meant).to_numpy()
         return np.flatnonzero(passing)
 
-    def select(self, **filters: str | None) -> pd.DataFrame:
+    def select(self, **filters: Any) -> pd.DataFrame:
         """Returns the rows that pass, as in `select(angle="135-225", outcome="wrong")`."""
         return self.table.iloc[self.find(filters)]
 
@@ -109,30 +114,55 @@ class Catalogue:
 
     def _angle_bins(self) -> pd.Categorical:
         angles = self.table["angle"] % 360
-        lows = (bin_middles(angles, BIN, START) - BIN / 2) % 360
-        binned = lows.map({low: angle_name(low, low + BIN) for low in range(0, 360, BIN)})
-        names = (
-            angles[self._exact].map(lambda at: angle_name(at, at), na_action="ignore").combine_first(binned)
-        )
-        return _coded(names, sorted(names.dropna().unique(), key=angle_range))
+        binned = ((bin_middles(angles, BIN, START) - BIN / 2) % 360).map(BINS)
+        names = angles[self._exact].map(lambda at: angle_name([(at, at)]), na_action="ignore")
+        names = names.combine_first(binned)
+        return _coded(names, sorted(names.dropna().unique(), key=angle_ranges))
 
-    def _within(self, low: float, high: float) -> np.ndarray:
-        """Finds the angles clockwise from `low` to `high`. An edge goes where `bin_middles` sends it."""
-        angles, width = self.table["angle"], high - low + 360 * (high < low)
-        if width:
-            angles = angles.where(self._exact, angles + np.where((angles - START) % 360, -1e-6, 1e-6))
-        return ((angles - low) % 360 <= width).to_numpy()
-
-
-def angle_range(text: str) -> tuple[float, float]:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)°?(?: ?[–-] ?(\d+(?:\.\d+)?)°?)?", str(text))
-    if not match or max(float(match[1]), float(match[2] or 0)) > 360:
-        raise VptError(f"Cannot read the angle {text!r}. Give degrees from 0 to 360, as '90' or '135-225'.")
-    return float(match[1]), float(match[2] or match[1])
+    def _within(self, text: str) -> np.ndarray:
+        """Finds the angles in these ranges, ends included. A bin of the curve has just what it counts."""
+        ranges, angles = angle_ranges(text), self.table["angle"].to_numpy(float)
+        inside = np.any([(angles - low) % 360 <= high - low + 360 * (high < low) for low, high in ranges], 0)
+        if (name := angle_name(ranges)) in BINS.values():
+            return np.where(self._exact, inside, self.facets["angle"] == name)
+        return inside
 
 
-def angle_name(low: float, high: float) -> str:
-    return f"{low:.9g}°" if low == high else f"{low:.9g}°–{high:.9g}°"
+def covered(facet: str, value: Any, choices: list[str]) -> list[str]:
+    """Lists the choices that a filter lets through, and refuses a value that is none of them."""
+    if facet == "error" and (kinds := [kind for kind in choices if value in kind.split("|")]):
+        return kinds  # a wrong answer may be what several strategies predict
+    values = [str(one) for one in (value if facet == "where" and not isinstance(value, str) else [value])]
+    values = [one if one in choices else one.removesuffix(".0") for one in values]  # a whole number
+    for one in values:
+        require_choice(facet, one, choices)
+    return [*values, "invalid"] if (facet, value) == ("outcome", "wrong") else values  # as in the paper
+
+
+def angle_ranges(text: str) -> list[tuple[float, float]]:
+    """Reads clockwise ranges, such as "45-135,225-315". One may pass 0°, as "315-45" or "315-405"."""
+    ranges = []
+    for part in str(text).split(","):
+        match = re.fullmatch(r"(\d+(?:\.\d+)?)°?(?: ?[–-] ?(\d+(?:\.\d+)?)°?)?", part.strip())
+        if not match or float(match[1]) > 360 or float(match[2] or 0) > float(match[1]) + 360:
+            raise VptError(f"Cannot read the angle {text!r}. Give degrees, as '90' or '45-135,225-315'.")
+        ranges.append((float(match[1]), float(match[2] or match[1])))
+    return ranges
+
+
+def angle_name(ranges: Iterable[tuple[float, float]]) -> str:
+    return ", ".join(f"{low:.9g}°" if low == high else f"{low:.9g}°–{high:.9g}°" for low, high in ranges)
+
+
+def _questions(table: pd.DataFrame) -> pd.Series:
+    """Names each row's question as a finding does, or gives "" where a verdict does not count the row."""
+    names = pd.Series("", table.index)
+    for task, rows in table.groupby("task", observed=True):
+        for question in Grid(tasks.declared(str(task), rows)).questions(rows):
+            names[rows.index[question.rows]] = question.name
+        for _, run in rows[rows["model"].isin(rows.loc[rows["screen"], "model"])].groupby("model"):
+            names[run.index[~fair_sample(run, run["status"] == "failed")]] = ""
+    return names
 
 
 def as_row(series: pd.Series) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vpt.analysis.accuracy import accuracy
 from vpt.analysis.names import display_name, ordered
 from vpt.explorer.card import TEMPLATES
-from vpt.explorer.catalogue import START, Catalogue, Filters, angle_range
+from vpt.explorer.catalogue import START, Catalogue, Filters, angle_ranges
 from vpt.report.theme import GREY, dashes, palette
 
 MOST_LINES = 6  # beyond so many models, all but the chosen one are a grey crowd
@@ -79,7 +79,7 @@ class Curve:
         """Returns the axis's ticks, and where each cell lies."""
         if self.axis == ("angle",):
             ticks = [(3 + turn / 360 * 94, f"{(START + turn) % 360}°") for turn in range(0, 361, 45)]
-            middles = {name: sum(angle_range(name)) / 2 for name in catalogue.values("angle")}
+            middles = {name: sum(angle_ranges(name)[0]) / 2 for name in catalogue.values("angle")}
             return ticks, {(name,): 3 + (at - START) % 360 / 360 * 94 for name, at in middles.items()}
         of_task = catalogue.facets.iloc[catalogue.find({"task": self.basis["task"]})]
         cells = of_task[list(self.axis)].dropna().drop_duplicates().sort_values(list(self.axis))
@@ -87,8 +87,10 @@ class Curve:
         return [(x, "\n".join(cell)) for cell, x in places.items()], places
 
 
-def basis(catalogue: Catalogue, filters: Filters) -> dict[str, str | None]:
+def basis(catalogue: Catalogue, filters: Filters) -> Filters:
     """Keeps the filters that decide which trials the curve counts."""
     axis = catalogue.axis(filters)
-    chosen = {facet: filters.get(facet) for facet in ("task", *catalogue.conditions) if facet not in axis}
+    chosen = {
+        facet: filters.get(facet) for facet in ("task", "where", *catalogue.conditions) if facet not in axis
+    }
     return chosen | {"preset": filters.get("preset") or "balanced"}

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import ipywidgets as widgets
 
+from vpt import tasks
 from vpt.analysis.names import display_name
 from vpt.explorer.card import error_name
-from vpt.explorer.catalogue import BIN, OUTCOMES, Catalogue, Filters, angle_name, angle_range
+from vpt.explorer.catalogue import BIN, OUTCOMES, Catalogue, Filters, angle_name, angle_ranges
 
 ANY = ("any", "")  # not None, for which a menu shows nothing at all
 OUTCOME_NAMES = {"invalid": "invalid (names no answer)", "failed": "failed (no reply)"}
@@ -38,25 +39,31 @@ class Menus(widgets.VBox):
     def show(self, filters: Filters) -> None:
         self._showing = True
         for (facet, menu), row in zip(self.each.items(), self.children, strict=True):
-            values = self.choices(facet, filters["task"])
+            chosen = filters[facet] or ""
+            # `set` and `question` offer what `where` would, so its menu only shows a finding's.
+            values = [] if facet == "where" else self.choices(facet, filters["task"])
+            if facet == "where":
+                chosen = ", ".join(tasks.as_list(chosen or None))
+            values += [chosen] if chosen and chosen not in values else []
             row.layout.display = "none" if not values or values == ["balanced"] else None
             if facet == "angle":
                 self._show_angles(filters, values)
             else:
                 options = [(_label(facet, value), value) for value in values]
-                _fill(menu, options if facet == "task" else [ANY, *options], filters[facet] or "")
+                _fill(menu, options if facet == "task" else [ANY, *options], chosen)
         self._showing = False
 
     def _show_angles(self, filters: Filters, bins: list[str]) -> None:
         chosen = filters["angle"]
-        edges = angle_range(chosen) if chosen else ()
+        ranges = angle_ranges(chosen) if chosen else []
+        edges = ranges[0] if len(ranges) == 1 else ()
         self._bin = 0 if self.catalogue.breakdowns[filters["task"]].exact_angles else BIN
-        offered = range(0, 361, BIN // 2) if self._bin else [angle_range(name)[0] for name in bins]
-        options = [(angle_name(edge, edge), str(float(edge))) for edge in sorted({*offered, *edges})]
-        low, high = [str(edge) for edge in edges] or ["", ""]
-        _fill(self.each["angle"], [ANY, *options], low)
-        _fill(self.until, options if chosen else [ANY], high)
-        self.until.disabled = not chosen
+        offered = range(0, 361, BIN // 2) if self._bin else [angle_ranges(name)[0][0] for name in bins]
+        options = [(angle_name([(edge, edge)]), str(float(edge))) for edge in sorted({*offered, *edges})]
+        low, high = [str(edge) for edge in edges] or [chosen or "", ""]
+        _fill(self.each["angle"], [ANY, *([(chosen, chosen)] if ranges[1:] else []), *options], low)
+        _fill(self.until, options if edges else [ANY], high)
+        self.until.disabled = not edges
 
     def _changed(self, facet: str) -> None:
         if self._showing:
@@ -68,7 +75,7 @@ class Menus(widgets.VBox):
         low, high = float(self.each["angle"].value), float(self.until.value or 0)
         if facet == "angle" and high <= low:  # a range passes through 0° only when its end is chosen so
             high = (low + self._bin) % 360
-        self._choose(angle=angle_name(low, high))
+        self._choose(angle=angle_name([(low, high)]))
 
 
 def _fill(menu: widgets.Dropdown, options: list[tuple[str, str]], value: str) -> None:

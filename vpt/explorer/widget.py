@@ -4,40 +4,45 @@ from collections.abc import Callable
 from functools import partial
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
 
-from vpt.errors import VptError, require_choice
+from vpt.errors import VptError
 from vpt.explorer.card import HERE, card
-from vpt.explorer.catalogue import Catalogue, angle_name, angle_range
+from vpt.explorer.catalogue import Catalogue, angle_name, angle_ranges, covered
 from vpt.explorer.curve import Curve, basis
 from vpt.explorer.menus import Menus
 from vpt.explorer.probe_panel import ProbePanel
 from vpt.explorer.saving import save_csv, save_sheet
 from vpt.paths import NOTEBOOKS
+from vpt.results.loading import load_results
 
 
 class Explorer(widgets.VBox):
-    """Pages through a results table, starting from `filters`, such as `outcome="wrong"`.
+    """Pages through a results folder, an export or a table, starting from `filters`, such as `angle="90"`.
 
     Probes are kept in `out`/probes, and saved selections in `out`/selections. `stimuli` is the folder of any
-    outside pictures, and `scoring` is how a probe's reply is read.
+    outside pictures, and `scoring` is how the replies of a path or a probe are read.
     """
 
     def __init__(
         self,
-        trials: pd.DataFrame | Catalogue,
+        trials: str | Path | pd.DataFrame | Catalogue,
         out: str | Path | None = None,
         stimuli: str | Path | None = None,
         scoring: str = "careful",
-        **filters: str | None,
+        **filters: Any,
     ) -> None:
-        self.catalogue = trials if isinstance(trials, Catalogue) else Catalogue(trials)
+        if isinstance(trials, str | Path):
+            out = out or (trials if Path(trials).is_dir() else None)
+            trials = load_results(trials, scoring)
+        self.catalogue = trials if isinstance(trials, Catalogue) else Catalogue(trials, filters)
         # A kernel starts in its notebook's folder, and the command line's results are beside that.
         self.out = Path(out or ("../results" if Path.cwd() == NOTEBOOKS else "results"))
         self.stimuli = stimuli
-        self.filters: dict[str, str | None] = dict.fromkeys(map(str, self.catalogue.facets))
+        self.filters: dict[str, Any] = dict.fromkeys(map(str, self.catalogue.facets))
         self.menus = Menus(self.catalogue, self.choose)
         self.page = widgets.BoundedIntText(1, min=1, layout={"width": "72px"}, tooltip="Trial number")
         self.count, self.saved, self.card, self.drawing = (widgets.HTML() for _ in range(4))
@@ -71,7 +76,7 @@ class Explorer(widgets.VBox):
         """The trials that pass the filters."""
         return self.catalogue.table.iloc[self._rows]
 
-    def choose(self, **filters: str | None) -> None:
+    def choose(self, **filters: Any) -> None:
         """Sets these filters (None for any value), keeps the rest, and shows the first trial that passes."""
         task = filters.pop("task", None) or self.filters["task"] or self.catalogue.values("task")[0]
         self.catalogue.find({"task": task, **filters})  # refuses what the table lacks
@@ -79,10 +84,10 @@ class Explorer(widgets.VBox):
         for facet, value in wanted.items():
             choices = self.menus.choices(facet, task)
             if value and facet == "angle" and choices:
-                wanted[facet] = angle_name(*angle_range(value))
+                wanted[facet] = angle_name(angle_ranges(value))
             elif value and facet in filters:
-                require_choice(facet, value, choices)
-            elif value not in choices:  # left from another task
+                covered(facet, value, choices)  # refuses what this task lacks
+            elif task != self.filters["task"] and value not in choices:
                 wanted[facet] = None
         if wanted["preset"] != self.filters["preset"]:
             self._preset_came_with_point = False

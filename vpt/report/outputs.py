@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from vpt.analysis.diagnosis.text import as_text, for_page
+from vpt.analysis.diagnosis.text import as_text, for_page, pointer
 from vpt.analysis.names import display_name, ordered
 from vpt.errors import VptError
 from vpt.report import figures, methods, tables
@@ -88,8 +88,12 @@ class Outputs:
         self._record(text, kind="finding", text=text)
 
     def verdicts(self, verdicts: pd.DataFrame) -> None:
-        """Rows of `vpt.diagnose`, which the report puts first."""
+        """Rows of `vpt.diagnose`, in the terminal's words. Pointers name no folder: a page is passed on."""
         rows = verdicts.to_dict("records")
+        for row in rows:
+            row["findings"] = [
+                one | {"pointer": one["pointer"] and pointer(one["explorer"])} for one in row["findings"]
+            ]
         display({"text/plain": as_text(rows)}, raw=True)
         self._record("", kind="verdicts", verdicts=[for_page(row) for row in rows])
 

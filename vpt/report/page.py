@@ -13,6 +13,7 @@ from natsort import natsorted
 from PIL import Image
 
 from vpt import __version__
+from vpt.analysis.diagnosis.text import KEY
 from vpt.report.latex import escape
 from vpt.report.tables import as_html
 
@@ -45,6 +46,7 @@ def render(folders: Iterable[Path], scoring: str = "careful", template: str = "r
         claims=claims,
         models=[verdict for item in items if item["kind"] == "verdicts" for verdict in item["verdicts"]],
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
+        key=KEY,
         as_html=as_html,
         picture=_picture,
         escape=escape,

@@ -141,13 +141,8 @@ def _falling(halfway: float | None, to_guess: bool, views: Views) -> np.ndarray:
 
 
 def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
-    own = partial(ErrorType, "egocentric", "answers from its own view", shown_by={"angle": "90-270"})
-    mirror = partial(
-        ErrorType,
-        "mirror",
-        "treats the figure as facing straight up or down the picture",
-        shown_by={"angle": "45-135,225-315"},
-    )
+    own = partial(ErrorType, "egocentric", "answers from its own view")
+    mirror = partial(ErrorType, "mirror", "treats the figure as facing straight up or down the picture")
     ways: list[tuple[ErrorType, Callable[[Views], np.ndarray]]] = [
         (own(weight=1.4), lambda views: views.own),
         (own((0.7, 1), 0.4), lambda views: views.own_blurred),
@@ -181,7 +176,6 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
             rates=(0.6, 1),
             weight=1 / 5,
             beside="egocentric" if reach in (25, 45) else "",
-            shown_by={"angle": f"90-{180 - reach},{180 + reach}-270"},
         )
         ways.append((flips, partial(_flipping, reach)))
     for halfway, to_guess in [(one, kind) for one in (None, 70, 100, 130) for kind in (False, True)]:

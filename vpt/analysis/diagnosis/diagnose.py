@@ -120,7 +120,6 @@ def _finding(verdict: Verdict, finding: Finding, model: str, folder: str | None)
     filters = {"model": model, "task": verdict.grid.task.name, "where": where, "outcome": "wrong"}
     filters |= finding.shown_by
     is_counts = verdict.table["source"].iloc[0] == "published"  # so there are no trials to show
-    arguments = ", ".join([repr(folder) if folder else "trials", *(f"{k}={v!r}" for k, v in filters.items())])
     return {
         "name": finding.name,
         "where": where,
@@ -129,7 +128,7 @@ def _finding(verdict: Verdict, finding: Finding, model: str, folder: str | None)
         "place": text.place(verdict, finding.questions),
         "text": text.finding_in_words(verdict, finding),
         "explorer": {} if is_counts else filters,
-        "pointer": "" if is_counts else f"vpt.explorer.Explorer({arguments})",
+        "pointer": "" if is_counts else text.pointer(filters, folder),
         "curve": _cells(verdict, finding.questions, _conditions(verdict, folded=False)),
     }
 

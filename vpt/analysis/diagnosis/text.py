@@ -54,6 +54,12 @@ def finding_in_words(verdict: Verdict, finding: Finding) -> str:
     return f"It {finding.does}: {size}, on {place(verdict, finding.questions)}."
 
 
+def pointer(filters: Row, folder: str | None = None) -> str:
+    """The line that opens a finding's trials: those in `folder`, or else in a table called `trials`."""
+    arguments = [repr(folder) if folder else "trials", *(f"{k}={v!r}" for k, v in filters.items())]
+    return f"vpt.explorer.Explorer({', '.join(arguments)})"
+
+
 def notes(verdict: Verdict) -> list[str]:
     sentences = [*_on_errors(verdict), _on_controls(verdict), *_on_follow_ups(verdict)]
     if failed := len(verdict.failed):
