@@ -69,13 +69,13 @@ def test_a_lone_failed_call_on_outside_stimuli_opens(table):
 
 
 @pytest.mark.parametrize("preset", [None, "balanced", "screen only"])
-def test_letting_go_of_a_point_leaves_preset_as_it_was(table, preset):
+def test_a_point_picks_the_curves_preset_and_a_second_click_lets_go_of_the_rest(table, preset):
     explorer = Explorer(table, model="patchy", preset=preset)
     before = explorer.filters
     click_point(explorer)
     assert explorer.filters["preset"] == (preset or "balanced") and explorer.filters["angle"]
     click_point(explorer)
-    assert explorer.filters == before
+    assert explorer.filters == before | {"preset": preset or "balanced"}
 
 
 @pytest.mark.parametrize(

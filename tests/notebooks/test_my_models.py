@@ -57,3 +57,9 @@ def test_each_run_is_compared_with_the_right_one(ablated, run_notebook, tmp_path
     table = pd.read_csv(tmp_path / "tables/verdicts_rotating.csv")
     assert table.set_index("Model").Levels.filter(like="step-").is_unique
     assert "diagnosis" in (tmp_path / "methods.txt").read_text("utf-8")
+
+
+def test_a_findings_line_can_be_pasted_into_the_notebook(study, run_notebook):
+    ran = run_notebook(NOTEBOOKS / "12_my_models.ipynb", draw=[], results=str(study), only=["step-2000"])
+    shown = eval(ran.names["verdicts"].findings[0][0]["pointer"], ran.names).selection
+    assert set(shown.model) == {"step-2000"} and not shown.correct.any()

@@ -22,7 +22,7 @@ _BUILT_IN = ("task", "model", "angle", "error")  # columns that are no condition
 BIN, START = 30, -90  # degrees: the width of the paper's 12 bins, and where the first begins
 BINS = {low: f"{low}°–{low + BIN}°" for low in range(0, 360, BIN)}
 
-Filters = Mapping[str, Any]  # by facet: text, or for `where` a list. None lets every value through.
+Filters = Mapping[str, Any]  # by facet: a value, or a list of them. None lets every value through.
 
 
 class Catalogue:
@@ -129,11 +129,10 @@ class Catalogue:
 
 
 def covered(facet: str, value: Any, choices: list[str]) -> list[str]:
-    """Lists the choices that a filter lets through, and refuses a value that is none of them."""
+    """Lists the choices that a filter lets through, taking "2.0" as "2". Refuses a value that is none."""
     if facet == "error" and (kinds := [kind for kind in choices if value in kind.split("|")]):
         return kinds  # a wrong answer may be what several strategies predict
-    values = [str(one) for one in (value if facet == "where" and not isinstance(value, str) else [value])]
-    values = [one if one in choices else one.removesuffix(".0") for one in values]  # a whole number
+    values = [one if one in choices else str(one).removesuffix(".0") for one in np.ravel(value).tolist()]
     for one in values:
         require_choice(facet, one, choices)
     return [*values, "invalid"] if (facet, value) == ("outcome", "wrong") else values  # as in the paper

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import ipywidgets as widgets
+import numpy as np
 
-from vpt import tasks
 from vpt.analysis.names import display_name
 from vpt.explorer.card import error_name
 from vpt.explorer.catalogue import BIN, OUTCOMES, Catalogue, Filters, angle_name, angle_ranges
@@ -39,11 +39,9 @@ class Menus(widgets.VBox):
     def show(self, filters: Filters) -> None:
         self._showing = True
         for (facet, menu), row in zip(self.each.items(), self.children, strict=True):
-            chosen = filters[facet] or ""
+            chosen = ", ".join(map(str, np.ravel(filters[facet] or "")))
             # `set` and `question` offer what `where` would, so its menu only shows a finding's.
             values = [] if facet == "where" else self.choices(facet, filters["task"])
-            if facet == "where":
-                chosen = ", ".join(tasks.as_list(chosen or None))
             values += [chosen] if chosen and chosen not in values else []
             row.layout.display = "none" if not values or values == ["balanced"] else None
             if facet == "angle":

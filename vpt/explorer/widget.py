@@ -63,7 +63,6 @@ class Explorer(widgets.VBox):
         self._scope = f"vpt-{self.model_id}"
         self.add_class("vpt-explorer").add_class(self._scope)
         self._curve = Curve(self.catalogue, {"task": self.catalogue.values("task")[0], "set": None})
-        self._preset_came_with_point = False
         for task in self.catalogue.values("task"):  # a task's first drawing is slow, so no click waits for it
             card(self.catalogue.row(self.catalogue.find({"task": task})[0]))
         self.choose(**filters)
@@ -89,8 +88,6 @@ class Explorer(widgets.VBox):
                 covered(facet, value, choices)  # refuses what this task lacks
             elif task != self.filters["task"] and value not in choices:
                 wanted[facet] = None
-        if wanted["preset"] != self.filters["preset"]:
-            self._preset_came_with_point = False
         self.filters, self._rows = wanted, self.catalogue.find(wanted)
         self.menus.show(wanted)
         self.page.unobserve_all("value")
@@ -120,16 +117,11 @@ class Explorer(widgets.VBox):
         """Shows the trials that this point counts. A second click lets go of it."""
         if number >= len(self._points):  # a click on a curve that has since been replaced
             return
-        point, preset = self._points[number], self.filters["preset"]
+        point = self._points[number]
         if point == self._curve.picked(self.filters):
-            self.choose(
-                **dict.fromkeys(point.condition), preset=None if self._preset_came_with_point else preset
-            )
-        elif not preset and "screen only" in self.catalogue.values("preset", self.filters["task"]):
-            self.choose(model=point.model, **point.condition, error=None, preset="balanced")
-            self._preset_came_with_point = True
+            self.choose(**dict.fromkeys(point.condition))
         else:
-            self.choose(model=point.model, **point.condition, error=None)
+            self.choose(model=point.model, **point.condition, error=None, preset=self._curve.basis["preset"])
 
     def _show_trial(self) -> None:
         total = len(self._rows)
