@@ -14,6 +14,7 @@ SURELY_ABOVE = 0.75  # where the interval of a level that passes must start
 OVERALL_ABOVE = 0.85  # and that of all test trials, for `yes`
 NO_BETTER = 0.15  # above the baseline: where the interval of all test trials must end, for `no`
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
+MORE_TRIALS = "More trials would settle it: ask a larger preset, or another seed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,7 @@ class Level:
     accuracy: float
     lower: float
     upper: float
-    baseline: (
-        float  # what ignoring the other would score: the egocentric strategy, or a guess if that is more
-    )
+    baseline: float  # the egocentric strategy's accuracy, or a guess's if that is higher
 
     @classmethod
     def of(cls, name: str, rows: pd.DataFrame, *, by_question: bool = False) -> "Level":
@@ -75,16 +74,14 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
             return "unknown", lacking
         if overall.lower >= OVERALL_ABOVE and lowest_question >= PASS:
             return "yes", ""
-    if any(level.lower > level.baseline for level in levels):
-        falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
-        if falls_short or _has_failing_question(tests):
-            return "partly", ""
-    elif overall.upper < overall.baseline + NO_BETTER and all(level.upper < 0.8 for level in levels):
+    beats_baseline = any(level.lower > level.baseline for level in levels)
+    room = 0 if beats_baseline else NO_BETTER
+    if overall.upper < overall.baseline + room and all(level.upper < 0.8 for level in levels):
         return "no", ""
+    falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
+    if beats_baseline and (falls_short or _has_failing_question(tests)):
+        return "partly", ""
     return "unknown", MORE_TRIALS
-
-
-MORE_TRIALS = "More trials would settle it: ask a larger preset, or another seed."
 
 
 def _has_failing_question(tests: pd.DataFrame) -> bool:

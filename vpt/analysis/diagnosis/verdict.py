@@ -16,10 +16,8 @@ from vpt.analysis.selection import fair_sample
 LARGE = 0.2  # a finding of this size rules out `yes`
 FEWEST = 8  # valid replies to a question, below which it gets no finding
 VAGUE = 0.6  # the width of a size's interval that says nothing
-CLUSTERED, DECLINES = (
-    np.log(10),
-    np.log(25),
-)  # the log odds at which errors, and invalid replies, have a place
+CLUSTERED = np.log(10)  # the log odds at which errors are said to lie in one place
+DECLINES = np.log(25)  # and invalid replies, which is a finding
 
 
 class Verdict:
