@@ -10,7 +10,7 @@ from scipy.special import betaln, comb, logsumexp
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.tasks import Task
 
-LARGEST_GAP, LARGEST_Z = 0.15, 3.2  # between the answers and the fit, on some kind of trial
+WIDE_GAP = 0.15  # between the answers and the fit, on some kind of trial
 _TURNED = {
     (45, 135): "is side-on",
     (60, 120): "is within 30° of side-on",
@@ -102,8 +102,8 @@ def _evidence(count: np.ndarray, total: np.ndarray) -> np.ndarray:
     return betaln(np.maximum(count, 0) + 0.5, np.maximum(total - count, 0) + 0.5) - np.log(np.pi)
 
 
-def reproduces(observed: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> bool:
-    """The one check of fit: on no subset is any outcome clearly more or less common than the fit expects.
+def misfit(observed: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> float:
+    """The one check of fit: the largest z of any wide gap between an outcome's count and the fit's.
 
     `observed` and `expected` run over trials and outcomes, with NaN where a trial cannot have the outcome.
     `weights` runs over subsets and trials.
@@ -113,4 +113,4 @@ def reproduces(observed: np.ndarray, expected: np.ndarray, weights: np.ndarray) 
     gap = np.abs(weights @ (seen - due))
     # The 1 stops a slip or two from counting as proof where the fit expects almost none.
     spread = np.sqrt(weights @ (due * (1 - due)).clip(0) + 1)
-    return not ((gap > LARGEST_Z * spread) & (gap > LARGEST_GAP * (weights @ possible))).any()
+    return float((gap / spread)[gap > WIDE_GAP * (weights @ possible)].max(initial=0))

@@ -38,9 +38,10 @@ def headline(verdict: Verdict) -> str:
 
 
 def place(verdict: Verdict, questions: Sequence[Question]) -> str:
-    """Such as "Level 2 (left/right, 6/9)", or "every question"."""
-    if len(verdict.tests) > 1 and set(questions) == set(verdict.tests):
-        return "every question"
+    """Such as "Level 2 (left/right, 6/9)", or "every test"."""
+    if len(verdict.tests) > 1 and set(questions) >= set(verdict.tests):
+        controls = [question for question in questions if question.is_control]
+        return f"every test and {place(verdict, controls)}" if controls else "every test"
     labels = defaultdict(list)
     for question in questions:
         labels["the controls" if question.is_control else question.level].append(question.label)
@@ -85,7 +86,7 @@ def _on_errors(verdict: Verdict) -> Iterator[str]:
         there, elsewhere = (f"{verdict.right[rows].sum():,} of {len(rows):,}" for rows in (inside, outside))
         where = place(verdict, questions)
         yield f"On {where} it errs most {words}: {there} right, against {elsewhere} elsewhere."
-    if misfits := [question for question in verdict.unexplained if question in verdict.misfits]:
+    if misfits := [one for one in verdict.unexplained if one in verdict.evidence and one not in verdict.fits]:
         yield f"No simple account fits its answers on {place(verdict, misfits)}."
 
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from vpt.analysis.diagnosis.findings import Finding, findings_of
 from vpt.analysis.diagnosis.levels import PASS, Level, levels_of, word_for
-from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
+from vpt.analysis.diagnosis.likelihood import Evidence, Fitted, Grid, Question
 from vpt.analysis.diagnosis.priors import GUESS, SMALLEST
-from vpt.analysis.diagnosis.residuals import Cluster, densest, reproduces, subsets_of
+from vpt.analysis.diagnosis.residuals import Cluster, densest, misfit, subsets_of
 from vpt.analysis.score import is_uneven, marks
 from vpt.analysis.selection import fair_sample
 
+LARGEST_Z = 3.2  # of a misfit, in an account that reproduces the answers
 LARGE = 0.2  # a finding of this size rules out `yes`
 FEWEST = 8  # valid replies to a question, below which it gets no finding
 VAGUE = 0.6  # the width of a size's interval that says nothing
@@ -61,23 +62,22 @@ class Verdict:
         return [one for one in found if one and one.log_odds > CLUSTERED and one.excess >= SMALLEST]
 
     @cached_property
+    def evidence(self) -> dict[Question, Evidence]:
+        """For the questions that the error model covers."""
+        found = {one: self.grid.evidence(one, self.table, self.weights) for one in self.questions}
+        return {question: evidence for question, evidence in found.items() if evidence}
+
+    @cached_property
     def fits(self) -> dict[Question, Fitted]:
         """The questions whose answers the error model reproduces. The others lend nothing to their fit."""
-        found = {
-            question: self.grid.evidence(question, self.table, self.weights) for question in self.questions
-        }
-        evidence = {question: one for question, one in found.items() if one}
+        evidence = dict(self.evidence)
         logs = {question: self.grid.log_likelihood(one) for question, one in evidence.items()}
-        self.misfits = []
         while True:
-            fits = self.grid.fit(evidence, logs)
-            misfits = [fit.question for fit in fits if not self._reproduces(fit)]
-            if not misfits:
-                return {fit.question: fit for fit in fits}
-            self.misfits += misfits
-            evidence = {question: one for question, one in evidence.items() if question not in misfits}
-
-    misfits: list[Question]  # known once `fits` is
+            fits = {fit.question: fit for fit in self.grid.fit(evidence, logs)}
+            misfits = {question: self._misfit(fit) for question, fit in fits.items()}
+            if max(misfits.values(), default=0) <= LARGEST_Z:
+                return fits
+            del evidence[max(misfits, key=misfits.__getitem__)]  # one at a time: it may have misled the rest
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -106,7 +106,7 @@ class Verdict:
             chances[fit.evidence.rows] = self.grid.expected(fit)[np.arange(len(targets)), targets]
         return chances
 
-    def _reproduces(self, fit: Fitted) -> bool:
+    def _misfit(self, fit: Fitted) -> float:
         """Checks how often it is right, and how often it gives each answer, on each subset of the trials."""
         evidence, chances = fit.evidence, self.grid.expected(fit)
         words = list(dict.fromkeys(option for trial in evidence.trials for option in trial.options))[:32]
@@ -118,7 +118,7 @@ class Verdict:
                     place = trial.options.index(word)
                     observed[row, column], expected[row, column] = answer == place, chances[row, place]
         weights = np.array([subset.rows[evidence.rows] for subset in self.subsets]) * evidence.weights
-        return reproduces(observed, expected, weights)
+        return misfit(observed, expected, weights)
 
     def _declines(self) -> list[Finding]:
         cluster = (
