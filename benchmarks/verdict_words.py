@@ -12,6 +12,7 @@ from benchmarks import geometry
 from benchmarks.responders import Responder, Test, everywhere, is_test, own_view, sometimes, wrongly
 from benchmarks.verdicts import SEEDS, ask_in_rounds, made, table_of
 from vpt import score, tasks
+from vpt.analysis.diagnosis.levels import word_for
 from vpt.analysis.diagnosis.likelihood import Grid
 from vpt.analysis.diagnosis.verdict import Verdict
 
@@ -59,7 +60,8 @@ def seeded(responder: Responder, run: int) -> Responder:
 
 def word_of(responder: Responder, trials: list[tasks.Trial]) -> str:
     verdict = Verdict(Grid(tasks.get(responder.task)), table_of(trials, {responder.task: responder}))
-    return verdict.word[0]
+    by_counts, _ = word_for(verdict.levels, verdict.overall, verdict.failed, is_faulted=False)
+    return verdict.word[0] if by_counts in ("yes", "no") else "neither"  # the slow fit can give neither word
 
 
 def by_size(runs: int) -> pd.DataFrame:

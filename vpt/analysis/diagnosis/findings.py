@@ -38,8 +38,9 @@ class Size(NamedTuple):
 
 
 def findings_of(grid: Grid, fits: Sequence[Fitted]) -> list[Finding]:
-    """Lapses on controls are left to the checks of sight, and some sets only interpret the others."""
+    """Checks of sight inform the fit, but get no finding. Nor do sets that only interpret the others."""
     asides = {one.set for one in grid.error_model.follow_ups if one.passed}
+    asides |= {name for name, one in grid.task.sets.items() if one.is_control and one.checks}
     fits = [fit for fit in fits if fit.question.set not in asides]
     tests = [fit for fit in fits if not fit.question.is_control]
     found: list[Finding] = []

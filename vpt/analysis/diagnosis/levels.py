@@ -14,7 +14,8 @@ SURELY_ABOVE = 0.75  # where the interval of a level that passes must start
 OVERALL_ABOVE = 0.85  # and that of all test trials, for `yes`
 NO_BETTER = 0.15  # above the baseline: where the interval of all test trials must end, for `no`
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
-MORE_TRIALS = "More trials would settle it: ask a larger preset, or another seed."
+MORE_THERE = "Ask more there."
+MORE_TRIALS = "More trials would settle it: ask more sets, a larger preset or another seed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,5 +99,5 @@ def _lacking(levels: list[Level], failed: pd.DataFrame) -> str:
             for middle in np.arange(22.5, 180, 45):
                 if counts.get(middle, 0) < FEWEST:
                     turn = f"{middle - 22.5:g}° to {middle + 22.5:g}°"
-                    return f"{level.name} has too few replies with the figure turned {turn}. Ask more there."
+                    return f"{level.name} has too few replies with the figure turned {turn}. {MORE_THERE}"
     return ""

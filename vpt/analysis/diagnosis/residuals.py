@@ -64,6 +64,8 @@ def _by_angle(angle: np.ndarray) -> Iterator[Subset]:
     for (low, high), words in {(90, 90): "is exactly side-on", **_TURNED}.items():
         shown = {"angle": f"{low}-{high},{360 - high}-{360 - low}"}
         yield Subset(f"when the figure {words}", (low <= disparity) & (disparity <= high), shown)
+    upright = (disparity <= 45) | (disparity >= 135)
+    yield Subset("when the figure faces roughly up or down", upright, {"angle": "315-45,135-225"})
     for width in (180, 135, 90, 45):
         for start in range(0, 360, 45):
             end = (start + width) % 360 or 360

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.diagnosis.levels import MORE_TRIALS
+from vpt.analysis.diagnosis.levels import MORE_THERE, MORE_TRIALS
 from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.tasks.trial import TrialId
 
 STEPS = 12  # a round asks a multiple of a twelfth of a question's trials, and at least 8
-PATIENCE = 0.5  # the share of a question's trials after which doubt about a finding asks no more
-SURE, UNLIKELY, WORTH_FINDING = 0.9, 0.1, 0.3  # two chances, and a size
+PATIENCE = 1 / 3  # the share of a question's trials after which doubt about a finding asks no more
+SURE, UNLIKELY, WORTH_FINDING = 0.85, 0.2, 0.3  # two chances, and a size
 
 # Asks these trials, and gives the results table of all that have been asked so far; or None to stop.
 Ask = Callable[[list[TrialId]], pd.DataFrame | None]
@@ -54,12 +54,10 @@ def _next_end(asked: int, total: int) -> int:
 
 def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> bool:
     word, cure = verdict.word
-    if (
-        word == "unknown"
-        and not question.is_control
-        and (cure == MORE_TRIALS or cure.endswith("more there."))
-    ):
+    if not question.is_control and (cure == MORE_TRIALS or cure.endswith(MORE_THERE)):
         return True
+    if verdict.grid.task.sets[question.set].checks and question.is_control:
+        return False  # one round shows whether it sees the scene
     is_patient = share_asked < PATIENCE or word == "yes" or question.is_control
     return is_patient and question in verdict.fits and _is_in_doubt(verdict.grid, verdict.fits[question])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vpt.analysis.diagnosis.findings import Finding
-from vpt.analysis.diagnosis.levels import Level
+from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.analysis.names import display_name
@@ -86,28 +86,26 @@ def _on_errors(verdict: Verdict) -> Iterator[str]:
         there, elsewhere = (f"{verdict.right[rows].sum():,} of {len(rows):,}" for rows in (inside, outside))
         where = place(verdict, questions)
         yield f"On {where} it errs most {words}: {there} right, against {elsewhere} elsewhere."
-    if misfits := [one for one in verdict.unexplained if one in verdict.evidence and one not in verdict.fits]:
-        yield f"No simple account fits its answers on {place(verdict, misfits)}."
+    misfits = [one for one in verdict.unexplained if one in verdict.evidence and one not in verdict.fits]
+    if misfits := [one for one in misfits if verdict.right[one.rows].mean() < PASS]:
+        yield f"No simple account fits its answers on {place(verdict, misfits).replace('every', 'any')}."
 
 
 def _on_controls(verdict: Verdict) -> str:
     skills = np.array(verdict.grid.task.skills_tested(verdict.table), object)
     controls = [Level.of(skill, verdict.table[skills == skill]) for skill in dict.fromkeys(skills) if skill]
+    passes = verdict.word[0] == "yes"
     if not controls:
-        return (
-            "No control was asked, so its errors may be of sight."
-            if verdict.word[0] != "yes"
-            else "No control was asked."
-        )
+        return "No control was asked." if passes else "No control was asked, so its errors may be of sight."
 
     def count(rows: Any) -> str:
         return f"{rows['correct'].sum():,} of {len(rows):,}"
 
-    poor = [level for level in controls if level.upper < (1 + level.rows["chance"].mean()) / 2]
+    poor = [level for level in controls if level.outcome == "fail" and level.accuracy < SURELY_ABOVE]
     if not poor:
         return f"Controls: {count(verdict.table[skills != ''])} right."
     failings = ", ".join(f"{level.name} ({count(level.rows)})" for level in poor)
-    return f"It may not see the scene: it often fails to {failings}."
+    return f"{'On the controls' if passes else 'It may not see the scene:'} it often fails to {failings}."
 
 
 def _on_follow_ups(verdict: Verdict) -> Iterator[str]:

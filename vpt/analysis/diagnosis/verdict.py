@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.analysis.diagnosis.findings import Finding, findings_of
-from vpt.analysis.diagnosis.levels import PASS, Level, levels_of, word_for
+from vpt.analysis.diagnosis.levels import Level, levels_of, word_for
 from vpt.analysis.diagnosis.likelihood import Evidence, Fitted, Grid, Question
 from vpt.analysis.diagnosis.priors import GUESS, SMALLEST
 from vpt.analysis.diagnosis.residuals import Cluster, densest, misfit, subsets_of
@@ -57,8 +57,9 @@ class Verdict:
 
     @cached_property
     def clusters(self) -> list[Cluster]:
-        """Where each test question's errors lie, if they clearly lie in one place."""
-        found = (densest(~self.right, self.weights, [question], self.subsets) for question in self.tests)
+        """Where each test question's errors lie, if clearly in one place. It describes, so repeats count."""
+        each = np.ones(len(self.table))
+        found = (densest(~self.right, each, [question], self.subsets) for question in self.tests)
         return [one for one in found if one and one.log_odds > CLUSTERED and one.excess >= SMALLEST]
 
     @cached_property
@@ -83,19 +84,22 @@ class Verdict:
     def findings(self) -> list[Finding]:
         """Largest first."""
         fits = [fit for fit in self.fits.values() if len(fit.evidence.rows) >= FEWEST]
-        found = self._declines()
-        for finding in findings_of(self.grid, fits):
-            # Guessing is what a fit falls back on, so guessing of almost any size is no finding yet.
-            if finding.does != GUESS.does or finding.upper - finding.lower < VAGUE:
+        found, fitted = self._declines(), findings_of(self.grid, fits)
+        explained = {question for one in fitted if one.does != GUESS.does for question in one.questions}
+        uneven = {cluster.questions[0] for cluster in self.clusters} - explained
+        for finding in fitted:
+            # Guessing is what a fit falls back on, so it needs a clear size, and errors that lie all over.
+            is_clear = finding.upper - finding.lower < VAGUE and uneven.isdisjoint(finding.questions)
+            if finding.does != GUESS.does or is_clear:
                 valid = np.mean([self.valid[question.rows].mean() for question in finding.questions])
                 found.append(finding.scaled(valid))
         return sorted((one for one in found if one.size >= SMALLEST), key=lambda finding: -finding.size)
 
     @cached_property
     def unexplained(self) -> list[Question]:
-        """The test questions that it often gets wrong, with no finding to say why."""
+        """The test questions that have no finding."""
         explained = {question for finding in self.findings for question in finding.questions}
-        return [one for one in self.tests if one not in explained and self.right[one.rows].mean() < PASS]
+        return [one for one in self.tests if one not in explained]
 
     @cached_property
     def fitted_accuracy(self) -> np.ndarray:
