@@ -38,17 +38,15 @@ class Size(NamedTuple):
 
 
 def findings_of(grid: Grid, fits: Sequence[Fitted]) -> list[Finding]:
-    """Checks of sight inform the fit, but get no finding. Nor do sets that only interpret the others."""
+    """A control gets a finding only if nothing else can show it. Some sets only interpret the others."""
     asides = {one.set for one in grid.error_model.follow_ups if one.passed}
-    asides |= {name for name, one in grid.task.sets.items() if one.is_control and one.checks}
     fits = [fit for fit in fits if fit.question.set not in asides]
-    tests = [fit for fit in fits if not fit.question.is_control]
     found: list[Finding] = []
     for place, axis in enumerate(grid.axes):
         for which, name in enumerate(axis.findings):
-            eligible = tests if name in grid.axes[-1].findings else fits
-            showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
             needs = next(one.needs for one in axis.stage.error_types if one.finding == name)
+            eligible = [fit for fit in fits if not fit.question.is_control or fit.question.set in needs]
+            showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
             if needs and not any(fit.question.set in needs for fit in showing):
                 continue
             if any(_is_sure(grid, fit, place, which) for fit in showing):

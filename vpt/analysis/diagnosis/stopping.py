@@ -13,7 +13,7 @@ from vpt.tasks.trial import TrialId
 
 STEPS = 12  # a round asks a multiple of a twelfth of a question's trials, and at least 8
 PATIENCE = 1 / 3  # the share of a question's trials after which doubt about a finding asks no more
-SURE, UNLIKELY, WORTH_FINDING = 0.85, 0.2, 0.3  # two chances, and a size
+SURE, UNLIKELY, WORTH_FINDING = 0.9, 0.15, 0.3  # two chances, and a size
 
 # Asks these trials, and gives the results table of all that have been asked so far; or None to stop.
 Ask = Callable[[list[TrialId]], pd.DataFrame | None]
@@ -56,7 +56,8 @@ def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> b
     word, cure = verdict.word
     if not question.is_control and (cure == MORE_TRIALS or cure.endswith(MORE_THERE)):
         return True
-    if verdict.grid.task.sets[question.set].checks and question.is_control:
+    needed = {name for axis in verdict.grid.axes for one in axis.stage.error_types for name in one.needs}
+    if question.is_control and question.set not in needed:
         return False  # one round shows whether it sees the scene
     is_patient = share_asked < PATIENCE or word == "yes" or question.is_control
     return is_patient and question in verdict.fits and _is_in_doubt(verdict.grid, verdict.fits[question])

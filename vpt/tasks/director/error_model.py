@@ -19,6 +19,7 @@ _shuns = partial(
     rates=(0.35, 0.65, 1),
     weight=0.2,
     shown_by={"visual": "different"},
+    needs=("no_director",),
 )
 OCCLUSION = Stage(
     (
