@@ -129,6 +129,19 @@ def test_an_imported_log_has_the_scores_that_inspect_gave(evaluated):
         assert log.results.scores[0].metrics["accuracy"].value == pytest.approx(ours) == 2 / 5
 
 
+def test_only_a_screen_log_with_no_version_had_its_trials_picked(evaluated, tmp_path):
+    from inspect_ai.log import read_eval_log, write_eval_log
+
+    log = read_eval_log(min((evaluated[0] / "logs").glob("*.eval")))
+    log.eval.task_args["preset"] = "screen"
+    write_eval_log(log, tmp_path / "new.eval")
+    del log.eval.metadata["vpt_version"]
+    write_eval_log(log, tmp_path / "old.eval")
+    for name in ("new", "old"):
+        import_files([tmp_path / f"{name}.eval"], tmp_path / name)
+        assert set(load_results(tmp_path / name).screen) == {name == "old"}
+
+
 def test_each_habit_ends_as_it_would_in_a_run(evaluated):
     _, table, bodies = evaluated
     looped = table[table.task != "avatar"]

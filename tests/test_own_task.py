@@ -83,8 +83,8 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     assert "--task FILE.py" in command("import replies.csv --model other", status=1)
     assert "24 added" in command("import replies.csv --model other --task own.py")
     verdicts = command("diagnose --task own.py")
-    assert verdicts.count("it can find the nearest disc (24 of 24)") == 2
-    assert verdicts.count("- It answers from its own point of view: 100% of trials") == 2
+    assert verdicts.count("Controls: 24 of 24 right.") == 2
+    assert verdicts.count("- It answers from its own point of view: 99%") == 2
     tasks.load(task_file)
     with_file = vpt.load_results("results")
     shown = Explorer(with_file, model="m", error="egocentric")

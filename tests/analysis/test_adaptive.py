@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections import Counter
 from pathlib import Path
 
 import pytest
-from vpt.analysis.diagnosis.adaptive import at_most, rounds
 
 import vpt
 from benchmarks.responders import RESPONDERS, draw
-from benchmarks.verdicts import judge, made, table_of
+from benchmarks.verdicts import judge, made
+from tests.analysis.replies import replies, verdict_on
 from tests.server import Server
 from vpt import tasks
+from vpt.analysis.diagnosis.stopping import ask_until_settled
 from vpt.cli import main
 
 
@@ -21,41 +21,44 @@ def asked_of(reply, task, **chosen):
 
     def ask(keys):
         asked.extend(keys)
-        return [reply(made(key)) for key in keys]
+        return replies(map(made, asked), reply)
 
-    rounds([task], 0, ask, **chosen)
+    assert ask_until_settled(tasks.select(task, "screen", **chosen), ask)
     return asked
 
 
 @pytest.mark.parametrize("name", ["mirror", "rotating_95_right", "shuns_dark_every_time"])
-def test_a_few_of_the_papers_trials_settle_the_verdict(name):
+def test_the_start_of_each_questions_trials_settles_the_verdict(name):
     responder = draw(name, RESPONDERS[name], 0)
-    asked = asked_of(responder, responder.task)
-    assert len(set(asked)) == len(asked) < 250
-    assert all(key.seed == 0 and key.number < tasks.get(key.task).scenes["paper"] for key in asked)
-    (verdict,) = vpt.diagnose(table_of(list(map(made, asked)), {responder.task: responder})).to_dict(
-        "records"
-    )
-    judged = judge(responder, verdict)
+    asked, screen = asked_of(responder, responder.task), tasks.select(responder.task, "screen")
+    assert len(asked) < len(screen) * 0.75
+    for question in {(key.set, key.question) for key in screen}:
+        numbers = [key.number for key in asked if (key.set, key.question) == question]
+        assert numbers == list(range(len(numbers))) != [] and len(numbers) % 8 == 0  # whole turns of headings
+    judged = judge(responder, verdict_on(replies(map(made, asked), responder)))
     assert not judged["faults"] and judged["yes"] == responder.takes_perspective
 
 
 def test_it_stops_at_its_limit_and_when_nothing_is_answered():
     assert len(asked_of(lambda trial: trial.target, "director", limit=25)) == 25
-    assert len(asked_of(lambda trial: None, "director")) == len(asked_of(lambda trial: "?", "director")) == 20
+    assert len(asked_of(lambda trial: None, "director")) == len(asked_of(lambda trial: "?", "director")) == 80
 
 
-def test_a_task_with_no_screen_is_asked_only_when_named():
-    assert {key.task for key in at_most(None, 0)} == {"rotating", "director"}
-    both = at_most(["director", "avatar"], 0)
-    assert Counter(key.task for key in both) == {"director": 416, "avatar": 400}
-    assert "no_director" in {key.set for key in both}
-    assert {key.task for key in at_most(None, 0, sets="m_w")} == {"avatar"}
+def test_one_run_gives_a_score_that_weighs_questions_equally_and_pairs(tmp_path):
+    def fails_on_text(question):
+        trial = made(question.trial_id)
+        return tasks.predict(trial, "ignores_reversal" if trial.question == "ascii" else "perspective")[0]
 
-
-def test_it_asks_no_picture_twice():
-    asked = asked_of(lambda trial: tasks.predict(trial, "mirror")[0], "avatar", sets="left_right")
-    assert max(Counter(made(key).file_name for key in asked).values()) == 1
+    said = str(vpt.run(fails_on_text, name="m", task="director", preset="adaptive", results=tmp_path))
+    vpt.run("strategy:perspective", task="director", preset="screen", results=tmp_path)
+    table = vpt.load_results(tmp_path)
+    assert not table.screen.any() and "quote" not in said
+    tests = table.query("model == 'm' and not is_control").groupby("question").correct
+    (score,) = vpt.score(table, model="m").itertuples()
+    assert tests.size().nunique() == 2 and score.accuracy == pytest.approx(tests.mean().mean())
+    assert f"{score.accuracy:.3f}" in said and f"It scores {score.accuracy:.0%}" in said
+    assert score.controls == 1 and "no_director" in set(table.query("model == 'm'")["set"])
+    assert vpt.compare("m", "strategy:perspective", table).pairs.tolist() == [score.n]
 
 
 class Model:
@@ -82,8 +85,6 @@ def test_a_stopped_run_retraces_its_rounds_and_ends_with_the_verdict(tmp_path):
     assert summary.complete and summary.trials == len(whole.calls) > 15 and summary.already_stored == 0
     assert str(vpt.diagnose(tmp_path / "whole")) in str(summary)
     assert "picks items that the director can't see" in str(summary)
-    assert "not comparable with the papers'" in " ".join(str(summary).split())
-    assert vpt.load_results(tmp_path / "whole").screen.all()
 
     with pytest.raises(KeyboardInterrupt):
         first.run(tmp_path)
@@ -98,39 +99,32 @@ def test_a_dry_run_counts_the_stored_rounds(tmp_path):
 
     with pytest.raises(KeyboardInterrupt) as stop:
         Model(interrupted=15).run(tmp_path)
-    assert "`vpt diagnose` gives the verdict so far" in stop.value.__notes__[0]
-    most = len(at_most("director", 0, questions="ascii"))
+    assert "`vpt diagnose` gives it as it stands" in stop.value.__notes__[0]
+    most = len(tasks.select("director", "screen", questions="ascii"))
     assert f"15 already stored, {most - 15} to ask" in dry_run()
     asked = Model().run(tmp_path).trials
     assert f"{asked} trials, {asked} already stored, 0 to ask" in dry_run()
 
 
-@pytest.mark.parametrize("seed", [0, 2])
-def test_columns_lettered_from_the_other_side_are_not_taken_for_guesses(seed, tmp_path):
-    def answer(question):
-        column, row = made(question.trial_id).target
-        return "DCBA"["ABCD".index(column)] + row
+def test_columns_lettered_from_the_other_side_are_not_taken_for_guesses():
+    def reply(trial):
+        return "DCBA"["ABCD".index(trial.target[0])] + trial.target[1]
 
-    vpt.run(answer, name="m", task="director", preset="adaptive", seed=seed, results=tmp_path)
-    (verdict,) = vpt.diagnose(tmp_path).itertuples()
-    assert "by a fixed rule" in verdict.headline and not verdict.findings
+    verdict = verdict_on(replies(map(made, asked_of(reply, "director")), reply))
+    assert (verdict["takes_perspective"], verdict["findings"]) == ("no", [])
 
 
-def test_a_failed_call_is_passed_over_for_good_but_an_outage_stops_the_run(tmp_path):
-    summary, again = Model(fails=[3]).run(tmp_path / "one"), Model()
-    assert summary.complete and "other trials were asked in their place" in str(summary)
-    assert again.run(tmp_path / "one").complete and not again.calls
-
-    summary, whole = Model(fails=range(2, 7)).run(tmp_path / "many"), Model()
-    assert not summary.complete and summary.trials == 10 and "Takes the other's view" not in str(summary)
-    assert Model().run(tmp_path / "many").trials == whole.run(tmp_path / "whole").trials
+def test_a_failed_call_is_shown_and_is_the_next_to_be_asked(tmp_path):
+    first, again = Model(fails=[3]), Model()
+    summary = first.run(tmp_path)
+    assert not summary.complete and f"1 of {summary.trials} trials got no reply" in str(summary)
+    assert again.run(tmp_path).complete and set(again.calls) & set(first.calls) == {first.calls[2]}
 
 
-def test_replies_of_a_balanced_preset_are_reused_and_stay_balanced(tmp_path):
+def test_replies_of_another_preset_are_reused(tmp_path):
     chosen = {"task": "rotating", "sets": "test_2", "results": tmp_path}
     vpt.run("strategy:egocentric", preset="smoke", **chosen)
-    summary = vpt.run("strategy:egocentric", preset="adaptive", **chosen)
-    assert summary.already_stored == 16 == (~vpt.load_results(tmp_path).screen).sum()
+    assert vpt.run("strategy:egocentric", preset="adaptive", **chosen).already_stored == 16
 
 
 def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cost(tmp_path):
@@ -146,7 +140,7 @@ def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cos
         chosen |= {"results": tmp_path, "protocol": "direct"}
         dry = [str(vpt.run("m", preset=name, dry_run=True, **chosen)) for name in ("adaptive", "screen")]
         most, screen = (float(re.search(r"Estimated cost: \$([\d.]+\d)", text)[1]) for text in dry)
-        assert most > screen and "416 to ask" in dry[0] and "the most" in dry[0] and not server.calls
+        assert most == screen and "432 to ask" in dry[0] and "the most" in dry[0] and not server.calls
         for _ in range(2):
             with pytest.raises(vpt.VptError, match="max-cost"):
                 vpt.run("m", preset="adaptive", questions="ascii", max_cost=0.8, **chosen)
@@ -167,4 +161,4 @@ def test_a_task_of_ones_own_needs_no_screen(tmp_path, monkeypatch, capsys):
     file = str(Path(__file__).parents[2] / "examples" / "own_task.py")
     command = ["run", "--model", "strategy:egocentric", "--preset", "adaptive", "--task", file]
     assert main([*command, "--results", str(tmp_path)]) == 0
-    assert "NO. It answers from its own point of view." in capsys.readouterr().out
+    assert re.search(r"view: NO\..*from its own point of view", capsys.readouterr().out, re.DOTALL)

@@ -10,6 +10,7 @@ import pytest
 import vpt
 from vpt import VptError, tasks
 from vpt.analysis import expected, gather
+from vpt.analysis.score import card
 from vpt.cli import main
 from vpt.results.export import export
 from vpt.results.reply import Reply
@@ -35,36 +36,36 @@ def results(tmp_path_factory):
 
 
 def test_it_agrees_with_the_results_table(results):
-    card = vpt.score(results).set_index(["model", "task"])
-    assert list(card.index) == [
+    scores = vpt.score(results).set_index(["model", "task"])
+    assert list(scores.index) == [
         *((model, task) for model in ("step-2000", "step-10000") for task in tasks.TASKS),
         ("People", "rotating"),
     ]
     table = gather(results=results)
     for (model, task), rows in table.groupby(["model", "task"], observed=True):
-        tests, found = vpt.accuracy(rows[~rows.is_control]).iloc[0], card.loc[model, task]
+        tests, found = vpt.accuracy(rows[~rows.is_control]).iloc[0], scores.loc[model, task]
         columns = ["accuracy", "lower", "upper", "chance", "invalid"]
         assert list(found[columns]) == pytest.approx(list(tests[columns])) and found.n == tests.total
         assert found.controls == pytest.approx(rows[rows.is_control].correct.mean(), nan_ok=True)
-    assert card.failed.sum() == (vpt.load_results(results).status == "failed").sum() > 0
+    assert scores.failed.sum() == (vpt.load_results(results).status == "failed").sum() > 0
 
 
 def test_a_folder_an_export_and_a_table_give_one_card(results, tmp_path):
     with (tmp_path / "export.csv").open("w", newline="") as file:
         export(results, file)
-    card = vpt.score(results)
+    scores = vpt.score(results)
     for other in (tmp_path / "export.csv", vpt.load_results(results), gather(results=results, failed=True)):
-        pd.testing.assert_frame_equal(vpt.score(other), card)
+        pd.testing.assert_frame_equal(vpt.score(other), scores)
 
 
 def test_the_baseline_is_what_the_strategy_is_expected_to_score(tmp_path):
     store(tmp_path, "m", lambda trial: trial.target)
     table = expected(KEYS).query("model == 'strategy:egocentric' and not is_control")
-    card = vpt.score(tmp_path).set_index("task")
-    assert card.egocentric.to_dict() == pytest.approx(
+    scores = vpt.score(tmp_path).set_index("task")
+    assert scores.egocentric.to_dict() == pytest.approx(
         vpt.accuracy(table, "task").set_index("task").accuracy.to_dict()
     )
-    assert (card.accuracy == 1).all()
+    assert (scores.accuracy == 1).all()
 
 
 def test_a_run_ends_with_the_card_and_the_next_command(tmp_path, capsys):
@@ -79,9 +80,15 @@ def test_a_run_ends_with_the_card_and_the_next_command(tmp_path, capsys):
 
 def test_trials_chosen_to_diagnose_are_marked_and_count_only_when_there_are_no_others(tmp_path):
     options = {"task": "rotating", "results": tmp_path / "both", "limit": 90}
-    said = str(vpt.run("strategy:mirror", preset="screen", **options))
+    vpt.run("strategy:mirror", **options | {"limit": 180})
+    with Store(tmp_path / "both") as kept:
+        kept.execute("UPDATE results SET screen = 1")  # as 0.1.0 stored that preset
     alone = vpt.score(tmp_path / "both")
-    assert alone.screen[0] and f"*{alone.accuracy[0]:.3f}" in said and "Not a score to quote" in said
+    assert (
+        alone.screen[0]
+        and f"*{alone.accuracy[0]:.3f}" in card(alone)
+        and "Not a score to quote" in card(alone)
+    )
     vpt.run("strategy:mirror", **options)
     vpt.run("strategy:mirror", **options | {"results": tmp_path / "fair"})
     both, fair = vpt.score(tmp_path / "both"), vpt.score(tmp_path / "fair")

@@ -1,4 +1,4 @@
-"""Our stimulus folders once they have been edited, and `screen` trials that come by way of a folder."""
+"""Our stimulus folders once they have been edited."""
 
 import shutil
 from pathlib import Path
@@ -6,11 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from PIL import Image
-from vpt.results.screening import screen_only
 
 import vpt
 from tests.server import Server
-from vpt import tasks
 from vpt.cli import main
 
 RELEASED = Path(__file__).parent / "release_a7c8c4d"
@@ -20,10 +18,6 @@ MODEL = "strategy:egocentric"
 def write(folder, flags="--task rotating --preset smoke --limit 9"):
     assert main(["stimuli", *flags.split(), "--out", str(folder)]) == 0
     return pd.read_csv(folder / "metadata.csv", dtype=str, keep_default_na=False)
-
-
-def ids(*arguments, **options):
-    return [str(key) for key in tasks.select(*arguments, **options)]
 
 
 @pytest.fixture
@@ -77,32 +71,3 @@ def test_a_run_that_the_release_split_in_two_opens_and_is_joined_without_asking(
     for _ in range(2):
         assert vpt.run(MODEL, stimuli=RELEASED / "edited", results=store).already_stored == 3
     assert vpt.load_results(store).stimuli.value_counts().to_dict() == {"vpt": 2, "edited": 3}
-
-
-@pytest.mark.parametrize("edit", ["", " Take care."])
-def test_screen_trials_from_a_folder_are_marked(edit, tmp_path):
-    rows = write(tmp_path / "hard", "--set test_2 --preset screen --limit 12")
-    rows.assign(prompt=rows.prompt + edit).to_csv(tmp_path / "hard/metadata.csv", index=False)
-    for _ in range(2):
-        summary = vpt.run("strategy:mirror", stimuli=tmp_path / "hard", results=tmp_path)
-        assert "chosen to diagnose" in str(summary)
-        assert vpt.load_results(tmp_path).screen.tolist() == [True] * 12
-
-
-def test_the_screen_is_known_whole_cut_short_in_shards_and_with_gaps():
-    screen = ids("rotating", "screen")
-    for part in (screen, screen[:6], screen[1::8], screen[300:], screen[:100] + screen[101:]):
-        assert screen_only(part) == set(part)
-
-
-def test_no_part_of_a_balanced_preset_is_taken_for_the_screen():
-    for limit in (1, 9, 40, 200, None):
-        quick = ids("rotating", limit=limit)
-        assert not any(screen_only(quick[first::step]) for step in (1, 2, 7) for first in range(step))
-    assert not screen_only(ids("rotating", sets="control_1", limit=60)[5:])
-    assert not screen_only(["cat-1", "other-v1-set-s0-00007-question"])
-
-
-def test_among_both_presets_only_the_screens_own_are_marked():
-    screen, quick = ids("rotating", "screen"), ids("rotating")
-    assert screen_only(screen + quick) == set(screen) - set(quick)

@@ -21,6 +21,7 @@ from vpt import tasks
 from vpt.query.probes import ask_again
 from vpt.results.importers import import_files
 from vpt.results.run import Run
+from vpt.results.store import Store
 from vpt.tasks.rotating import turn_figure
 
 
@@ -167,12 +168,19 @@ def test_shards_cover_every_trial_once_and_merge(numbers, tmp_path):
     assert set(table.model) == {"m"}
 
 
-def test_screen_trials_stay_marked_until_a_balanced_run_reaches_them(tmp_path):
-    vpt.run("strategy:mirror", task="rotating", preset="screen", results=tmp_path)
-    assert vpt.load_results(tmp_path).screen.all()
-    assert vpt.run("strategy:mirror", task="rotating", results=tmp_path).already_stored > 0
+@pytest.mark.parametrize("preset", ["smoke", "screen", "adaptive"])
+def test_rows_stored_as_screen_keep_their_mark_until_a_balanced_run_reaches_them(preset, tmp_path):
+    chosen = {"task": "rotating", "sets": "test_2", "protocol": "direct", "results": tmp_path}
+    with Server() as server:
+        vpt.run("m", base_url=server.url, limit=12, **chosen)
+        with Store(tmp_path) as store:
+            store.execute("UPDATE results SET screen = 1")  # as 0.1.0 stored that preset
+        assert vpt.run("m", base_url=server.url, preset=preset, limit=8, **chosen).already_stored == 8
     table = vpt.load_results(tmp_path)
-    assert set(table.trial_id[~table.screen]) == set(map(str, tasks.select("rotating")))
+    assert len(server.calls) == len(table) == 12
+    assert set(table.trial_id[~table.screen]) == set(
+        map(str, tasks.select("rotating", "quick", 0, 8, "test_2"))
+    )
 
 
 def test_a_probe_is_paid_for_once(tmp_path):

@@ -428,6 +428,6 @@ def test_bad_requests_name_their_fix():
         tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
 
 
-def test_version_1_has_the_screen_of_release_a7c8c4d():
-    rows = [trial.row() for trial in trials("screen", sets=director.SETS, version=1)]
-    assert hashlib.sha256("".join(map(json.dumps, rows)).encode()).hexdigest()[:16] == "681069cc0e8a63a6"
+def test_version_1_has_the_trials_of_release_ab35b41():
+    rows = [trial.row() for trial in trials("quick", sets=director.SETS, limit=416, version=1)]
+    assert hashlib.sha256("".join(map(json.dumps, rows)).encode()).hexdigest()[:16] == "79c56672231c6290"

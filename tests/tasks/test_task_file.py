@@ -36,6 +36,7 @@ WRITE_STIMULI = ["stimuli", "--task", "own.py", "--limit", "9", "--out", "stimul
         ("from random", "from randum", "randum", ModuleNotFoundError),
         ("TASK =", "raise SystemExit(0)\nTASK =", "SystemExit", RuntimeError),
         ("title=", "titel=", "TASK =", TypeError),
+        ("title=", "screen=list, title=", "TASK =", TypeError),
         ("target=discs[key.question]", "target=discs[key.set]", "key.set]", KeyError),
         (
             "target=discs[key.question]",

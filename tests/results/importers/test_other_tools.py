@@ -15,7 +15,6 @@ from PIL import Image
 
 import vpt
 from benchmarks.seeds import scenes
-from vpt import tasks
 from vpt.cli import main
 from vpt.results.importers import import_files
 
@@ -95,11 +94,10 @@ def test_the_lmms_task_shows_each_trial_and_its_log_imports(tmp_path, monkeypatc
     assert vpt.load_results(tmp_path / "r").groupby("stimuli").correct.sum().to_dict() == {"vpt": 2, "s": 2}
 
 
-def test_a_real_lmms_log_gives_its_model_raw_replies_failures_and_the_screen_mark(tmp_path):
+def test_a_real_lmms_log_gives_its_model_raw_replies_and_failures(tmp_path):
     assert "4 added (org/my-model); 1 without a reply" in import_files([LMMS_LOG], tmp_path)
     table = vpt.load_results(tmp_path)
-    assert table.trial_id.tolist() == list(map(str, tasks.select("rotating", "screen", 0, 4, "test_2")))
-    assert table.screen.all()
+    assert len(table) == 4 and table.trial_id[0] == "rotating-v1-test_2-s0-00002-visual"
     assert table.reply[0] == "<think>Or RIGHT?</think>Let me look.\n\nLEFT"
     assert table.error[table.status == "failed"].str.contains("REQUEST_FAILED").tolist() == [True]
 
@@ -158,16 +156,6 @@ def test_a_log_of_ones_own_lmms_task_is_matched_by_place_and_checked(tmp_path):
     ):
         with pytest.raises(vpt.VptError, match=cause):
             import_files([save(log, [samples[0] | change])], tmp_path, "m", stimuli=folder)
-
-
-def test_screen_replies_are_marked_and_another_models_balanced_ones_are_not(tmp_path):
-    rows = [
-        {"trial_id": str(key), "model": preset, "reply": "LEFT"}
-        for preset in ("screen", "quick")
-        for key in tasks.select("rotating", preset, limit=20, sets="test_2")
-    ]
-    import_files([save(tmp_path / "replies.csv", rows)], tmp_path)
-    assert vpt.load_results(tmp_path).groupby("model").screen.sum().to_dict() == {"screen": 20, "quick": 0}
 
 
 @pytest.mark.parametrize("with_ids", [True, False])
