@@ -63,6 +63,8 @@ def pointer(filters: Row, folder: str | None = None) -> str:
 
 def notes(verdict: Verdict) -> list[str]:
     sentences = [*_on_errors(verdict), _on_controls(verdict), *_on_follow_ups(verdict)]
+    if invalid := (~verdict.valid).sum():
+        sentences.append(f"{invalid:,} of {len(verdict.table):,} replies name no option, and count as wrong.")
     if failed := len(verdict.failed):
         what = "timed out" if verdict.failed["source"].iloc[0] == "human" else "got no reply"
         sentences.append(f"{failed:,} of {failed + len(verdict.table):,} trials {what}, and are not scored.")
