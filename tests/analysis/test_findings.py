@@ -54,7 +54,7 @@ def test_a_known_fault_is_named_and_its_filters_find_its_trials(name):
     verdict = verdict_on(table)
     judged = judge(responder, verdict)
     assert not judged["faults"] and judged["yes"] == responder.takes_perspective
-    assert not any("may not see" in note or "No simple" in note for note in verdict["notes"])
+    assert any("may not see" in note for note in verdict["notes"]) == (name == "reads_arrow_backwards")
     for finding in verdict["findings"][:1]:
         assert len(Catalogue(table).select(**finding["explorer"])) > 0
 

@@ -54,6 +54,17 @@ def findings_of(grid: Grid, fits: Sequence[Fitted]) -> list[Finding]:
     return [finding for finding in found if finding.size >= smallest(finding.name)]
 
 
+def withheld(grid: Grid, fits: Sequence[Fitted]) -> list[str]:
+    """The error types that the fit favours, but that only some further set can show."""
+    return [
+        one.finding
+        for place, axis in enumerate(grid.axes)
+        for one in axis.stage.error_types
+        if one.needs
+        and any(chance_of(fit, axis, place)[axis.findings.index(one.finding)] > LIKELY for fit in fits)
+    ]
+
+
 def chance_of(fit: Fitted, axis: Axis, place: int) -> np.ndarray:
     """That each of this axis's findings is present."""
     return fit.marginals[place] @ axis.present

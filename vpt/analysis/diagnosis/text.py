@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vpt.analysis.diagnosis.findings import Finding
+from vpt.analysis.diagnosis.findings import Finding, withheld
 from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.analysis.diagnosis.verdict import Verdict
@@ -111,7 +111,8 @@ def _on_controls(verdict: Verdict) -> str:
 
 
 def _on_follow_ups(verdict: Verdict) -> Iterator[str]:
-    sizes = {finding.name: finding.size for finding in reversed(verdict.findings)}
+    sizes = dict.fromkeys(withheld(verdict.grid, list(verdict.fits.values())), 0.0)
+    sizes |= {finding.name: finding.size for finding in reversed(verdict.findings)}
     for follow_up in verdict.grid.error_model.follow_ups:
         rows = verdict.table[verdict.table["set"] == follow_up.set]
         if rows.empty and verdict.tests and follow_up.wanted(sizes):
