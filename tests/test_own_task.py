@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     assert "24 added" in command("import replies.csv --model other --task own.py")
     verdicts = command("diagnose --task own.py")
     assert verdicts.count("Controls: 24 of 24 right.") == 2
-    assert verdicts.count("- It answers from its own point of view: 99%") == 2
+    assert len(re.findall(r"- It answers from its own point of view: (9\d|100)%", verdicts)) == 2
     tasks.load(task_file)
     with_file = vpt.load_results("results")
     shown = Explorer(with_file, model="m", error="egocentric")

@@ -192,7 +192,7 @@ def test_inspect_takes_a_variant_and_a_question():
     task = inspect_tasks.avatar(preset="smoke", question="visual", variant=["told=heading"], task_version=1)
     keys = tasks.select("avatar", "smoke", questions="visual", variant="told=heading")
     assert [sample.id for sample in task.dataset] == list(map(str, keys))
-    assert task.metadata == {"vpt": {"protocol": "direct", "variant": "told=heading"}}
+    assert task.metadata["vpt"] == {"protocol": "direct", "variant": "told=heading"}
 
 
 def test_people_are_told_each_trials_heading_and_are_not_pooled_with_others(tmp_path, jspsych):

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -45,11 +46,12 @@ def test_it_stops_at_its_limit_and_when_nothing_is_answered():
 
 
 def test_one_run_gives_a_score_that_weighs_questions_equally_and_pairs(tmp_path):
-    def fails_on_text(question):
+    def answer(question):
         trial = made(question.trial_id)
-        return tasks.predict(trial, "ignores_reversal" if trial.question == "ascii" else "perspective")[0]
+        skips = trial.question == "ascii" and Random(trial.trial_id).random() < 0.6
+        return tasks.predict(trial, "ignores_occlusion" if skips else "perspective")[0]
 
-    said = str(vpt.run(fails_on_text, name="m", task="director", preset="adaptive", results=tmp_path))
+    said = str(vpt.run(answer, name="m", task="director", preset="adaptive", results=tmp_path))
     vpt.run("strategy:perspective", task="director", preset="screen", results=tmp_path)
     table = vpt.load_results(tmp_path)
     assert not table.screen.any() and "quote" not in said

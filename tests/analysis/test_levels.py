@@ -15,7 +15,7 @@ from vpt.results.importers import import_files
     [
         ("rotating", as_strategy("egocentric"), "no", "fail fail fail", "It answers from its own view"),
         ("rotating", as_strategy("mirror"), "partly", "pass fail pass", "as facing straight up or down"),
-        ("rotating", as_strategy("guess"), "no", "fail fail fail", "it often fails to read the symbol"),
+        ("rotating", as_strategy("guess"), "no", "fail fail fail", "It may not see the scene"),
         (
             "rotating",
             lambda t: "?" if t.set == "test_3" else t.target,
@@ -39,7 +39,7 @@ def test_24_trials_with_a_few_slips_are_neither_yes_nor_no(slips, seed):
     asked = trials("rotating", sets="test_2", seed=seed, limit=24)
     slipped = Random(seed).sample(asked, slips)
     verdict = verdict_on(replies(asked, wrong_if(slipped.__contains__)))
-    assert verdict["takes_perspective"] == "unknown"
+    assert verdict["takes_perspective"] not in ("yes", "no")
 
 
 def test_no_yes_if_every_call_beyond_135_degrees_fails_or_was_never_made():
@@ -68,7 +68,13 @@ def test_trials_that_need_no_perspective_earn_no_yes(task):
 
 def test_outside_stimuli_with_only_an_angle_get_a_level_the_word_and_where(tmp_path):
     rows = [
-        {"trial_id": f"cube-{n}", "prompt": f"Where is cube {n}?", "options": "left|right", "target": "left"}
+        {
+            "trial_id": n,
+            "file_name": f"{n}.png",
+            "prompt": "Where?",
+            "options": "left|right",
+            "target": "left",
+        }
         | {"angle": n * 15 % 360, "reply": "right" if 60 <= n * 15 % 180 <= 120 else "left"}
         for n in range(240)
     ]

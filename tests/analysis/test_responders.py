@@ -56,9 +56,9 @@ def test_the_judge_counts_misses_false_findings_and_coverage():
         return {"takes_perspective": "no", "headline": "", "findings": rows}
 
     one = Responder("rotating", responders.rightly, {"mirror": 0.6}, also_true=["declines"], lapse=0.15)
-    good = judge(one, verdict(("mirror", 0.65), ("declines", 0.5), ("guess", 0.21), ("blind_spot", 0.19)))
+    good = judge(one, verdict(("mirror", 0.55), ("declines", 0.5), ("guess", 0.21), ("blind_spot", 0.19)))
     assert (good["both"], good["intervals"], good["covering"]) == (True, 1, 1)
-    assert judge(one, verdict(("mirror", 0.8)))["covering"] == 0
+    assert judge(one, verdict(("mirror", 0.65)))["covering"] == 0  # lapses hide some of it
     assert judge(one, verdict(("guess", 0.4)))["faults"] == ["missed mirror", "false guess"]
 
 

@@ -89,10 +89,10 @@ def test_awkward_tables_get_a_sentence(change, sentence):
 
 
 def test_people_are_one_model_and_no_code_is_shown():
-    asked = trials("rotating", sets="test_2", limit=48)
-    people = pd.concat(replies(asked, lambda t: t.target, f"human:5f3a{n}", "human") for n in range(3))
+    asked = trials("rotating", sets="test_2", limit=16)
+    people = pd.concat(replies(asked, lambda t: t.target, f"human:5f3a{n}", "human") for n in range(24))
     verdicts = vpt.diagnose(people)
-    assert verdicts[["model", "replies", "takes_perspective"]].to_numpy().tolist() == [["People", 144, "yes"]]
+    assert verdicts[["model", "replies", "takes_perspective"]].to_numpy().tolist() == [["People", 384, "yes"]]
     assert "5f3a" not in str(verdicts) + verdicts.to_json()
 
 
@@ -119,10 +119,10 @@ def test_the_report_lays_out_a_verdict_and_keeps_a_name_as_text(tmp_path):
 
 def test_a_task_of_ones_own_is_diagnosed_with_or_without_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "_loaded", {})
-    vpt.run("strategy:egocentric", task=OWN_TASK, limit=30, results=tmp_path)
+    vpt.run("strategy:egocentric", task=OWN_TASK, limit=144, results=tmp_path)
     said = str(vpt.diagnose(tmp_path))
     assert all(
-        words in said for words in ("view: NO.", "from its own point of view", "Controls: 10 of 10 right")
+        words in said for words in ("view: NO.", "from its own point of view", "Controls: 48 of 48 right")
     )
     tasks._loaded.clear()
     assert str(vpt.diagnose(tmp_path)) == said
