@@ -106,7 +106,7 @@ def test_results_are_collected_and_still_open_when_the_file_has_gone(task_file, 
     for row in table[table.model == "m"].to_dict("records"):
         assert tasks.predict(tasks.Trial.from_row(row), "egocentric") == (row["answer"],)
 
-    assert command("diagnose --results copy") == verdicts
+    assert command("diagnose --results copy") == verdicts.replace("('results'", "('copy'")
     wrong = Catalogue(table).select(model="m", outcome="wrong")
     assert wrong.error_kind.tolist() == ["egocentric"] * 36
     assert "is not loaded" in Explorer(table, model="m", error="egocentric").card.value

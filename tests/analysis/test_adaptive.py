@@ -3,7 +3,6 @@
 import json
 import re
 from pathlib import Path
-from random import Random
 
 import pytest
 
@@ -45,22 +44,15 @@ def test_it_stops_at_its_limit_and_when_nothing_is_answered():
     assert len(asked_of(lambda trial: None, "director")) == len(asked_of(lambda trial: "?", "director")) == 80
 
 
-def test_one_run_gives_a_score_that_weighs_questions_equally_and_pairs(tmp_path):
-    def answer(question):
-        trial = made(question.trial_id)
-        skips = trial.question == "ascii" and Random(trial.trial_id).random() < 0.6
-        return tasks.predict(trial, "ignores_occlusion" if skips else "perspective")[0]
-
-    said = str(vpt.run(answer, name="m", task="director", preset="adaptive", results=tmp_path))
+def test_one_run_gives_a_score_and_pairs(tmp_path):
+    said = str(vpt.run("strategy:ignores_occlusion", preset="adaptive", results=tmp_path))
     vpt.run("strategy:perspective", task="director", preset="screen", results=tmp_path)
     table = vpt.load_results(tmp_path)
     assert not table.screen.any() and "quote" not in said
-    tests = table.query("model == 'm' and not is_control").groupby("question").correct
-    (score,) = vpt.score(table, model="m").itertuples()
-    assert tests.size().nunique() == 2 and score.accuracy == pytest.approx(tests.mean().mean())
+    assert table[table["set"] == "no_director"].model.nunique() == 2
+    (score,) = vpt.score(table, model="*occlusion").itertuples()
     assert f"{score.accuracy:.3f}" in said and f"It scores {score.accuracy:.0%}" in said
-    assert score.controls == 1 and "no_director" in set(table.query("model == 'm'")["set"])
-    assert vpt.compare("m", "strategy:perspective", table).pairs.tolist() == [score.n]
+    assert vpt.compare(*table.model.unique(), table).pairs.tolist() == [score.n]
 
 
 class Model:

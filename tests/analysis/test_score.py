@@ -96,6 +96,13 @@ def test_trials_chosen_to_diagnose_are_marked_and_count_only_when_there_are_no_o
     pd.testing.assert_frame_equal(both.drop(columns="left_out"), fair.drop(columns="left_out"))
 
 
+def test_questions_weigh_equally_however_often_each_was_asked(tmp_path):
+    asked = [trial for trial in TRIALS if trial.set == "test_2"]
+    asked = asked[:8] + [trial for trial in asked[8:] if trial.question == "visual"]
+    store(tmp_path, "m", lambda trial: trial.target if trial.question == "visual" else "Hm.", asked)
+    assert vpt.score(tmp_path)[["n", "accuracy"]].to_numpy().tolist() == [[20, 0.5]]
+
+
 def test_what_is_missing_is_null_and_said(tmp_path, capsys):
     controls = [trial for trial in TRIALS if trial.set == "control_1"]
     own = [replace(trial, set="mine", scene={"unlike": "ours\udcff"}) for trial in TRIALS[:9]]
