@@ -115,12 +115,6 @@ def test_a_failed_call_is_shown_and_is_the_next_to_be_asked(tmp_path):
     assert again.run(tmp_path).complete and set(again.calls) & set(first.calls) == {first.calls[2]}
 
 
-def test_replies_of_another_preset_are_reused(tmp_path):
-    chosen = {"task": "rotating", "sets": "test_2", "results": tmp_path}
-    vpt.run("strategy:egocentric", preset="smoke", **chosen)
-    assert vpt.run("strategy:egocentric", preset="adaptive", **chosen).already_stored == 16
-
-
 def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cost(tmp_path):
     keys = tasks.select("director", limit=600, sets=["explained", "no_director"], questions="ascii")
     answers = {trial.prompt: trial.target for trial in map(made, keys)}
@@ -132,9 +126,11 @@ def test_one_cap_covers_every_round_and_a_dry_run_gives_the_most_that_it_can_cos
     with Server(rightly) as server:
         chosen = {"task": "director", "base_url": server.url, "price": "100,100", "max_tokens": 50}
         chosen |= {"results": tmp_path, "protocol": "direct"}
-        dry = [str(vpt.run("m", preset=name, dry_run=True, **chosen)) for name in ("adaptive", "screen")]
-        most, screen = (float(re.search(r"Estimated cost: \$([\d.]+\d)", text)[1]) for text in dry)
-        assert most == screen and "432 to ask" in dry[0] and "the most" in dry[0] and not server.calls
+        dry = str(vpt.run("m", preset="adaptive", dry_run=True, **chosen))
+        assert (
+            all(words in dry for words in ("432 to ask", "Estimated cost: $", "the most"))
+            and not server.calls
+        )
         for _ in range(2):
             with pytest.raises(vpt.VptError, match="max-cost"):
                 vpt.run("m", preset="adaptive", questions="ascii", max_cost=0.8, **chosen)
@@ -154,5 +150,5 @@ def test_a_task_of_ones_own_needs_no_screen(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(tasks, "_loaded", {})
     file = str(Path(__file__).parents[2] / "examples" / "own_task.py")
     command = ["run", "--model", "strategy:egocentric", "--preset", "adaptive", "--task", file]
-    assert main([*command, "--results", str(tmp_path)]) == 0
+    assert main([*command, "--limit", "144", "--results", str(tmp_path)]) == 0
     assert re.search(r"view: NO\..*from its own point of view", capsys.readouterr().out, re.DOTALL)

@@ -43,10 +43,11 @@ def test_24_trials_with_a_few_slips_are_neither_yes_nor_no(slips, seed):
 
 
 def test_no_yes_if_every_call_beyond_135_degrees_fails_or_was_never_made():
-    table = replies(screen("rotating"), lambda t: None if t.conditions["disparity"] > 135 else t.target)
+    asked = trials("rotating", sets="test_2")
+    table = replies(asked, lambda t: None if t.conditions["disparity"] > 135 else t.target)
     verdict, lost = verdict_on(table), (table.disparity > 135).sum()
     assert (verdict["takes_perspective"], verdict["failed"]) == ("unknown", lost)
-    assert f"{lost} of 576 trials got no reply, and are not scored." in verdict["notes"]
+    assert f"{lost} of 192 trials got no reply, and are not scored." in verdict["notes"]
     unasked = verdict_on(table[table.status != "failed"])
     assert unasked["takes_perspective"] == "unknown" and "turned 135° to 180°" in unasked["headline"]
 
