@@ -35,7 +35,6 @@ def session(chromium, tmp_path_factory):
     with Server(lambda body: Say(REPLY)) as server:
         options = {"base_url": server.url, "protocol": "direct", "results": folder / "results"}
         vpt.run(MODEL, task="rotating", sets="test_2", limit=48, concurrency=1, **options)
-        vpt.run(MODEL, task="rotating", sets="test_3", preset="screen", limit=2, **options)
         table = vpt.load_results(folder / "results")
         notebook = lab.with_parameters(
             NOTEBOOKS / "09_explorer.ipynb", results="../results", out="../results"
@@ -49,7 +48,7 @@ def wrong(session):
     """Shows the model's wrong answers to one question, and gives their rows."""
     session.server.calls.clear()
     start = {"Task": "rotating", "Model": MODEL, "Set": "test_2", "Question": "spatial", "Outcome": "wrong"}
-    for label, value in (start | {"Angle": "any", "Preset": "any"}).items():
+    for label, value in (start | {"Angle": "any"}).items():
         menu(session.page, label).select_option(value)
     rows = session.table.query("set == 'test_2' and question == 'spatial' and target == 'RIGHT'")
     expect(session.page.locator(".vpt-count")).to_contain_text(f" of {len(rows)}")
@@ -88,7 +87,6 @@ def test_a_point_is_picked_saved_where_the_lab_shows_it_and_let_go(session, wron
     point = page.get_by_title(f"{MODEL}, {high - 30}°–{high}°")
     point.click()
     expect(page.locator(".vpt-count")).to_have_text(f"Trial 1 of {len(behind)}")
-    expect(menu(page, "Preset")).to_have_value("balanced")
     page.get_by_role("button", name="Save CSV").click()
     expect(page.get_by_text("Saved as")).to_be_visible()
     saved = page.evaluate("jupyterapp.serviceManager.contents.get('results/selections/selection_001.csv')")
@@ -96,7 +94,7 @@ def test_a_point_is_picked_saved_where_the_lab_shows_it_and_let_go(session, wron
     assert [line["trial_id"] for line in lines] == list(behind.trial_id)
     point.click()
     expect(page.locator(".vpt-count")).to_have_text(f"Trial 1 of {len(wrong)}")
-    assert [menu(page, label).input_value() for label in ("Preset", "Angle")] == ["any", "any"]
+    assert menu(page, "Angle").input_value() == "any"
 
 
 def test_an_angle_range_is_chosen_and_any_stays_in_its_menu(session, wrong):
