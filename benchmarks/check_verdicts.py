@@ -115,6 +115,8 @@ def check_note(note: str, asked: pd.DataFrame, truth: pd.DataFrame) -> Faults:
             then, now = (rows.loc[rows["skill"] == skill, "right"] for rows in (controls, fresh_controls))
             yield from [] if count == counted(then) else [f"{skill}: {counted(then)}"]
             yield from within(f"{skill}:", now, 0, PASSABLE)
+    elif "replies name no option" in note:
+        yield from [] if note.startswith(counted(asked["answer"] == "")) else ["the count was another"]
     elif note.startswith("No control was asked"):
         yield from [f"{len(controls)} were"] if len(controls) else []
     else:

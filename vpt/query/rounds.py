@@ -52,7 +52,7 @@ def estimate_rounds(plan: Plan) -> str:
 def _follow(plan: Plan, workers: Workers | None) -> bool:
     """Goes through the rounds, with workers to ask what is not stored. Says whether they came to an end."""
     screen, plan.items = cast(list[TrialId], plan.items), []
-    results = []
+    results: list[Result] = []
 
     def ask(keys: list[TrialId]) -> pd.DataFrame | None:
         plan.items = [*plan.items, *keys]

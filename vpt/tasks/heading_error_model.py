@@ -19,6 +19,7 @@ class Arcs(NamedTuple):
     reach: float = 90
     side: float | None = None
     symbol: int | None = None  # which symbol this option is a reading of
+    is_usual: bool = False  # the symbol's commonest reading, such as 6 and not 9
 
 
 ERRORS = np.arange(0, 360, 10)  # by which a heading can be misjudged
@@ -192,16 +193,22 @@ def _choosing() -> list[tuple[ErrorType, Callable[[Views], np.ndarray]]]:
 
 
 SEEING, CHOOSING = _seeing(), _choosing()
-TILTS = (25, 50)  # degrees from upright or upside down, beyond which a symbol may be misread
+# Degrees from upright or upside down beyond which a symbol is misread, and whether it is then taken for its
+# usual reading or guessed.
+TILTS = ((25, False), (50, False), (35, True))
 READING = (
     ErrorType(
         "inverts_symbol", "reads the symbol upside down whichever way the figure faces", (0.3, 0.55, 0.8, 1)
     ),
     *(
         ErrorType(
-            "misreads_tilted", "cannot read a symbol that is tilted in the picture", (1,), 0.5, 1 - tilt / 90
+            "misreads_tilted",
+            "cannot read a symbol that is tilted in the picture",
+            (1,),
+            1 / 3,
+            1 - tilt / 90,
         )
-        for tilt in TILTS
+        for tilt, _ in TILTS
     ),
 )
 STAGES = (
@@ -215,14 +222,14 @@ def chances(
     trials: Sequence[Trial], arcs_of: Callable[[Trial], Sequence[Arcs]], *, with_view: bool = True
 ) -> np.ndarray:
     """As `ErrorModel.chances`. Without `with_view`, the question asks only which way the figure faces."""
-    arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 4), (0, -1, np.nan, np.nan))
+    arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 5), (0, -1, np.nan, np.nan, 0))
     heading, known = np.zeros(len(trials)), np.ones(len(trials), bool)
     for place, trial in enumerate(trials):
         try:
             arcs[place, : len(trial.options)] = np.array(arcs_of(trial), float)
             heading[place] = trial.scene["heading"]
         except (VptError, LookupError, TypeError, ValueError):  # other people's scenes can hold anything
-            arcs[place], known[place] = (0, 180, np.nan, np.nan), False
+            arcs[place], known[place] = (0, 180, np.nan, np.nan, 0), False
     views = Views(arcs[..., :3], heading)
     answers = np.empty((len(trials), LOST + 1, 1 + len(CHOOSING), arcs.shape[1]), np.float32)
     answers[:, LOST] = views.guess
@@ -240,15 +247,15 @@ def chances(
 
 def _readings(arcs: np.ndarray) -> np.ndarray:
     """By trial, by the way that reading goes and by the option meant: the chance of saying each option."""
-    middle, reach, _, symbol = np.moveaxis(arcs, -1, 0)
+    middle, reach, _, symbol, is_usual = np.moveaxis(arcs, -1, 0)
     same_symbol = symbol[:, :, None] == symbol[:, None]
     as_meant = np.broadcast_to(np.eye(arcs.shape[1]), same_symbol.shape)
     inverted = same_symbol & (apart(180, middle) < reach + 1e-6)[:, None]
     # Four readings are a quarter turn apart, so there a symbol is tilted half as far.
-    tilt = np.where(same_symbol, (apart(middle) * 90 / np.abs(reach))[:, None], np.inf).min(
-        axis=2, keepdims=True
-    )
-    ways = np.stack(
-        [as_meant, inverted, *(np.where(tilt > most, same_symbol, as_meant) for most in TILTS)], axis=1
-    )
+    tilts = np.where(same_symbol, (apart(middle) * 90 / np.abs(reach))[:, None], np.inf)
+    tilt, usual = tilts.min(axis=2, keepdims=True), same_symbol * is_usual[:, None]
+    misread = [
+        np.where(tilt > most, usual if to_usual else same_symbol, as_meant) for most, to_usual in TILTS
+    ]
+    ways = np.stack([as_meant, inverted, *misread], axis=1)
     return ways / np.maximum(ways.sum(axis=-1, keepdims=True), 1)

@@ -107,8 +107,9 @@ def _sized(grid: Grid, fits: Sequence[Fitted], place: int, which: int) -> Iterat
                 names = list(dict.fromkeys(name for fit in group for name in fit.evidence.favourite_names))
                 does += f" ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
             shares = [_not_overridden(grid, fit, place) for fit in group]
-            size = ladder.estimate(logs[fit] for fit in group) * np.mean(shares, axis=0)
-            yield Finding(error.finding, does, [fit.question for fit in group], *size, error.shown_by)
+            size, lower, upper = ladder.estimate(logs[fit] for fit in group) * np.mean(shares, axis=0)
+            questions = [fit.question for fit in group]
+            yield Finding(error.finding, does, questions, size, lower, upper, error.shown_by)
 
 
 def _not_overridden(grid: Grid, fit: Fitted, place: int) -> np.ndarray:

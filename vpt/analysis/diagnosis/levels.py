@@ -14,6 +14,7 @@ SURELY_ABOVE = 0.75  # where the interval of a level that passes must start
 OVERALL_ABOVE = 0.85  # and that of all test trials, for `yes`
 NO_BETTER = 0.15  # above the baseline: where the interval of all test trials must end, for `no`
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
+TOO_EASY = "These trials can be answered without taking the other's view. Ask the plain ones."
 MORE_THERE = "Ask more there."
 MORE_TRIALS = "More trials would settle it: ask more sets, a larger preset or another seed."
 
@@ -67,7 +68,7 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
     if (tests["status"] == "invalid").mean() > 0.5:
         return "unknown", "Most replies name no option. Read some, and change the prompt or --protocol."
     if overall.baseline >= PASS:
-        return "unknown", "These trials can be answered without taking the other's view. Ask the plain ones."
+        return "unknown", TOO_EASY if len(tests) >= 4 * FEWEST else MORE_TRIALS
     levels = [level for level in levels if level.baseline < PASS]
     lowest_question = tests.groupby(["set", "question"])["correct"].mean().min()
     if all(level.outcome == "pass" for level in levels) and not is_faulted:
@@ -82,7 +83,7 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
     falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
     if beats_baseline and (falls_short or _has_failing_question(tests)):
         return "partly", ""
-    return "unknown", MORE_TRIALS
+    return "unknown", "More people would settle it." if tests["participant"].notna().any() else MORE_TRIALS
 
 
 def _has_failing_question(tests: pd.DataFrame) -> bool:

@@ -38,9 +38,9 @@ def ask_until_settled(screen: Sequence[TrialId], ask: Ask) -> bool:
         for name in dict.fromkeys(name for name, *_ in ends):
             verdict = Verdict(grids[name], table[table["task"] == name])
             for question in verdict.questions:
-                key = name, question.set, question.question
-                if _is_unsettled(verdict, question, done[key]):
-                    unsettled.append(key)
+                which = name, question.set, question.question
+                if _is_unsettled(verdict, question, done[which]):
+                    unsettled.append(which)
     return True
 
 

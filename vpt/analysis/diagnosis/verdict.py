@@ -111,13 +111,14 @@ class Verdict:
         return chances
 
     def _misfit(self, fit: Fitted) -> float:
-        """Checks how often it is right, and how often it gives each answer, on each subset of the trials."""
+        """Checks how often it gives the right answer, the likeliest and each word, on each subset."""
         evidence, chances = fit.evidence, self.grid.expected(fit)
         words = list(dict.fromkeys(option for trial in evidence.trials for option in trial.options))[:32]
-        observed = np.zeros((len(chances), 1 + len(words)))
+        observed = np.zeros((len(chances), 2 + len(words)))
         expected = np.full(observed.shape, np.nan)
         for row, (trial, answer) in enumerate(zip(evidence.trials, evidence.answers, strict=True)):
-            for column, word in enumerate([trial.target, *words]):
+            likeliest = trial.options[chances[row].argmax()] if chances[row].max() > 0.6 else None
+            for column, word in enumerate([trial.target, likeliest, *words]):
                 if word in trial.options:
                     place = trial.options.index(word)
                     observed[row, column], expected[row, column] = answer == place, chances[row, place]

@@ -14,7 +14,8 @@ def arcs(trial: Trial) -> list[Arcs]:
     """For each option, the headings for which it would be right."""
     scene = trial.scene
     if "symbol" in scene:
-        return [Arcs(scene["symbol"]["rotation"] - SYMBOLS[option][1], symbol=0) for option in trial.options]
+        turns = [SYMBOLS[option][1] for option in trial.options]
+        return [Arcs(scene["symbol"]["rotation"] - turn, symbol=0, is_usual=turn == 0) for turn in turns]
     (cube_x, cube_y), (x, y) = scene["cube"], scene["figure"]
     bearing = math.degrees(math.atan2(cube_x - x, cube_y - y))
     return [Arcs(bearing - BEARINGS[option]) for option in trial.options]

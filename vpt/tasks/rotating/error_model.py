@@ -41,7 +41,10 @@ def arcs(trial: Trial) -> list[Arcs]:
 def _reading(symbol: Symbol, side: float | None = None, which: int = 0) -> dict[str, Arcs]:
     readings = readings_of(symbol["glyph"])
     step = 360 / len(readings)
-    return {one: Arcs(symbol["rotation"] - step * n, step / 2, side, which) for n, one in enumerate(readings)}
+    return {
+        one: Arcs(symbol["rotation"] - step * n, step / 2, side, which, n == 0)
+        for n, one in enumerate(readings)
+    }
 
 
 def _chances(trials: Sequence[Trial]) -> np.ndarray:
