@@ -111,7 +111,7 @@ def check_note(note: str, asked: pd.DataFrame, truth: pd.DataFrame) -> Faults:
         for skill, rows in fresh_controls.groupby("skill"):
             yield from within(f"{skill}:", rows["right"], controls["right"].mean() - 2 * ABOUT)
     elif note.startswith(("It may not see the scene", "On the controls it")):
-        for skill, count in re.findall(r"(?:fails to|,) ([^,]+?) \((.+?)\)", note):
+        for skill, count in re.findall(r"(?:fails to|,) ([^,]+?) \((.+?) right\)", note):
             then, now = (rows.loc[rows["skill"] == skill, "right"] for rows in (controls, fresh_controls))
             yield from [] if count == counted(then) else [f"{skill}: {counted(then)}"]
             yield from within(f"{skill}:", now, 0, PASSABLE)

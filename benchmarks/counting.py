@@ -59,6 +59,8 @@ def picked(rows: pd.DataFrame, words: str) -> pd.Series:
         return apart(rows["turn"], 90) <= (0 if "exactly" in words else numbers[0] if numbers else 45)
     if "up or down" in words:
         return apart(rows["turn"], 90) >= 45
+    if "a corner" in words:
+        return (rows["angle"] % 90).between(25, 65)
     if not numbers:
         return rows["demand"] == words
     low, high = 0 if "or less" in words else numbers[0], 180 if "or more" in words else numbers[-1]

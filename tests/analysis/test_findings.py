@@ -217,3 +217,9 @@ def test_a_findings_filters_show_all_its_trials_and_its_curve_follows_the_refusa
     (finding,) = verdict_on(table)["findings"]
     assert len(Catalogue(table).select(**finding["explorer"])) == (table.status == "invalid").sum()
     assert [point["fitted"] for point in finding["curve"] if point["accuracy"] == 0] == [0, 0]
+
+
+def test_errors_that_follow_the_diagonals_are_placed_and_not_called_guesses():
+    oblique = wrong_if(lambda trial: abs(trial.conditions["angle"] % 90 - 45) < 15)
+    verdict = verdict_on(replies(trials("rotating", sets=["test_1", "test_2"], limit=128), oblique))
+    assert "guess" not in names(verdict) and "faces a corner" in " ".join(verdict["notes"])

@@ -66,6 +66,8 @@ def _by_angle(angle: np.ndarray) -> Iterator[Subset]:
         yield Subset(f"when the figure {words}", (low <= disparity) & (disparity <= high), shown)
     upright = (disparity <= 45) | (disparity >= 135)
     yield Subset("when the figure faces roughly up or down", upright, {"angle": "315-45,135-225"})
+    diagonals = ",".join(f"{middle - 20}-{middle + 20}" for middle in range(45, 360, 90))
+    yield Subset("when the figure faces a corner", abs(angle % 90 - 45) <= 20, {"angle": diagonals})
     for width in (180, 135, 90, 45):
         for start in range(0, 360, 45):
             end = (start + width) % 360 or 360

@@ -16,7 +16,10 @@ from vpt.analysis.score import aligned
 
 WIDTH = 110
 FEWEST_FOR_A_SHARE = 5  # trials; fewer are shown as a count
-KEY = "Brackets hold 95% intervals. A finding's size is a share of the trials that call for that step."
+KEY = (
+    "Brackets hold 95% intervals. A level is open until it clearly passes or fails.\n"
+    "A finding's share is of the trials that call for that step."
+)
 Row = Mapping[Any, Any]
 
 
@@ -52,7 +55,7 @@ def place(verdict: Verdict, questions: Sequence[Question]) -> str:
 
 def finding_in_words(verdict: Verdict, finding: Finding) -> str:
     size = f"{finding.size:.0%} ({100 * finding.lower:.0f}–{100 * finding.upper:.0f})"
-    return f"It {finding.does}: {size}, on {place(verdict, finding.questions)}."
+    return f"It {finding.does}: {size} of trials, on {place(verdict, finding.questions)}."
 
 
 def pointer(filters: Row, folder: str | None = None) -> str:
@@ -101,11 +104,13 @@ def _on_controls(verdict: Verdict) -> str:
         return "No control was asked." if passes else "No control was asked, so its errors may be of sight."
 
     def count(rows: Any) -> str:
-        return f"{rows['correct'].sum():,} of {len(rows):,}"
+        return f"{rows['correct'].sum():,} of {len(rows):,} right"
 
     poor = [level for level in controls if level.outcome == "fail" and level.accuracy < SURELY_ABOVE]
     if not poor:
-        return f"Controls: {count(verdict.table[skills != ''])} right."
+        rows = verdict.table[skills != ""]
+        others = "" if rows["is_control"].all() else ", with the tests that make no demand"
+        return f"Controls{others}: {count(rows)}."
     failings = ", ".join(f"{level.name} ({count(level.rows)})" for level in poor)
     return f"{'On the controls' if passes else 'It may not see the scene:'} it often fails to {failings}."
 

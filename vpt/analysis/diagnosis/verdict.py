@@ -50,7 +50,9 @@ class Verdict:
     def word(self) -> tuple[str, str]:
         """`takes_perspective`, and for `unknown` what would settle it."""
         if not self.tests:
-            return "unknown", "No test trial has a reply. Ask some."
+            return "unknown", "No test trial has a reply. " + (
+                "Run it again." if len(self.failed) else "Ask some."
+            )
         is_faulted = any(finding.size >= LARGE for finding in self.findings)
         is_faulted |= any(self.right[cluster.rows].mean() < 0.5 for cluster in self.clusters)
         return word_for(self.levels, self.overall, self.failed[~self.failed["is_control"]], is_faulted)
