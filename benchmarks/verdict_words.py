@@ -1,9 +1,10 @@
 """Can the word and the score be quoted? Simulated responders of known accuracy, at many sizes and seeds.
 
-python -m benchmarks.verdict_words [--runs N] [sizes] [adaptive]
+python -m benchmarks.verdict_words [--runs N] [--only GLOB] [sizes] [adaptive]
 """
 
 import argparse
+import fnmatch
 from random import Random
 
 import pandas as pd
@@ -64,9 +65,10 @@ def word_of(responder: Responder, trials: list[tasks.Trial]) -> str:
     return verdict.word[0] if by_counts in ("yes", "no") else "neither"  # the slow fit can give neither word
 
 
-def by_size(runs: int) -> pd.DataFrame:
+def by_size(runs: int, only: str) -> pd.DataFrame:
     rows = []
-    for name, (never, responder) in NEVER.items():
+    for name in fnmatch.filter(NEVER, only):
+        never, responder = NEVER[name]
         for run in range(runs):
             keys = tasks.select(responder.task, "paper", run % SEEDS, limit=max(SIZES))
             for size in SIZES:
@@ -81,10 +83,11 @@ def true_accuracy(responder: Responder) -> float:
     return pd.Series([responder.rule(t, Random(t.trial_id)) == t.target for t in trials if is_test(t)]).mean()
 
 
-def adaptively(runs: int) -> pd.DataFrame:
+def adaptively(runs: int, only: str) -> pd.DataFrame:
     rows = []
     both = {name: (None, one) for name, (never, one) in NEVER.items() if never == "yes"} | KNOWN_ACCURACY
-    for name, (truth, responder) in both.items():
+    for name in fnmatch.filter(both, only):
+        truth, responder = both[name]
         truth = truth or true_accuracy(responder)
         for run in range(runs):
             one = seeded(responder, run)
@@ -100,7 +103,9 @@ def adaptively(runs: int) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--only", default="*", help="a glob of responders' names")
     parser.add_argument("parts", nargs="*", default=["sizes", "adaptive"])
     args = parser.parse_args()
     for part in args.parts:
-        print({"sizes": by_size, "adaptive": adaptively}[part](args.runs).round(3).to_string(), flush=True)
+        table = {"sizes": by_size, "adaptive": adaptively}[part](args.runs, args.only)
+        print(table.round(3).to_string(), flush=True)

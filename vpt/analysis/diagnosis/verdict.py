@@ -16,6 +16,7 @@ from vpt.analysis.selection import fair_sample
 LARGEST_Z = 3.2  # of a misfit, in an account that reproduces the answers
 LARGE = 0.2  # a finding of this size rules out `yes`
 FEWEST = 8  # valid replies to a question, below which it gets no finding
+FEWEST_IN_A_CLUSTER = 5
 VAGUE = 0.6  # the width of a size's interval that says nothing
 CLUSTERED = np.log(10)  # the log odds at which errors are said to lie in one place
 DECLINES = np.log(25)  # and invalid replies, which is a finding
@@ -62,7 +63,8 @@ class Verdict:
         """Where each test question's errors lie, if clearly in one place. It describes, so repeats count."""
         each = np.ones(len(self.table))
         found = (densest(~self.right, each, [question], self.subsets) for question in self.tests)
-        return [one for one in found if one and one.log_odds > CLUSTERED and one.excess >= SMALLEST]
+        clear = (one for one in found if one and one.log_odds > CLUSTERED)
+        return [one for one in clear if one.excess >= SMALLEST and len(one.rows) >= FEWEST_IN_A_CLUSTER]
 
     @cached_property
     def evidence(self) -> dict[Question, Evidence]:
@@ -93,8 +95,7 @@ class Verdict:
             # Guessing is what a fit falls back on, so it needs a clear size, and errors that lie all over.
             is_clear = finding.upper - finding.lower < VAGUE and uneven.isdisjoint(finding.questions)
             if finding.does != GUESS.does or is_clear:
-                valid = np.mean([self.valid[question.rows].mean() for question in finding.questions])
-                found.append(finding.scaled(valid))
+                found.append(finding.scaled(self._share_valid(finding)))
         return sorted((one for one in found if one.size >= SMALLEST), key=lambda finding: -finding.size)
 
     @cached_property
@@ -126,6 +127,12 @@ class Verdict:
                     observed[row, column], expected[row, column] = answer == place, chances[row, place]
         weights = np.array([subset.rows[evidence.rows] for subset in self.subsets]) * evidence.weights
         return misfit(observed, expected, weights)
+
+    def _share_valid(self, finding: Finding) -> float:
+        """Of the replies that could show the finding. The fit sees no others."""
+        rows = np.concatenate([question.rows for question in finding.questions])
+        kind = next((one for one in self.subsets if one.shown_by == finding.shown_by), self.subsets[0])
+        return float(self.valid[rows[kind.rows[rows]]].mean()) if kind.rows[rows].any() else 0
 
     def _declines(self) -> list[Finding]:
         cluster = (
