@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.diagnosis.levels import MORE_THERE, MORE_TRIALS
+from vpt.analysis.diagnosis.levels import MORE_THERE, MORE_TRIALS, Level
 from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.tasks.trial import TrialId
 
 STEPS = 12  # a round asks a multiple of a twelfth of a question's trials, and at least 8
 PATIENCE = 1 / 3  # the share of a question's trials after which doubt about a finding asks no more
+CONFIRMED = 0.8  # where each question's interval must start before `yes` ends a run early
 SURE, UNLIKELY, WORTH_FINDING = 0.9, 0.15, 0.3  # two chances, and a size
 
 # Asks these trials, and gives the results table of all that have been asked so far; or None to stop.
@@ -55,6 +56,9 @@ def _next_end(asked: int, total: int) -> int:
 def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> bool:
     word, cure = verdict.word
     if not question.is_control and (cure == MORE_TRIALS or cure.endswith(MORE_THERE)):
+        return True
+    is_confirmed = question.is_control or Level.of("", verdict.table.iloc[question.rows]).lower >= CONFIRMED
+    if word == "yes" and not is_confirmed:  # a level can pass while one of its questions falls short
         return True
     needed = {name for axis in verdict.grid.axes for one in axis.stage.error_types for name in one.needs}
     if question.is_control and question.set not in needed:
