@@ -223,3 +223,11 @@ def test_errors_that_follow_the_diagonals_are_placed_and_not_called_guesses():
     oblique = wrong_if(lambda trial: abs(trial.conditions["angle"] % 90 - 45) < 15)
     verdict = verdict_on(replies(trials("rotating", sets=["test_1", "test_2"], limit=128), oblique))
     assert "guess" not in names(verdict) and "faces a corner" in " ".join(verdict["notes"])
+
+
+@pytest.mark.parametrize("limit", [80, None])
+def test_swapping_left_and_right_is_neither_guessing_nor_taking_back_for_front(limit):
+    asked = trials("rotating", sets=["test_1", "test_2", "test_3"], limit=limit)
+    swaps = wrong_if(lambda trial: "LEFT" in trial.options and "-00003-" not in trial.trial_id)
+    verdict = verdict_on(replies(asked, swaps))
+    assert (verdict["takes_perspective"], names(verdict)) == ("partly", [])

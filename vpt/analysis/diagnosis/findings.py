@@ -49,6 +49,8 @@ def findings_of(grid: Grid, fits: Sequence[Fitted]) -> list[Finding]:
             showing = [fit for fit in eligible if _shows(fit, axis, place, which)]
             if needs and not any(fit.question.set in needs for fit in showing):
                 continue
+            if axis.steady[axis.present[:, which]].all() and len(showing) < len(eligible):
+                continue  # a trait of sight would show on every test
             if any(_is_sure(grid, fit, place, which) for fit in showing):
                 found += _sized(grid, showing, place, which)
     return [finding for finding in found if finding.size >= smallest(finding.name)]

@@ -117,4 +117,5 @@ def misfit(observed: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> f
     gap = np.abs(weights @ (seen - due))
     # The 1 stops a slip or two from counting as proof where the fit expects almost none.
     spread = np.sqrt(weights @ (due * (1 - due)).clip(0) + 1)
+    spread[0, 0] /= 1.5  # the accuracy on all trials is not picked from many, so less proves a gap
     return float((gap / spread)[gap > WIDE_GAP * (weights @ possible)].max(initial=0))
