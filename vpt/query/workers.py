@@ -3,8 +3,9 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 
 from anyio.from_thread import start_blocking_portal
 from tqdm.auto import tqdm
@@ -51,6 +52,9 @@ class Workers:
         self._plan, self._budget, self._progress = plan, budget, progress
         self._start, self._group_seconds = start, group_seconds
         self._in_flight: dict[Future[Reply], Pending] = {}
+        # Not `concurrent.futures.wait`: Ctrl-C can leave it holding the locks of calls that must yet finish.
+        self._done: set[Future[Reply]] = set()
+        self._wake: SimpleQueue[None] = SimpleQueue()
         self._unsaved: list[Result] = []
         self._saved_at = time.monotonic()
         self._failures = 0  # in a row
@@ -70,7 +74,9 @@ class Workers:
                 if budget.is_stopped:
                     break
                 if (pending := plan.start(item)) and not pending.batch:
-                    self._in_flight[self._start(pending)] = pending
+                    future = self._start(pending)
+                    future.add_done_callback(self._mark_done)
+                    self._in_flight[future] = pending
                     self._collect(timeout=0)
             self._finish()
         except KeyboardInterrupt:
@@ -87,6 +93,10 @@ class Workers:
         if budget.stop_reason:
             raise budget.stop_reason
 
+    def _mark_done(self, future: Future[Reply]) -> None:
+        self._done.add(future)
+        self._wake.put(None)
+
     def _finish(self) -> None:
         while self._in_flight:
             self._collect()
@@ -94,8 +104,9 @@ class Workers:
 
     def _collect(self, timeout: float = 0.2) -> None:
         """Takes in the finished trials. Ctrl-C may come at any line, so each is kept before it is let go."""
-        done, _ = wait(self._in_flight, timeout, FIRST_COMPLETED)
-        for future in [future for future in self._in_flight if future in done]:
+        with suppress(Empty):
+            self._wake.get(timeout=timeout)
+        for future in [future for future in self._in_flight if future in self._done]:
             pending = self._in_flight[future]
             if error := future.exception():
                 self._budget.stop(None if isinstance(error, Stopped) else error)
@@ -103,6 +114,7 @@ class Workers:
                 self._unsaved.append(Result(pending.run, pending.trial, future.result(), pending.screen))
                 self._count(future.result())
             del self._in_flight[future]
+            self._done.discard(future)
         if time.monotonic() - self._saved_at >= self._group_seconds:
             self._save()
 
