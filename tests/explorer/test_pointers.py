@@ -30,7 +30,7 @@ CASES = {
     "mirrors": ("rotating", following("mirror"), "mirror", "answer != target"),
     "guesses side-on": (
         "rotating",
-        when_side_on(lambda trial: Random(trial.trial_id).choice(trial.options)),
+        when_side_on(lambda trial: Random(f"guess {trial.trial_id}").choice(trial.options)),
         "guess",
         f"answer != target and {SIDE_ON}",
     ),

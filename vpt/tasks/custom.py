@@ -79,7 +79,7 @@ class _Custom:
         made = self._remade(trial.trial_id)
         if made is None or made.options != trial.options:
             return stored.stored_answers(trial, strategy)
-        conditions = made.conditions | trial.conditions
+        conditions = trial.conditions | made.conditions  # a table may have made floats of whole numbers
         return checked_answers(self._own, replace(trial, conditions=conditions), strategy)
 
     def _remade(self, trial_id: str) -> Trial | None:
