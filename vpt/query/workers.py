@@ -1,10 +1,12 @@
 """The asking loop: starts trials while there is room, and stores each reply as it arrives."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from queue import Empty, SimpleQueue
 
 from anyio.from_thread import start_blocking_portal
@@ -45,6 +47,22 @@ def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Worker
     yield Workers(plan, budget, progress, ask_now, _GROUP_SECONDS)
 
 
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """Raises a Ctrl-C only when the block ends, so that no call is sent and then forgotten."""
+    if threading.current_thread() is not threading.main_thread():  # no other thread is interrupted
+        yield
+        return
+    presses: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if presses:
+        signal.raise_signal(signal.SIGINT)
+
+
 class Workers:
     def __init__(
         self, plan: Plan, budget: Budget, progress: tqdm, start: Start, group_seconds: float
@@ -74,9 +92,10 @@ class Workers:
                 if budget.is_stopped:
                     break
                 if (pending := plan.start(item)) and not pending.batch:
-                    future = self._start(pending)
-                    future.add_done_callback(self._mark_done)
-                    self._in_flight[future] = pending
+                    with _ctrl_c_put_off() if isinstance(plan.model, Hosted) else nullcontext():
+                        future = self._start(pending)
+                        future.add_done_callback(self._mark_done)
+                        self._in_flight[future] = pending
                     self._collect(timeout=0)
             self._finish()
         except KeyboardInterrupt:
