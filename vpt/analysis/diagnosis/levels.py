@@ -13,6 +13,8 @@ PASS = 0.875  # seven right in eight
 SURELY_ABOVE = 0.75  # where the interval of a level that passes must start
 OVERALL_ABOVE = 0.85  # and that of all test trials, for `yes`
 NO_BETTER = 0.15  # above the baseline: where the interval of all test trials must end, for `no`
+LEVELS_BELOW = 0.8  # and where that of each level must
+ENOUGH_FOR_A_BASELINE = 16  # trials; on fewer, the baseline may be high by luck
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
 TOO_EASY = "These trials can be answered without taking the other's view. Ask the plain ones."
 MORE_THERE = "Ask more there."
@@ -54,8 +56,12 @@ def levels_of(task: Task, tests: pd.DataFrame) -> list[Level]:
     alone = needs.sum(axis="columns") == 1
     weak = [step for step in needs if tests.loc[needs[step] & alone, "correct"].astype(float).mean() < PASS]
     # Where one step is weak, a trial that needs it says nothing of another.
-    telling = {step: needs[step] & (alone | (set(weak) <= {step})) for step in needs}
-    levels = [Level.of(str(step), tests[rows]) for step, rows in telling.items() if rows.any()]
+    levels = []
+    for step in needs:
+        another_is_weak = any(other != step for other in weak)
+        telling = needs[step] & alone if another_is_weak else needs[step]
+        if telling.any():
+            levels.append(Level.of(str(step), tests[telling]))
     return levels or [Level.of("Test trials", tests)]
 
 
@@ -68,7 +74,7 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
     if (tests["status"] == "invalid").mean() > 0.5:
         return "unknown", "Most replies name no option. Read some, and change the prompt or --protocol."
     if overall.baseline >= PASS:
-        return "unknown", TOO_EASY if len(tests) >= 4 * FEWEST else MORE_TRIALS
+        return "unknown", TOO_EASY if len(tests) >= ENOUGH_FOR_A_BASELINE else MORE_TRIALS
     levels = [level for level in levels if level.baseline < PASS]
     lowest_question = tests.groupby(["set", "question"])["correct"].mean().min()
     if all(level.outcome == "pass" for level in levels) and not is_faulted:
@@ -78,7 +84,7 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
             return "yes", ""
     beats_baseline = any(level.lower > level.baseline for level in levels)
     room = 0 if beats_baseline else NO_BETTER
-    if overall.upper < overall.baseline + room and all(level.upper < 0.8 for level in levels):
+    if overall.upper < overall.baseline + room and all(level.upper < LEVELS_BELOW for level in levels):
         return "no", ""
     falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
     if beats_baseline and (falls_short or _has_failing_question(tests)):

@@ -14,7 +14,9 @@ from vpt.tasks.trial import TrialId
 STEPS = 12  # a round asks a multiple of a twelfth of a question's trials, and at least 8
 PATIENCE = 1 / 3  # the share of a question's trials after which doubt about a finding asks no more
 CONFIRMED = 0.8  # where each question's interval must start before `yes` ends a run early
-SURE, UNLIKELY, WORTH_FINDING = 0.9, 0.15, 0.3  # two chances, and a size
+SURE = 0.9  # the chance at which a finding is no longer in doubt
+WORTH_FINDING = 0.3  # the size of a finding that is worth more trials
+UNLIKELY = 0.15  # unless its chance of being that large is no more than this
 
 # Asks these trials, and gives the results table of all that have been asked so far; or None to stop.
 Ask = Callable[[list[TrialId]], pd.DataFrame | None]
@@ -57,9 +59,10 @@ def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> b
     word, cure = verdict.word
     if not question.is_control and (cure == MORE_TRIALS or cure.endswith(MORE_THERE)):
         return True
-    is_confirmed = question.is_control or Level.of("", verdict.table.iloc[question.rows]).lower >= CONFIRMED
-    if word == "yes" and not is_confirmed:  # a level can pass while one of its questions falls short
-        return True
+    if word == "yes" and not question.is_control:  # a level can pass while one of its questions falls short
+        own = Level.of(question.name, verdict.table.iloc[question.rows])
+        if own.lower < CONFIRMED:
+            return True
     needed = {name for axis in verdict.grid.axes for one in axis.stage.error_types for name in one.needs}
     if question.is_control and question.set not in needed:
         return False  # one round shows whether it sees the scene
