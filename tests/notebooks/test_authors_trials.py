@@ -9,7 +9,7 @@ from matplotlib.colors import to_hex
 
 from vpt import fit_glmm
 from vpt.analysis import regression_table, rotating_counts
-from vpt.analysis.names import PAPER_MODELS
+from vpt.analysis.display import PAPER_MODELS
 from vpt.cli import main
 from vpt.paths import NOTEBOOKS
 from vpt.report import palette

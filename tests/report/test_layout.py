@@ -5,7 +5,7 @@ import seaborn.objects as so
 from matplotlib.colors import to_hex
 
 from vpt import tasks
-from vpt.analysis.names import PAPER_MODELS
+from vpt.analysis.display import PAPER_MODELS
 from vpt.report import Outputs, Rule, outputs, palette, theme
 from vpt.report.layout import compose
 from vpt.report.theme import labels, markers

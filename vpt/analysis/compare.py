@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.names import PEOPLE, ordered, task_order
+from vpt.analysis.display import PEOPLE, ordered, task_order
 from vpt.analysis.paired_test import Difference
 from vpt.analysis.pairs import pairs_of, sides_of
 from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of

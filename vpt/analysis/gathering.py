@@ -7,7 +7,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.accuracy import pictures
-from vpt.analysis.names import ordered, pooled_names
+from vpt.analysis.display import ordered, pooled_names
 from vpt.analysis.selection import matching, select_models, table_of
 from vpt.errors import VptError
 from vpt.paths import DATA

@@ -7,7 +7,7 @@ import pandas as pd
 
 from vpt.analysis.contrasts import Fit
 from vpt.analysis.design_matrix import INTERCEPT, column_name
-from vpt.analysis.names import display_name
+from vpt.analysis.display import display_name
 from vpt.errors import VptError
 
 COEFFICIENT, WALD, RANDOM = "Coefficient", "Wald χ², treatment", "Random variance"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.accuracy import clustered, people_or_pictures, pictures
-from vpt.analysis.names import ordered, task_order
+from vpt.analysis.display import ordered, task_order
 from vpt.analysis.selection import by_columns, fair_sample, select_models, shows_controls, table_of
 from vpt.errors import VptError
 from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS

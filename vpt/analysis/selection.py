@@ -9,7 +9,7 @@ from natsort import natsorted
 
 from vpt import tasks
 from vpt.analysis.accuracy import bin_names
-from vpt.analysis.names import PEOPLE, ordered, pooled_names
+from vpt.analysis.display import PEOPLE, ordered, pooled_names
 from vpt.errors import VptError, require_choice
 from vpt.results.loading import load_results
 from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS

@@ -8,7 +8,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from vpt import tasks
-from vpt.analysis.names import display_name
+from vpt.analysis.display import display_name
 from vpt.explorer.pictures import Row, is_outside, views
 from vpt.query.openai_format import data_url
 from vpt.results.run import Run

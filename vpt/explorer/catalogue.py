@@ -12,7 +12,7 @@ from vpt import tasks
 from vpt.analysis.accuracy import bin_middles, pictures
 from vpt.analysis.diagnosis.likelihood import Grid
 from vpt.analysis.diagnosis.predicted import error_kinds
-from vpt.analysis.names import ordered, pooled_names
+from vpt.analysis.display import ordered, pooled_names
 from vpt.analysis.selection import fair_sample
 from vpt.errors import VptError, require_choice
 

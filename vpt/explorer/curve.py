@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from vpt.analysis.accuracy import accuracy
-from vpt.analysis.names import display_name, ordered
+from vpt.analysis.display import display_name, ordered
 from vpt.explorer.card import TEMPLATES
 from vpt.explorer.catalogue import START, Catalogue, Filters, angle_ranges
 from vpt.report.theme import GREY, dashes, palette

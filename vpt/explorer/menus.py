@@ -5,7 +5,7 @@ from collections.abc import Callable
 import ipywidgets as widgets
 import numpy as np
 
-from vpt.analysis.names import display_name
+from vpt.analysis.display import display_name
 from vpt.explorer.card import error_name
 from vpt.explorer.catalogue import BIN, OUTCOMES, Catalogue, Filters, angle_name, angle_ranges
 

@@ -11,7 +11,7 @@ from IPython import display
 from matplotlib.transforms import Bbox
 from PIL import Image, ImageOps
 
-from vpt.analysis.names import display_name, pooled_names
+from vpt.analysis.display import display_name, pooled_names
 from vpt.errors import VptError
 from vpt.explorer.card import conditions, error_name, marks
 from vpt.explorer.catalogue import as_row

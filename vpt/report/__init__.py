@@ -9,8 +9,8 @@ from typing import Any
 
 import lazy_loader
 
+from vpt.analysis.display import checkpoints
 from vpt.analysis.gathering import own_trials
-from vpt.analysis.names import checkpoints
 from vpt.analysis.pairs import ablations
 from vpt.report.theme import COLUMN, PAGE, palette, theme  # at once, or `theme` would be the module
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from vpt.analysis.display import ordered
 from vpt.analysis.gathering import gather, own_trials
-from vpt.analysis.names import ordered
 from vpt.analysis.selection import matching
 from vpt.errors import VptError, require_choice
 from vpt.paths import NOTEBOOKS

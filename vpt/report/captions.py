@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from vpt.analysis.names import display_name, ordered
+from vpt.analysis.display import display_name, ordered
 from vpt.errors import VptError
 
 MOST_NAMED = 8  # models in a caption

@@ -9,7 +9,7 @@ import pandas as pd
 
 from vpt import __version__, tasks
 from vpt.analysis.accuracy import pictures
-from vpt.analysis.names import display_name, ordered, task_order
+from vpt.analysis.display import display_name, ordered, task_order
 from vpt.errors import VptError
 from vpt.paths import DATA
 from vpt.report.latex import escape

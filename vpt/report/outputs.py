@@ -14,7 +14,7 @@ import pandas as pd
 from IPython.display import display
 
 from vpt.analysis.diagnosis.text import as_text, for_page, pointer
-from vpt.analysis.names import display_name, ordered
+from vpt.analysis.display import display_name, ordered
 from vpt.errors import VptError
 from vpt.report import figures, methods, tables
 from vpt.report.captions import count_trials, title_of, with_source

@@ -13,7 +13,7 @@ import matplotlib.style
 from cycler import cycler
 from matplotlib.font_manager import get_font
 
-from vpt.analysis.names import PEOPLE, display_name, is_simulated, on_any_stimuli, ordered
+from vpt.analysis.display import PEOPLE, display_name, is_simulated, on_any_stimuli, ordered
 
 COLUMN, PAGE = 85 / 25.4, 175 / 25.4  # a journal's two figure widths, in inches
 INK, GREY, RULE = "#1a1a1a", "#6b6b6b", "#e6e6e6"

@@ -14,7 +14,7 @@ from vpt.analysis.diagnosis import text
 from vpt.analysis.diagnosis.findings import Finding, skill_rate
 from vpt.analysis.diagnosis.likelihood import Grid, Question
 from vpt.analysis.diagnosis.verdict import Verdict
-from vpt.analysis.names import ordered, task_order
+from vpt.analysis.display import ordered, task_order
 from vpt.analysis.papers.leonard import avatar_replies
 from vpt.analysis.score import estimate
 from vpt.analysis.selection import select_models, table_of

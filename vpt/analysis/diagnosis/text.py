@@ -11,7 +11,7 @@ from vpt.analysis.diagnosis.findings import Finding, withheld
 from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.analysis.diagnosis.verdict import Verdict
-from vpt.analysis.names import display_name
+from vpt.analysis.display import display_name
 from vpt.analysis.score import aligned
 
 WIDTH = 110

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from vpt.analysis.accuracy import pictures
-from vpt.analysis.names import PAPER_MODELS, ordered
+from vpt.analysis.display import PAPER_MODELS, ordered
 from vpt.analysis.papers import published
 from vpt.analysis.regression_tables import Contrast, describe_rows
 from vpt.errors import require_choice

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from vpt.analysis.names import PAPER_MODELS
+from vpt.analysis.display import PAPER_MODELS
 from vpt.analysis.regression_tables import COEFFICIENT, RANDOM, WALD
 from vpt.errors import require_choice
 from vpt.paths import DATA

@@ -1,4 +1,4 @@
-"""What models are called, and the order in which they are listed."""
+"""How models are shown: what a reader calls them, and the order in which they are listed."""
 
 import re
 from collections import Counter
