@@ -13,9 +13,9 @@ from vpt import tasks
 from vpt.cli import main
 from vpt.errors import VptError
 from vpt.experiment import build_site
-from vpt.experiment.folder import study_in
 from vpt.experiment.jspsych import PINS, library
 from vpt.experiment.practice import practice_for
+from vpt.experiment.site import study_in
 from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.prompts import default_prompts
 

@@ -1,10 +1,12 @@
 """Writes the experiment as a static site, which runs from a file or any web host."""
 
 import io
+import json
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,6 @@ from PIL import Image
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.experiment.folder import continuing, require_free, study_in, write_site
 from vpt.experiment.jspsych import library
 from vpt.experiment.practice import practice_for
 from vpt.results.csv_io import read_text
@@ -21,12 +22,14 @@ from vpt.tasks import variants
 from vpt.tasks.prompts import changed, load_prompts
 from vpt.tasks.trial import Trial, twin_of, variant_name
 
+PAGE = Path(__file__).parent / "page"
 ROUND = 16  # this many trials in a row of a preset cover its conditions evenly
 NO_CONSENT = "No consent text was given, so the site shows a placeholder. Give yours with --consent FILE."
 OTHER_STUDY = (
     "held a site with other trials or timing. A sitting that was begun there stays in its browser, but goes "
     "on only if you build the site again with the earlier options and --task-version."
 )
+_BEFORE, _AFTER = "const STUDY = ", ";\n"
 _ARROWS = {"LEFT": "ArrowLeft", "TOP": "ArrowUp", "BOTTOM": "ArrowDown", "RIGHT": "ArrowRight"}
 _HOME_ROW = "asdfghjkl"
 
@@ -81,10 +84,11 @@ def build_site(
         questions=sorted(set(tasks.as_list(questions))),
         variant=variant_name(choices),
     )
-    require_free(out)
     built = study_in(out)
-    if task_version is None:
-        study = continuing(study, built)
+    if task_version is None:  # a sitting is filed under the study's id, which a newer version would change
+        for version in declared.versions:
+            if study.described | {"version": version} == built:
+                study = replace(study, version=version)
         people = study.declared.people
     practice = people.practice if practice is None else practice
     require_count("practice", practice, 0, 100)
@@ -113,12 +117,44 @@ def build_site(
         "aspect": size[0] / size[1],
         "blocks": [_block(block, study, practice, scored, files) for block in by_question.values()],
     }
-    write_site(out, page, files)
+    _write(out, page, files)
     if built not in (None, study.described):
         warnings.warn(f"{out} {OTHER_STUDY}", stacklevel=2)
     if consent is None:
         warnings.warn(NO_CONSENT, stacklevel=2)
     return Site(out / "index.html", study, len(trials))
+
+
+def study_in(out: Path) -> dict[str, Any] | None:
+    """Reads what the site in this folder asks, if there is a whole one. Refuses someone else's folder."""
+    if out.exists() and not out.is_dir():
+        raise VptError(f"{out} is a file. Give a folder for the site.")
+    taken = [name for name in (*(file.name for file in PAGE.iterdir()), "study.js") if (out / name).exists()]
+    if taken and not ("study.js" in taken and FORMAT in read_text(out / "study.js")[:100]):
+        raise VptError(f"{out} already has a {taken[0]} that vpt did not write. Choose another folder.")
+    try:
+        script = (out / "study.js").read_text("utf-8")
+        return dict(json.loads(script.removeprefix(_BEFORE).removesuffix(_AFTER))["header"]["study"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _write(out: Path, page: dict[str, Any], assets: dict[str, bytes]) -> None:
+    # A script, not JSON: a page that is opened from a file may not fetch. Written first, it marks our folder.
+    files = {"study.js": f"{_BEFORE}{json.dumps(page)}{_AFTER}".encode(), **assets}
+    files |= {file.name: file.read_bytes() for file in PAGE.iterdir()}
+    # After a rebuild, a browser must not mix the files that it has cached with new ones.
+    build = fingerprint({name: fingerprint(content) for name, content in files.items()})
+    files["index.html"] = files["index.html"].replace(b"?BUILD", f"?{build}".encode())
+    try:
+        for name, content in files.items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (out / name).write_bytes(content)
+        for old in out.glob("pictures/*"):  # an earlier build's
+            if re.fullmatch(r"[0-9a-f]{16}\.(png|jpg)", old.name) and f"pictures/{old.name}" not in files:
+                old.unlink()
+    except OSError as error:
+        raise VptError(f"Cannot write the site in {out}: {error.strerror}. Choose another folder.") from None
 
 
 def _block(
