@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import pytest
 from PIL import Image
 
-from vpt.explorer.pictures import views
+from vpt.explorer.card import views
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 CAPPED = """

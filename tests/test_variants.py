@@ -19,7 +19,7 @@ from vpt.cli import main
 from vpt.errors import VptError
 from vpt.experiment import build_site
 from vpt.explorer import Catalogue, probes
-from vpt.explorer.pictures import views
+from vpt.explorer.card import views
 from vpt.results.export import export
 from vpt.results.importers import import_files
 from vpt.tasks import TrialId

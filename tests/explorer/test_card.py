@@ -11,8 +11,7 @@ import vpt
 from tests.server import Server
 from vpt import tasks
 from vpt.explorer import Catalogue
-from vpt.explorer.card import card, system_prompt
-from vpt.explorer.pictures import views
+from vpt.explorer.card import card, system_prompt, views
 from vpt.tasks import director
 
 

@@ -8,7 +8,7 @@ from tests.server import Say, Server, error, think
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.explorer import Catalogue, Explorer, probes
-from vpt.explorer.pictures import views
+from vpt.explorer.card import views
 from vpt.query import providers
 from vpt.query.budget import Budget
 from vpt.query.faults import Stopped

@@ -37,6 +37,11 @@ def test_a_sheet_takes_any_reply(table):
     assert contact_sheet(awkward).height < 1.5 * contact_sheet(table[:1]).height
 
 
+def test_wide_letters_do_not_run_off_the_sheet(table):
+    sheet = contact_sheet(table[:1].assign(reply="WWW " * 100))
+    assert sheet.crop((sheet.width - 12, 0, *sheet.size)).getextrema() == ((255, 255),) * 3
+
+
 def test_bad_input_names_the_fix(table, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(VptError, match="Choose another folder"):

@@ -14,7 +14,7 @@ from vpt.analysis import gather
 from vpt.errors import VptError
 from vpt.experiment import build_site
 from vpt.explorer import Catalogue
-from vpt.explorer.pictures import views
+from vpt.explorer.card import views
 from vpt.results.importers import import_files
 from vpt.tasks.png import pixels_hash
 

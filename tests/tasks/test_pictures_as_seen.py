@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 import vpt
 from tests.server import Server
-from vpt.explorer.pictures import views
+from vpt.explorer.card import views
 from vpt.results.pictures import as_seen
 from vpt.results.reply import Reply
 from vpt.results.stimulus_folder import read_folder, rows_of

@@ -1,7 +1,6 @@
 """The trials behind any point of a curve. docs/explorer.md is the manual."""
 
-from vpt.explorer.catalogue import Catalogue
-from vpt.explorer.loading import load
+from vpt.explorer.catalogue import Catalogue, load
 from vpt.explorer.saving import contact_sheet, gallery, save_csv, save_sheet
 from vpt.explorer.widget import Explorer
 

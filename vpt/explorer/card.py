@@ -1,20 +1,35 @@
-"""One result as HTML. The template escapes everything, so a reply or a name is only ever text."""
+"""One result as HTML, with its two pictures. The template escapes everything, so a reply is only text."""
 
+import hashlib
+import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from PIL import Image
 
 from vpt import tasks
 from vpt.analysis.display import display_name
-from vpt.explorer.pictures import Row, is_outside, views
+from vpt.analysis.gathering import recorded_model
+from vpt.errors import VptError
 from vpt.query.openai_format import data_url
+from vpt.results.pictures import UNREADABLE, as_seen
 from vpt.results.run import Run
+from vpt.tasks import png
 from vpt.tasks.prompts import Prompts, default_prompts
+from vpt.tasks.trial import Trial
 
 HERE = Path(__file__).parent
+Row = Mapping[str, Any]
+
+
+class Picture(NamedTuple):
+    file: bytes | None  # PNG or JPEG
+    caption: str  # without a file, why not
 
 
 def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
@@ -59,7 +74,7 @@ def marks(row: Row) -> list[str]:
 
 
 def run_of(row: Row) -> Run:
-    return Run.from_settings(row["model_name"], row["source"], json.loads(row["settings"]))
+    return Run.from_settings(recorded_model(row["model_name"]), row["source"], json.loads(row["settings"]))
 
 
 def prompts_of(row: Row) -> Prompts:
@@ -71,6 +86,63 @@ def system_prompt(row: Row) -> str:
     """Gives the system prompt as it was sent: the think/submit loop adds its own to the task's."""
     looped = run_of(row).options.get("protocol") == "tools"
     return "\n\n".join(filter(None, [row["system"], prompts_of(row)["loop.system"] if looped else ""]))
+
+
+def own_trial(row: Row) -> Trial:
+    """Returns the row's trial, and refuses one for which the wrong picture might be drawn."""
+    if is_outside(row):
+        raise VptError(f"This trial is from the outside stimuli {row['stimuli']!r}, which vpt cannot redraw.")
+    if not tasks.declared(row["task"]).sets:
+        raise VptError(f"The task {row['task']!r} is not loaded. To draw it, set `task_file` to its file.")
+    made = tasks.make_trial(row["trial_id"].partition("-probe-")[0])  # which refuses a lost version
+    if row["scene"] == "{}":
+        raise VptError("This trial was stored without its scene, so vpt cannot redraw it.")
+    stored = Trial.from_row(row)
+    return replace(stored, conditions=made.conditions | stored.conditions)
+
+
+def views(row: Row, stimuli: str | Path | None = None) -> list[Picture]:
+    """Returns the row's pictures. `stimuli` is a folder of outside pictures, which no store keeps."""
+    try:
+        return [_outside(row, stimuli)] if is_outside(row) else list(_own(own_trial(row), row["answer"]))
+    except VptError as error:
+        return [Picture(None, str(error))]
+
+
+def is_outside(row: Row) -> bool:
+    return row["stimuli"] not in ("vpt", "probes") or bool(row.get("picture_hash"))
+
+
+def _own(trial: Trial, answer: str | None) -> Iterator[Picture]:
+    caption = "The picture that was shown" if trial.file_name else "Not shown: the model had this as text"
+    yield Picture(tasks.picture(replace(trial, file_name=trial.file_name or "unseen")), caption)
+    if other_view := tasks.maker_of(trial).other_view:
+        picture, caption = other_view(trial, answer)
+        yield Picture(png.encode(picture.convert("RGB")) if picture else None, caption)
+
+
+def _outside(row: Row, folder: str | Path | None) -> Picture:
+    name, known = row["file_name"], row.get("picture_hash")
+    if not name:
+        return Picture(None, "This trial names no picture.")
+    absent = f"The picture {name} of the outside stimuli {row['stimuli']!r} is not at hand"
+    if folder is None:
+        raise VptError(f"{absent}. Set `stimuli` to its folder.")
+    if Path(name).is_absolute() or ".." in Path(name).parts:  # the name may come from an imported file
+        raise VptError(f"{absent}: its name leads out of the stimuli folder.")
+    try:
+        file = (Path(folder) / name).read_bytes()
+        picture = Image.open(io.BytesIO(as_seen(file).file)).convert("RGB")
+    except VptError:
+        raise
+    except UNREADABLE:
+        raise VptError(f"{absent}: the stimuli folder has no such picture.") from None
+    if known and not hashlib.sha256(file).hexdigest().startswith(known):
+        raise VptError(f"{absent}: the file of that name is not the one that was shown.")
+    picture.thumbnail((768, 768))
+    return Picture(
+        png.encode(picture), "The picture that was shown" if known else "The file of this trial's name"
+    )
 
 
 TEMPLATES = Environment(

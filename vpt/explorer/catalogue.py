@@ -1,7 +1,8 @@
-"""Finding trials in a results table. Nothing here knows of widgets."""
+"""Loading trials, and finding some among them. Nothing here knows of widgets."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ import pandas as pd
 from natsort import natsorted
 
 from vpt import tasks
-from vpt.analysis.accuracy import bin_middles, pictures
+from vpt.analysis.accuracy import bin_middles, people_or_pictures
 from vpt.analysis.diagnosis.likelihood import Grid
 from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.display import ordered, pooled_names
+from vpt.analysis.gathering import gather
 from vpt.analysis.selection import fair_sample
 from vpt.errors import VptError, require_choice
+from vpt.results.reply import Reply
+from vpt.results.store import Result, Run
+from vpt.results.table import results_table
 
 OUTCOMES = ("right", "wrong", "invalid", "failed")
 PRESETS = ("balanced", "screen only")
@@ -23,6 +28,26 @@ BIN, START = 30, -90  # degrees: the width of the paper's 12 bins, and where the
 BINS = {low: f"{low}°–{low + BIN}°" for low in range(0, 360, BIN)}
 
 Filters = Mapping[str, Any]  # by facet: a value, or a list of them. None lets every value through.
+
+
+def load(
+    results: str | Path | None = None, scoring: str = "careful", task_file: str | Path | None = None
+) -> pd.DataFrame:
+    """Loads the recordings, `results` (a folder or an export), and each other strategy's `quick` preset.
+
+    Failed calls and screen-only trials are kept. `task_file` is a task of your own, to draw and simulate.
+    """
+    own = [tasks.load(task_file).name] if task_file else []
+    real = gather(None, results, scoring, recorded=True, screen=True, failed=True).drop(columns="picture")
+    taken = set(real["model"])  # a user's own run of a strategy is shown alone
+    simulated = []
+    for task in (*tasks.TASKS, *own):
+        trials = [tasks.make_trial(key) for key in tasks.select(task, "quick")]
+        for strategy in tasks.strategies(task):
+            if (run := Run(f"strategy:{strategy}", "simulated", {})).model not in taken:
+                simulated += [Result(run, trial, Reply(tasks.sample(trial, strategy))) for trial in trials]
+    references = [results_table(simulated, scoring).assign(recorded=False)] if simulated else []
+    return pd.concat([real.astype({"model": str}), *references], ignore_index=True)
 
 
 class Catalogue:
@@ -64,9 +89,7 @@ class Catalogue:
         same_trial = [name for name in ("trial_id", "stimuli", "picture_hash") if name in table]
         self.simulated = set(table.loc[table["source"] == "simulated", "model"].unique())
         self._trials = table.groupby(same_trial, dropna=False, sort=False).ngroup().to_numpy()
-        self.units = pd.factorize(pictures(table))[0]  # trials that share one are not independent
-        if "participant" in table and table["participant"].nunique() > 1:
-            self.units = pd.factorize(table["participant"].fillna(pictures(table)))[0]
+        self.units = pd.factorize(people_or_pictures(table))[0]  # trials that share one are not independent
 
     def find(self, filters: Filters) -> np.ndarray:
         """Returns the numbers of the rows that pass."""

@@ -2,25 +2,27 @@
 
 import io
 import itertools
-import warnings
+import math
+import textwrap
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from IPython import display
-from matplotlib.transforms import Bbox
-from PIL import Image, ImageOps
+from matplotlib import get_data_path
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from vpt.analysis.display import display_name, pooled_names
 from vpt.errors import VptError
-from vpt.explorer.card import conditions, error_name, marks
+from vpt.explorer.card import Row, conditions, error_name, marks, views
 from vpt.explorer.catalogue import as_row
-from vpt.explorer.pictures import Row, views
-from vpt.report import sheet
 from vpt.results.csv_io import defuse
 
-SIDE = 256  # pixels, of each of a trial's two pictures
-INCHES, DPI = 3.4, 160  # a trial's width on the sheet
+SIDE, GAP, LINE = 256, 24, 17  # pixels: a picture, the space between trials, and a line of text
+WIDTH, LETTERS = 2 * SIDE + GAP, 74  # of a trial on the sheet
+FONT_FILE = Path(get_data_path(), "fonts/ttf/DejaVuSansMono.ttf")  # so that any LETTERS fit
+FONT = ImageFont.truetype(FONT_FILE, 12, layout_engine=ImageFont.Layout.BASIC)
+INK, GREY, RIGHT, WRONG = "#1a1a1a", "#6b6b6b", "#00805a", "#c8401a"
 
 
 def contact_sheet(
@@ -30,20 +32,16 @@ def contact_sheet(
     if trials.empty or min(most, columns) < 1:
         raise VptError("There are no trials to put on a sheet. Widen the selection.")
     spaced = trials.iloc[np.linspace(0, len(trials) - 1, min(most, len(trials))).round().astype(int)]
-    panels = [_panel(as_row(row), stimuli) for _, row in spaced.assign(model=pooled_names(spaced)).iterrows()]
-    columns, file = min(columns, len(panels)), io.BytesIO()
-    figure = sheet(panels, columns, INCHES * columns)
-    figure.set_layout_engine(None)  # which would take most of the time
-    figure.subplots_adjust(left=0, right=1, bottom=0, top=1, wspace=0, hspace=0)
-    (width, height), title = (
-        figure.get_size_inches(),
-        f"{len(panels)} of {len(trials):,} trials, evenly spaced",
-    )
-    figure.text(0, 1 + 0.25 / height, title, size=7)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a reply may be in any script
-        figure.savefig(file, format="png", dpi=DPI, bbox_inches=Bbox([(-0.1, 0), (width, height + 0.4)]))
-    return Image.open(file).convert("RGB")
+    # With Pillow, since matplotlib takes several times as long to lay out so much text.
+    tiles = [_tile(as_row(row), stimuli) for _, row in spaced.assign(model=pooled_names(spaced)).iterrows()]
+    columns, height = min(columns, len(tiles)), max(tile.height for tile in tiles) + GAP
+    size = GAP + columns * WIDTH, 2 * GAP + math.ceil(len(tiles) / columns) * height
+    sheet = Image.new("RGB", size, "white")
+    title = f"{len(tiles)} of {len(trials):,} trials, evenly spaced"
+    ImageDraw.Draw(sheet).text((GAP, GAP // 2), title, GREY, FONT)
+    for place, tile in enumerate(tiles):
+        sheet.paste(tile, (GAP + place % columns * WIDTH, 2 * GAP + place // columns * height))
+    return sheet
 
 
 def gallery(trials: pd.DataFrame, title: str, stimuli: str | Path | None = None, most: int = 4) -> None:
@@ -68,30 +66,34 @@ def save_csv(trials: pd.DataFrame, folder: str | Path) -> Path:
     return _write_new(Path(folder), "csv", text.encode(errors="backslashreplace"))
 
 
-def _panel(row: Row, stimuli: str | Path | None) -> tuple[str, Image.Image, list[tuple[str, str]]]:
-    pictures, shown = Image.new("RGB", (2 * SIDE + 28, SIDE), "white"), views(row, stimuli)
+def _tile(row: Row, stimuli: str | Path | None) -> Image.Image:
+    shown = views(row, stimuli)
+    said = {"invalid": "Named no answer", "failed": "No reply"}.get(row["status"])
+    kind = f" ({error_name(row['error_kind'])})" if row["error_kind"] else ""
+    verdict = f"{said or 'Answered ' + row['answer']}{kind}. Right answer: {row['target']}"
+    reply = row["error"] if row["reply"] is None else f"Reply: {row['reply']}"
+    request, more, _ = row["prompt"].partition("\n\n")  # a scene as text would fill the space
+    paragraphs = [  # each with its most lines
+        (" | ".join(view.caption for view in shown), 3, GREY),
+        (display_name(row["model"]), 1, INK),
+        (" · ".join([conditions(row), *marks(row), row["trial_id"]]), 3, GREY),
+        (f"{request} […]" if more else request, 4, INK),
+        (reply or "", 2, INK),
+        (verdict, 2, RIGHT if row["correct"] else WRONG),
+    ]
+    lines = [
+        (line, colour)
+        for text, most, colour in paragraphs
+        for line in textwrap.wrap(" ".join(text.split()), LETTERS, max_lines=most, placeholder="…")
+    ]
+    tile = Image.new("RGB", (WIDTH, SIDE + 4 + LINE * len(lines)), "white")
     for left, view in zip((0, SIDE + 4), shown, strict=False):
         if view.file:
             picture = Image.open(io.BytesIO(view.file)).convert("RGB")
-            pictures.paste(ImageOps.pad(picture, (SIDE, SIDE), color="white"), (left, 0))
-    said = {"invalid": "Named no answer", "failed": "No reply"}.get(
-        row["status"], f"Answered {row['answer']}"
-    )
-    kind = f" ({error_name(row['error_kind'])})" if row["error_kind"] else ""
-    notes = [
-        " | ".join(view.caption for view in shown),
-        " · ".join([conditions(row), *marks(row), row["trial_id"]]),
-    ]
-    reply = row["error"] if row["reply"] is None else f"Reply: {row['reply']}"
-    request, more, _ = row["prompt"].partition("\n\n")  # a scene as text would fill the space
-    lines = [(_short(text, 240), "") for text in (*notes, f"{request} […]" if more else request)]
-    lines += [(_short(reply, 120), said + kind), ("", f"Right answer: {row['target']}")]
-    return _short(display_name(row["model"]), 50), pictures, lines
-
-
-def _short(text: str, most: int) -> str:
-    text = " ".join(text.encode(errors="replace").decode().split())
-    return text if len(text) <= most else f"{text[:most]}…"
+            tile.paste(ImageOps.pad(picture, (SIDE, SIDE), color="white"), (left, 0))
+    for number, (line, colour) in enumerate(lines):
+        ImageDraw.Draw(tile).text((0, SIDE + 4 + LINE * number), line, colour, FONT)
+    return tile
 
 
 def _write_new(folder: Path, suffix: str, content: bytes) -> Path:

@@ -14,7 +14,7 @@ from vpt.explorer.card import HERE, card
 from vpt.explorer.catalogue import Catalogue, angle_name, angle_ranges, covered
 from vpt.explorer.curve import Curve, basis
 from vpt.explorer.menus import Menus
-from vpt.explorer.probe_panel import ProbePanel
+from vpt.explorer.probes import ProbePanel
 from vpt.explorer.saving import save_csv, save_sheet
 from vpt.paths import NOTEBOOKS
 from vpt.results.loading import load_results
