@@ -10,6 +10,7 @@ from vpt.analysis import people_trials
 from vpt.errors import VptError
 from vpt.results.importers import import_files
 from vpt.results.importers.participant import read_participant, sitting_warnings
+from vpt.results.run import Run
 from vpt.results.study import Study, fingerprint
 from vpt.results.table import results_table
 from vpt.tasks import avatar
@@ -57,13 +58,14 @@ def test_a_second_sitting_stays_apart_and_a_second_import_adds_nothing(tmp_path)
     }
 
 
-def test_only_a_second_sitting_of_the_same_task_is_warned_of(tmp_path):
-    first = read(tmp_path, "\n".join([sitting(ROWS[:1]), sitting(), sitting(name="02", code="p2")]))
-    again = read(tmp_path, sitting(name="ffff0000", code="P1"))
-    other_task = [result._replace(trial=replace(result.trial, task="mine")) for result in again]
-    people = ["human:p1", "human:P1", "human:p2"]
-    assert len(list(sitting_warnings(first + again, people))) == 1
-    assert not list(sitting_warnings(first + other_task, people))
+def test_only_a_second_sitting_of_the_same_task_is_warned_of():
+    def run(code, task, name):
+        return Run(f"human:{code}", "human", {"sitting": name}, task=task)
+
+    first = [run("p1", "avatar", "01"), run("p2", "avatar", "02")]
+    again, other_task = run("P1", "avatar", "03"), run("P1", "mine", "03")
+    assert len(list(sitting_warnings([*first, again], [again]))) == 1
+    assert not list(sitting_warnings([*first, other_task], [other_task]))
 
 
 def test_a_labs_own_wording_is_kept(tmp_path):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import vpt
 from vpt.errors import VptError
 from vpt.results.leonard_folder import is_leonard_folder, read_leonard
 from vpt.tasks import picture, predict
@@ -56,20 +57,17 @@ def test_other_folders_are_not_taken_for_theirs(folder, text):
     assert not is_leonard_folder(folder) and not is_leonard_folder(folder / "absent")
 
 
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [
-        (ROW, "repeats"),
-        (ROW.replace("45", "90"), "is missing"),
-        (ROW.replace("45", "50"), "not one of"),
-        (ROW.replace("left_right", ".."), "not one of"),
-        (ROW.replace("'left'", "'right'"), "must be LEFT"),
-    ],
-)
-def test_a_bad_row_is_named(folder, row, message):
-    (folder / "images/metadata.csv").write_text(HEADER + ROW + row)
-    with pytest.raises(VptError, match=f"line 3: .*{message}"):
+@pytest.mark.parametrize(("old", "new"), [("45", "50"), ("left_right", ".."), ("'left'", "'right'")])
+def test_a_bad_row_is_named(folder, old, new):
+    (folder / "images/metadata.csv").write_text(HEADER + ROW + ROW.replace(old, new))
+    with pytest.raises(VptError, match="line 3: it is not a row of Leonard"):
         read_leonard(folder, default_prompts())
+
+
+def test_a_missing_picture_is_named(folder):
+    (folder / "images/metadata.csv").write_text(HEADER + ROW.replace("45", "90"))
+    with pytest.raises(VptError, match=r"left_cube_90\.jpeg is missing"):
+        vpt.run("strategy:guess", stimuli=folder, results=folder)
 
 
 def test_the_originals_give_one_trial_a_picture(originals):

@@ -178,7 +178,7 @@ def careful() -> Scorer:
         if (kept := state.store.get("vpt")) is None:
             return None
         trial = trial_in(state.metadata["vpt"])
-        answer, status = score(Reply(**kept), trial.options, prompt=trial.prompt)
+        answer, status, _ = score(Reply(**kept), trial.options, prompt=trial.prompt)
         return Score(value=CORRECT if answer == target.text else INCORRECT, answer=answer, explanation=status)
 
     return judge

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError, require_choice
+from vpt.results.reply import MAX_REPLY_CHARACTERS
 
-Row = Mapping[str, Any]  # text from a table, or values from JSON
+Record = Mapping[str, Any]  # a file's row: text from a table, or values from JSON
 
-MAX_REPLY_CHARACTERS = 1_000_000  # in other programs' files
 _TRUTH = {
     **dict.fromkeys(["true", "t", "1", "1.0", "yes", "y"], True),
     **dict.fromkeys(["false", "f", "0", "0.0", "no", "n"], False),
@@ -32,31 +32,31 @@ def at(path: Path, place: str) -> Iterator[None]:
         raise VptError(f"{path}, {place}: it is not in the format's usual shape ({error}).") from None
 
 
-def text(row: Row, name: str) -> str:
+def text(row: Record, name: str) -> str:
     """Reads an optional cell, which is empty if it is absent, or missing as pandas and R write that."""
     value = str(row.get(name)).strip()
     return "" if value in ("None", "nan", "NaN", "NA") else value
 
 
-def filled(row: Row, name: str) -> str:
+def filled(row: Record, name: str) -> str:
     if row[name] is None or not (value := str(row[name]).strip()):
         raise VptError(f"{name} is empty. Fill it in, or remove the row.")
     return value
 
 
-def choice(row: Row, name: str, meanings: Mapping[str, Any]) -> Any:
+def choice(row: Record, name: str, meanings: Mapping[str, Any]) -> Any:
     value = str(row[name]).strip().lower()[:80]
     require_choice(name, value, meanings)
     return meanings[value]
 
 
-def truth(row: Row, name: str) -> bool:
+def truth(row: Record, name: str) -> bool:
     if (value := _TRUTH.get(str(row[name]).strip().lower())) is None:
         raise VptError(f"{name} is {str(row[name])[:80]!r}. Write True or False.")
     return value
 
 
-def number(row: Row, name: str) -> float:
+def number(row: Record, name: str) -> float:
     """Reads a number. None in these formats has a thousands separator, so a comma is a decimal comma."""
     try:
         value = float(str(row[name]).replace(",", ".").replace("−", "-").removesuffix("°"))
@@ -67,14 +67,14 @@ def number(row: Row, name: str) -> float:
     return value
 
 
-def count(row: Row, name: str) -> int:
+def count(row: Record, name: str) -> int:
     whole, _, fraction = str(row[name]).strip().replace(",", ".").partition(".")
     if not (whole.isdecimal() and len(whole) < 19 and fraction in ("", "0", "00")):
         raise VptError(f"{name} is {str(row[name])[:80]!r}. Write a whole number, with no separators.")
     return int(whole)
 
 
-def json_object(row: Row, name: str) -> dict[str, Any]:
+def json_object(row: Record, name: str) -> dict[str, Any]:
     try:
         value = json.loads(row[name])
     except (ValueError, RecursionError):
@@ -92,7 +92,7 @@ def reply_text(value: Any) -> str:
     return reply
 
 
-def model_name(row: Row, fallback: str | None) -> str:
+def model_name(row: Record, fallback: str | None) -> str:
     name = str(row.get("model") or "").strip() or (fallback or "").strip()
     if not name:
         raise VptError("no model is named. Fill in a model column, or give --model.")

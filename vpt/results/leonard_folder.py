@@ -67,16 +67,8 @@ def _files(images: Path) -> dict[tuple[str, float], str]:
     files: dict[tuple[str, float], str] = {}
     for line, row in read_table(metadata, _COLUMNS):
         name, listed = row["file_name"], row["answer"].strip("'").upper().replace("INFRONT", "FRONT")
-        if not (found := _NAME.fullmatch(name)):
-            problem = f"{name[:80]!r} is not one of Leonard et al.'s pictures. Remove the row."
-        elif listed != _ANSWERS[found[1]]:
-            problem = f"the answer for {name} must be {_ANSWERS[found[1]]}, not {listed[:20]!r}. Correct it."
-        elif not (images / name).is_file():
-            problem = f"{name} is missing. Download it, or remove the row."
-        elif (cell := (listed, -int(found[2]) % 360)) in files:  # their angles run anticlockwise
-            problem = f"{name} repeats {files[cell]}. Remove one."
-        else:
-            files[cell] = name
-            continue
-        raise line_error(metadata, line, problem)
+        found = _NAME.fullmatch(name)
+        if not found or listed != _ANSWERS[found[1]]:
+            raise line_error(metadata, line, "it is not a row of Leonard et al.'s. Download the file again.")
+        files[listed, -int(found[2]) % 360] = name  # their angles run anticlockwise
     return files

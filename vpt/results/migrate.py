@@ -4,19 +4,60 @@ Format 1 worked out each run's name at every load, and mended rows before every 
 """
 
 import json
+import sys
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import groupby
 from typing import Any
 
 from vpt.answers import exact_answer
 from vpt.answers.tool_markup import is_thought
-from vpt.results.names import bracketed, difference, free_name, is_one_run, server_number
+from vpt.results.database import Database
+from vpt.results.names import Runs, bracketed, difference, free_name, is_one_run, server_number
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run, without_path
-from vpt.tasks.trial import twin_of, variant_in, variant_name, version_in
+from vpt.results.schema import FORMAT_VERSION, REPLY_COLUMNS, RUNS_TABLE, write_run
+from vpt.tasks.trial import Trial, twin_of, variant_in, variant_name, version_in
 
 _SAMPLING = ("temperature", "top_p", "reasoning_effort")
+
+
+def migrate(db: Database) -> None:
+    """Takes format 1 to 2, inside the caller's transaction. Run ids stay, since batches name them."""
+    query = "SELECT id, model, source, settings FROM runs"
+    old_runs = {
+        run_id: Run.from_settings(model, source, json.loads(packed), id=run_id)
+        for run_id, model, source, packed in db.execute(query)
+    }
+    trials = {key: _without_scene(packed) for _, key, packed in db.in_pages("id, row FROM trials")}
+    rows = db.execute(f"SELECT rowid, run, trial, {REPLY_COLUMNS} FROM results ORDER BY rowid")
+    old = [Result(old_runs[run], trials[trial], Reply(*reply)) for _, run, trial, *reply in rows]
+    new = upgrade(old)
+    for table in ("results", "set_aside"):
+        db.execute(f"ALTER TABLE {table} ADD COLUMN copied INTEGER")
+        db.execute(f"ALTER TABLE {table} ADD COLUMN run_key INTEGER")
+    runs = Runs(enumerate({id(result.run): result.run for result in new}.values(), 1))
+    keys = {id(run): key for key, run in runs.by_key.items()}
+    for (rowid, *_), before, (run, _, reply, _, copied) in zip(rows, old, new, strict=True):
+        if reply.text != before.reply.text:  # the original is kept, with its cost
+            db.execute("INSERT INTO set_aside SELECT * FROM results WHERE rowid = ?", rowid)
+            reply = replace(reply, cost=None, input_tokens=None, cached_tokens=None, output_tokens=None)
+        values = *astuple(reply), copied, keys[id(run)]
+        update = f"SET ({REPLY_COLUMNS}, copied, run_key) = ({', '.join('?' * len(values))})"
+        db.execute(f"UPDATE results {update} WHERE rowid = ?", *values, rowid)
+    # A run that was labelled left its unfinished trials behind, as copies.
+    db.execute(
+        """DELETE FROM pending WHERE turns != '[]' AND run NOT IN (SELECT run FROM results)
+        AND EXISTS (SELECT 1 FROM pending AS later WHERE (later.trial_id, later.turns) = (pending.trial_id,
+        pending.turns) AND later.rowid > pending.rowid)"""
+    )
+    for run, trial in db.execute("SELECT run, trial FROM pending ORDER BY rowid"):
+        runs.place(Result(_as_sent(old_runs[run]), trials[trial], Reply(None)))
+    db.execute("DROP TABLE runs")
+    db.execute(RUNS_TABLE)
+    for key, run in runs.by_key.items():
+        write_run(db, key, run)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def upgrade(results: list[Result]) -> list[Result]:
@@ -37,7 +78,7 @@ def upgrade(results: list[Result]) -> list[Result]:
     return upgraded
 
 
-def as_sent(run: Run) -> Run:
+def _as_sent(run: Run) -> Run:
     """Format 1 stored a setting that --extra-body left out. Now such a setting is simply absent."""
     options = dict(run.options)
     if isinstance(extra := options.pop("extra_body", {}), dict):
@@ -45,6 +86,12 @@ def as_sent(run: Run) -> Run:
         options = {name: value for name, value in options.items() if name not in unsent}
         extra = {name: value for name, value in extra.items() if name not in unsent}
     return replace(run, options=options | ({"extra_body": extra} if extra else {}))
+
+
+def _without_scene(packed: str) -> Trial:
+    """As much of a stored trial as the migration reads, in little memory."""
+    row: dict[str, Any] = json.loads(packed) | {"scene": "{}"}
+    return Trial.from_row({name: sys.intern(cell) for name, cell in row.items() if isinstance(cell, str)})
 
 
 def _named(results: list[Result]) -> list[Result]:
@@ -63,7 +110,7 @@ def _named(results: list[Result]) -> list[Result]:
             runs[key] = replace(runs[key], variant=variant)
     everyone, named = list(runs.values()), dict[tuple, Run]()
     for key, run in sorted(runs.items(), key=lambda pair: not pair[1].label):  # labels keep their names
-        run = as_sent(replace(run, name=_shown_name(run, everyone)))
+        run = _as_sent(replace(run, name=_shown_name(run, everyone)))
         if any(
             (other.name, other.task) == (run.name, run.task) and not is_one_run(other, run)
             for other in named.values()

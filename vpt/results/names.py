@@ -155,3 +155,10 @@ def require_name(argument: str, name: str, source: str = "measured") -> None:
     passes_for_people = name.startswith("human:") or name.partition(" (")[0] == "People"
     if passes_for_people or (name.startswith("strategy:") and source != "simulated"):
         raise VptError(f"{name!r} would pass for people or a simulated strategy. Choose another {argument}.")
+
+
+def participants_of(models: Iterable[str]) -> dict[str, str]:
+    """For each name such as `human:P01`, the person's code as first spelt. `P01` and `p01` are one."""
+    codes = {model: model.removeprefix("human:") for model in models}
+    spellings: dict[str, str] = {}
+    return {model: spellings.setdefault(code.lower(), code) for model, code in codes.items()}

@@ -8,18 +8,11 @@ SCORINGS = ("careful", "exact")
 
 def score(
     reply: Reply, options: tuple[str, ...], scoring: str = "careful", prompt: str = ""
-) -> tuple[str | None, str]:
-    """The option that a reply names, if any, and its status: answered, invalid or failed.
+) -> tuple[str | None, str, str | None]:
+    """The option that a reply names, if any; its status (answered, invalid or failed); the rule that read it.
 
     Give the trial's `prompt` to agree with the results table on a reply that tells of two points of view.
     """
-    return score_with_rule(reply, options, scoring, prompt)[:2]
-
-
-def score_with_rule(
-    reply: Reply, options: tuple[str, ...], scoring: str, prompt: str
-) -> tuple[str | None, str, str | None]:
-    """`score`, and the rule that read the reply."""
     if reply.text is None:
         return None, "failed", None
     if reply.ending == "refused" or len(reply.text) > MAX_REPLY_CHARACTERS:

@@ -1,40 +1,38 @@
 """A folder of stimuli: pictures and metadata.csv, a row a trial (Hugging Face's image-folder convention)."""
 
 import csv
+import hashlib
 import json
 import re
 import shutil
 import tempfile
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.results import leonard_folder
-from vpt.results.csv_io import read_json_objects
-from vpt.results.metadata import (
-    MAX_PICTURE_BYTES,
-    METADATA,
-    METADATA_AS_JSON,
-    OWN_COLUMNS,
-    fingerprinted,
-    metadata_in,
-    read_rows,
-)
-from vpt.results.pictures import UNREADABLE, ChangedPicture, SeenPicture, as_seen
+from vpt.results import cells, leonard_folder
+from vpt.results.csv_io import column_name, read_json_objects, read_table
+from vpt.results.pictures import UNREADABLE, ChangedPicture, SeenPicture, as_seen, open_picture
 from vpt.tasks import variants
 from vpt.tasks.checks import TaskFileError
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
-from vpt.tasks.trial import Trial, TrialId, variant_in, version_in
+from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns, variant_in, version_in
 
+METADATA, METADATA_AS_JSON = "metadata.csv", "metadata.jsonl"
+REQUIRED = ("file_name", "prompt", "options", "target")
+OWN_COLUMNS = {*REQUIRED, "trial_id", "task", "set", "question", "system", "scene"}
+MAX_PICTURE_BYTES = 20_000_000
 PICTURE_CHANGES = "picture_changes"
+_RESERVED = {"conditions", "picture_file", "picture_hash", PICTURE_CHANGES}
+_VERBATIM = ("prompt", "system")
 WRITTEN = ".vpt-checksums"  # of the files as they were written, by name
 # `datasets` takes a file with such a word in its name for a split, and drops the other files and the labels.
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?)(?![a-z])")
@@ -140,14 +138,102 @@ def rows_of(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> tuple[s
     """Returns the folder's name, and its trials in the order of its rows."""
     if leonard_folder.is_leonard_folder(folder):
         trials = leonard_folder.read_leonard(folder, prompts, sets)
-        return leonard_folder.STIMULI, list(map(fingerprinted, trials))
+        return leonard_folder.STIMULI, list(map(_fingerprinted, trials))
     if not (metadata := metadata_in(folder)):
         raise VptError(
             f"{folder} is not a stimulus folder: it has no {METADATA} or {METADATA_AS_JSON}. "
             "See `vpt stimuli`."
         )
-    name = folder.resolve().name
-    return name, list(read_rows(metadata, name))
+    name, trials, seen = folder.resolve().name, [], Counter[str]()
+    is_table = metadata.name == METADATA
+    for line, row in read_table(metadata, REQUIRED, _VERBATIM) if is_table else read_json_objects(metadata):
+        with cells.at(metadata, f"line {line}"):
+            trial = _fingerprinted(parse_trial(folder, name, row))
+            if trial.trial_id and seen[trial.trial_id]:
+                raise VptError(f"trial_id {trial.trial_id!r} is used twice. Give each row its own.")
+        trials.append(identified(trial, seen))
+    return name, trials
+
+
+def metadata_in(folder: Path) -> Path | None:
+    files = (folder / name for name in (METADATA, METADATA_AS_JSON))
+    return next((file for file in files if file.is_file()), None)
+
+
+def identified(trial: Trial, seen: Counter[str]) -> Trial:
+    """Names a trial without an id by its content: an edited row is a new trial, and a copy is a repeat."""
+    trial_id = trial.trial_id or f"{Path(trial.file_name).stem or 'text'}-{trial.digest()[:10]}"
+    seen[trial_id] += 1
+    repeat = f"-{seen[trial_id]}" if seen[trial_id] > 1 and not trial.trial_id else ""
+    return replace(trial, trial_id=trial_id + repeat)
+
+
+def _as_text(name: str, value: Any) -> str:
+    """Writes a JSON value as the same table in CSV holds it."""
+    if name == "options" and isinstance(value, list):
+        if any("|" in str(option) for option in value):
+            raise VptError("an option holds |, which separates options. Reword it.")
+        return "|".join(_as_text("option", option) for option in value)
+    text = json.dumps(value) if isinstance(value, dict | list) else "" if value is None else str(value)
+    return text if name in _VERBATIM else text.strip()
+
+
+def parse_trial(folder: Path, name: str, record: cells.Record) -> Trial:
+    """Makes a trial of a row that a person may have typed. Columns that we don't know are its conditions."""
+    row = {column: _as_text(column, value) for key, value in record.items() if (column := column_name(key))}
+    options = tuple(option.strip() for option in row["options"].split("|"))
+    by_spelling = {option.casefold(): option for option in options}
+    if len(options) < 2 or not all(options) or len(by_spelling) < len(options):
+        raise VptError(f"options must be two or more different answers joined by |, not {row['options']!r}.")
+    if row["target"].casefold() not in by_spelling:
+        raise VptError(f"the target {row['target']!r} is not among the options. Correct one or the other.")
+    if not row["prompt"].strip():
+        raise VptError("the prompt is empty. Write the question there.")
+    file_name = row["file_name"].replace("\\", "/")
+    if not file_name and row.get("format") != "ascii" and not row.get(DECLARATION):
+        raise VptError("file_name is empty. Name a picture, or set format to ascii for a trial without one.")
+    if Path(file_name).is_absolute() or ".." in Path(file_name).parts:
+        raise VptError(f"{file_name} lies outside the folder. Copy the picture in, and name it from there.")
+    conditions: dict[str, Any] = {k: v for k, v in row.items() if v and k not in OWN_COLUMNS | _RESERVED}
+    for column in {"disparity", "angle"} & set(conditions):
+        if conditions.pop(column).lower() not in ("na", "n/a", "nan"):  # as R and pandas write a missing one
+            conditions[column] = cells.number(row, column)
+    if "angle" in conditions:
+        conditions |= angle_columns(conditions["angle"])
+    return Trial(
+        trial_id=row.get("trial_id", ""),
+        task=row.get("task") or "custom",
+        set=row.get("set") or name,
+        question=row.get("question", ""),
+        system=row.get("system", "").replace("\r\n", "\n"),
+        prompt=row["prompt"].replace("\r\n", "\n"),
+        options=options,
+        target=by_spelling[row["target"].casefold()],
+        file_name=file_name,
+        scene=cells.json_object(row, "scene") if row.get("scene") else {},
+        conditions=conditions,
+        picture_file=folder / file_name if file_name else None,
+    )
+
+
+def _fingerprinted(trial: Trial) -> Trial:
+    """Checks the trial's picture and adds its hash, so that no reply is reused once it has changed."""
+    if not (file := trial.picture_file):
+        return trial
+    if not file.is_file():
+        raise VptError(f"the picture {trial.file_name} is missing. Add it, or correct file_name.")
+    if file.stat().st_size > MAX_PICTURE_BYTES:
+        raise VptError(f"{trial.file_name} is over the limit of 20 MB. Shrink it.")
+    content = file.read_bytes()
+    try:
+        open_picture(content, trial.file_name).verify()
+    except VptError:
+        raise
+    except UNREADABLE:
+        raise VptError(f"{trial.file_name} is not a whole PNG, JPEG, WebP or GIF. Save it again.") from None
+    return replace(
+        trial, conditions=trial.conditions | {"picture_hash": hashlib.sha256(content).hexdigest()[:16]}
+    )
 
 
 def is_unedited(trial: Trial, prompts: Prompts) -> bool:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Self
 from vpt.errors import VptError
 from vpt.results import schema
 from vpt.results.database import Database, storable
+from vpt.results.migrate import migrate
 from vpt.results.names import Runs, is_same_run
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run, short_hash
@@ -23,7 +24,6 @@ from vpt.tasks.trial import Trial, version_in
 
 FILE_NAME = "results.sqlite"
 BACKUP_NAME = "results.format-1.sqlite"  # lasts only while a migration is under way
-_REPLY_FIELDS = fields(Reply)
 _TRIAL_FIELDS = {field.name for field in fields(Trial)}
 _ONE = "WHERE run = ? AND trial_id = ?"
 
@@ -85,7 +85,7 @@ class Store(Database):
         _, trial, new, screen, copied = result
         run = self.placed(result._replace(reply=Reply(None)))[1]
         one, old = (run.id, trial.trial_id), self.reply(run, trial)
-        values = [storable(getattr(new, field.name)) for field in _REPLY_FIELDS]
+        values = [storable(getattr(new, field.name)) for field in fields(new)]
         improves = new.text is not None and worth_asking(old, new.max_tokens)
         keeps_old = old is not None and old.text is not None and not improves
         if old and (old == Reply(*values) or (keeps_old and values[0] in (None, old.text))):
@@ -139,18 +139,15 @@ class Store(Database):
 
     def rows_of(self, run: Run, table: str, columns: str) -> list[Any]:
         """A run's rows in one table: `trial_id`, and then these columns."""
-        query = (
-            f"SELECT trial_id, {columns} FROM {table} JOIN trials ON id = trial WHERE run = ? AND task = ?"
-        )
-        return [
-            row for row in self.execute(query, run.id, run.task) if version_in(row[0]) == run.task_version
-        ]
+        query = f"SELECT trial_id, {columns} FROM {table} JOIN trials ON id = trial"
+        rows = self.execute(f"{query} WHERE run = ? AND task = ?", run.id, run.task)
+        return [row for row in rows if version_in(row[0]) == run.task_version]
 
     def reply(self, run: Run, trial: Trial) -> Reply | None:
         query = f"SELECT digest, {REPLY_COLUMNS} FROM results {_ONE}"
         for digest, *reply in self.execute(query, run.id, trial.trial_id):
             if digest == trial.digest():
-                return self._reply(reply)
+                return Reply(*reply)
             if reply[0] is not None:
                 raise VptError(
                     f"{run.name} has already answered {trial.trial_id} with another picture, prompt or "
@@ -170,20 +167,17 @@ class Store(Database):
         ):
             with self.reading():
                 run = runs.get(key) or self.runs[key]
-                yield Result(run, self._trial(trial, packed), self._reply(reply), bool(screen), bool(copied))
+                yield Result(run, self._trial(trial, packed), Reply(*reply), bool(screen), bool(copied))
 
     def replies(self, task: str | None) -> list[tuple[str, Run, Reply, bool, bool]]:
         """The results at one moment, with each trial's key in place of the trial."""
         with self.transaction("DEFERRED"), self.reading():
             runs = self.runs
-            others = [key for key, run in runs.items() if task not in (None, run.task)]
-            query = f"SELECT trial, run_key, screen, copied, {REPLY_COLUMNS} FROM results"
-            rows = self.execute(
-                f"{query} WHERE run_key NOT IN ({', '.join(map(str, others))}) ORDER BY rowid"
-            )
+            query = f"""SELECT trial, run_key, screen, copied, {REPLY_COLUMNS} FROM results
+                WHERE run_key NOT IN (SELECT key FROM runs WHERE task != ?) ORDER BY rowid"""
             return [
-                (sys.intern(trial), runs[key], self._reply(reply), bool(screen), bool(copied))
-                for trial, key, screen, copied, *reply in rows
+                (sys.intern(trial), runs[key], Reply(*reply), bool(screen), bool(copied))
+                for trial, key, screen, copied, *reply in self.execute(query, task)
             ]
 
     def trials(self, keys: Collection[str]) -> Iterator[tuple[str, Trial]]:
@@ -236,11 +230,6 @@ class Store(Database):
         own["options"] = tuple(own["options"].split("|"))
         return Trial(**own, conditions=row)
 
-    def _reply(self, values: list[Any]) -> Reply:
-        if not all(isinstance(value, field.type) for value, field in zip(values, _REPLY_FIELDS, strict=True)):  # type: ignore[arg-type]
-            raise self.damaged("a reply has been changed")
-        return Reply(*values)
-
     def _check_format(self, create: bool) -> None:
         if create:
             with self.transaction():
@@ -265,7 +254,7 @@ class Store(Database):
             if self.pragma("user_version") == 1:  # another process may just have done it
                 if in_place:
                     self.copy_to(self.file.with_name(BACKUP_NAME))
-                schema.migrate(self)
+                migrate(self)
 
 
 def worth_asking(stored: Reply | None, max_tokens: int | None) -> bool:

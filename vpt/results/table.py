@@ -10,11 +10,10 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.errors import require_choice
-from vpt.results.codes import participants_of
-from vpt.results.names import Runs, plain_run
+from vpt.results.names import Runs, participants_of, plain_run
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run
-from vpt.results.scoring import SCORINGS, score_with_rule
+from vpt.results.scoring import SCORINGS, score
 from vpt.results.store import Store
 from vpt.tasks.trial import DECLARATION, Trial, twin_of, variant_in, variant_name
 
@@ -67,9 +66,7 @@ def _table(
     rows = []
     for key, run, reply, screen, copied in answered:
         trial, twin_run = trial_rows[key], plain[id(run)]
-        answer, status, rule = score_with_rule(
-            reply, tuple(trial["options"].split("|")), scoring, trial["prompt"]
-        )
+        answer, status, rule = score(reply, tuple(trial["options"].split("|")), scoring, trial["prompt"])
         correct = None if status == "failed" else answer == trial["target"]
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
         origin = (

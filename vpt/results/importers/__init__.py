@@ -8,20 +8,12 @@ from pathlib import Path
 from vpt.errors import VptError
 from vpt.results import cells
 from vpt.results.csv_io import column_name, open_table, open_text, read_json_objects
-from vpt.results.importers import (
-    inspect_logs,
-    lmms_logs,
-    participant,
-    prunty,
-    replies,
-    stored,
-)
-from vpt.results.importers.trial_lookup import StimulusFolder
+from vpt.results.importers import inspect_logs, lmms_logs, participant, prunty, replies, stored
+from vpt.results.importers.replies import StimulusFolder
 from vpt.results.reply import Reply
-from vpt.results.store import FILE_NAME, Result, Store
+from vpt.results.run import Result
+from vpt.results.store import FILE_NAME, Store
 from vpt.results.study import FORMAT
-
-__all__ = ["import_files", "import_into"]
 
 _LAYOUTS = [stored.LAYOUT, replies.LAYOUT, prunty.ROTATING, prunty.DIRECTOR, prunty.DIRECTOR_EXPORTED]
 _LAYOUTS += [replies.BY_PICTURE]
@@ -56,19 +48,19 @@ def import_files(
     """
     files = [(file, _kind(file)) for path in paths for file in _files(Path(path))]
     asked = StimulusFolder(Path(stimuli)) if stimuli else None
-    people: set[str] = set()
+    lines = []
     with Store(folder, create=True) as store, store.transaction():
+        earlier = set(store.runs)
         try:
-            lines = []
             for file, kind in files:
                 if kind == "batch" and take_batch:
                     lines.append(f"{file}: {take_batch(file, store)}")
                 else:
-                    lines.append(f"{file}: {_import(file, kind, store, model, asked, people)}")
+                    lines.append(f"{file}: {_import(file, kind, store, model, asked)}")
         except VptError as error:
             raise VptError(f"{error} Nothing was imported.") from None
-        if people:  # an earlier sitting may have come in before
-            lines += participant.sitting_warnings(store.results(), people)
+        new = [run for key, run in store.runs.items() if key not in earlier]
+        lines += participant.sitting_warnings(store.runs.values(), new)
     return "\n".join(lines)
 
 
@@ -77,10 +69,8 @@ def import_into(store: Store, path: Path) -> None:
     store.add(_read(path, _kind(path), None))
 
 
-def _import(
-    path: Path, kind: str, store: Store, model: str | None, asked: StimulusFolder | None, people: set[str]
-) -> str:
-    """Adds to `people` the names of those whose results the file holds."""
+def _import(path: Path, kind: str, store: Store, model: str | None, asked: StimulusFolder | None) -> str:
+    """Adds one file's results, and says what happened to them."""
     if kind == "store" and path.samefile(store.file):
         return "this is the results folder itself, so there is nothing to add."
     counts, models = Counter[str](), set()
@@ -92,8 +82,6 @@ def _import(
         counts["failed"] += result.reply.text is None
         counts["corrected"] += "key_corrected" in result.trial.conditions
         models.add(store.placed(result._replace(reply=Reply(None)))[1].name)
-        if result.run.source == "human":
-            people.add(result.run.model)
     if not models:
         if kind == "store":
             return "it holds no results."

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from vpt.answers.tool_markup import is_thought
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.cells import Row
+from vpt.results.cells import Record
 from vpt.results.csv_io import MAX_WHOLE_BYTES, read_text
 from vpt.results.importers import prunty
 from vpt.results.importers.stored import trial_in
 from vpt.results.reply import Reply
-from vpt.results.store import Result, Run
+from vpt.results.run import Result, Run
 from vpt.tasks.trial import Trial
 
 if TYPE_CHECKING:
@@ -136,12 +136,10 @@ def _results(path: Path, log: EvalLog, samples: list[_Sample]) -> Iterator[Resul
         name = cells.model_name({"model": log.eval.model}, None).removeprefix("openai/")
     source = "simulated" if name.startswith("mockllm/") else "measured"
     settings = _settings(log, name, sent) if _ours(log) else prunty.SETTINGS
+    is_first_release = "vpt_version" not in (log.eval.metadata or {})
+    was_chosen = is_first_release and log.eval.task_args.get("preset") == "screen"  # it picked hard trials
     for trial, reply, epoch, _ in samples:
         run = Run.from_settings(name, source, settings | ({"epoch": epoch} if epoch > 1 else {}))
-        # Before 0.2.0 that preset picked hard trials, and logs gave no version.
-        was_chosen = log.eval.task_args.get("preset") == "screen" and "vpt_version" not in (
-            log.eval.metadata or {}
-        )
         yield Result(run, trial, reply, was_chosen)
 
 
@@ -158,15 +156,12 @@ def _settings(log: EvalLog, model: str, sent: set[str] | None) -> dict[str, Any]
         if rejects if sent is None else name.replace("_", "") not in sent:
             sampling.pop(name, None)
     arguments = {name: value for name, value in log.eval.model_args.items() if name in _MODEL_ARGUMENTS}
-    return {
-        "harness": "inspect",
-        **sampling,
-        **({"model_args": arguments} if arguments else {}),
-        **_ours(log),
-    }
+    if arguments:
+        sampling["model_args"] = arguments
+    return {"harness": "inspect", **sampling, **_ours(log)}
 
 
-def _fields(request: Row) -> Iterator[str]:
+def _fields(request: Record) -> Iterator[str]:
     """Yields the fields of a request, spelt so that top_p and topP are one."""
     for name, value in request.items():
         if value is not None:

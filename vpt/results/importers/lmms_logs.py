@@ -6,12 +6,11 @@ from pathlib import Path
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.cells import Row
+from vpt.results.cells import Record
 from vpt.results.csv_io import read_json_objects
-from vpt.results.importers.replies import read_replies
-from vpt.results.importers.trial_lookup import StimulusFolder, is_our_id
+from vpt.results.importers.replies import StimulusFolder, is_our_id, read_replies
 from vpt.results.reply import Reply
-from vpt.results.store import Result
+from vpt.results.run import Result
 from vpt.tasks.png import pixels_hash
 
 PATTERN = "*_samples_vpt.jsonl"
@@ -34,7 +33,7 @@ def read_samples(path: Path, model: str | None, folder: StimulusFolder | None) -
     return read_replies(path, rows, model or summary.get("model_name"), folder, settings)
 
 
-def _rows(path: Path, folder: StimulusFolder | None, limit: int | None) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, folder: StimulusFolder | None, limit: int | None) -> Iterator[tuple[int, Record]]:
     drawn: dict[str, str] = {}  # questions share pictures
     for line, sample in read_json_objects(path):
         with cells.at(path, f"line {line}"):
@@ -54,7 +53,7 @@ def _rows(path: Path, folder: StimulusFolder | None, limit: int | None) -> Itera
         yield line, row
 
 
-def _require_unedited(row: Row, pixels: str, drawn: dict[str, str]) -> None:
+def _require_unedited(row: Record, pixels: str, drawn: dict[str, str]) -> None:
     """Refuses an edited trial that keeps our id, and so would be pooled with ours."""
     if not is_our_id(cells.text(row, "trial_id")):
         return
@@ -69,7 +68,7 @@ def _require_unedited(row: Row, pixels: str, drawn: dict[str, str]) -> None:
         )
 
 
-def _reply(sample: Row, limit: int | None) -> Reply:
+def _reply(sample: Record, limit: int | None) -> Reply:
     reply = sample.get("resps") or sample["filtered_resps"]  # `resps` keeps the thoughts
     while isinstance(reply, list) and len(reply) == 1:
         reply = reply[0]

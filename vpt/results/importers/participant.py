@@ -9,10 +9,10 @@ from typing import Any
 
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.codes import participants_of
 from vpt.results.csv_io import read_json_objects
+from vpt.results.names import participants_of
 from vpt.results.reply import Reply
-from vpt.results.store import Result, Run
+from vpt.results.run import Result, Run
 from vpt.results.study import FORMAT, FORMAT_VERSION, Study, fingerprint, require_count
 from vpt.tasks.trial import Trial
 
@@ -30,15 +30,16 @@ def read_participant(path: Path) -> Iterator[Result]:
     return iter(results)
 
 
-def sitting_warnings(stored: Iterable[Result], imported: Collection[str]) -> Iterator[str]:
-    """Warns of each of the `imported` people who has several sittings of a task among the stored results."""
-    humans = [result for result in stored if result.run.source == "human"]
-    codes = participants_of([*(result.run.model for result in humans), *imported])
+def sitting_warnings(runs: Collection[Run], new: Iterable[Run]) -> Iterator[str]:
+    """Warns of each person with a sitting among the `new` runs who has several of one task."""
+    humans = [run for run in runs if run.source == "human"]
+    codes = participants_of(run.model for run in humans)
     sittings = defaultdict(set)
-    for run, trial, *_ in humans:
-        sittings[codes[run.model], trial.task].add(str(run.settings.get("sitting")))
+    for run in humans:
+        sittings[codes[run.model], run.task].add(str(run.settings.get("sitting")))
+    imported = {codes.get(run.model) for run in new}
     for (code, task), names in sittings.items():
-        if len(names) > 1 and code in map(codes.get, imported):
+        if len(names) > 1 and code in imported:
             yield (
                 f"Warning: {code!r} has {len(names)} sittings of the {task} task "
                 f"({', '.join(sorted(names))}). They count as one person, and all their trials are used. "
@@ -60,12 +61,8 @@ def _results(sitting: dict[str, Any], trials: dict[str, dict[str, Trial]]) -> It
     study = Study(**sitting["study"])
     if study.id not in trials:
         trials[study.id] = study.trials()
-    settings = {"sitting": sitting["sitting"], **study.timing}
-    if study.prompts:
-        settings["prompts"] = study.prompts
-    if study.variant:
-        settings["variant"] = study.variant
-    run = Run.from_settings("human:" + code, "human", settings)
+    options = {"sitting": sitting["sitting"], **study.timing}
+    run = Run("human:" + code, "human", options, study.prompts, variant=study.variant)
     unasked = dict(trials[study.id])
     for position, (name, answer, ms, showings) in enumerate(responses, 1):
         if (trial := unasked.pop(name, None)) is None:

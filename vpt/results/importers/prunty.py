@@ -11,9 +11,9 @@ from typing import Any
 from vpt.answers import exact_answer, parse_answer
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.cells import Row
+from vpt.results.cells import Record
 from vpt.results.reply import Reply
-from vpt.results.store import Result, Run
+from vpt.results.run import Result, Run
 from vpt.tasks import rotating
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.rotating.scene import CENTRE, SIZE
@@ -38,7 +38,7 @@ _ADJECTIVES = {
 _MIRRORED = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
-def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) -> Iterator[Result]:
+def read_rows(path: Path, rows: Iterable[tuple[int, Record]], model: str | None) -> Iterator[Result]:
     run_of = cache(lambda name: Run.from_settings(name.removeprefix("openai/"), "measured", SETTINGS))
     trials: dict[tuple[str, ...], Trial] = {}  # each model's rows describe the same pictures again
     for line, row in rows:
@@ -53,7 +53,7 @@ def read_rows(path: Path, rows: Iterable[tuple[int, Row]], model: str | None) ->
         yield Result(run, trial, reply)
 
 
-def _implied_model(path: Path, row: Row) -> str | None:
+def _implied_model(path: Path, row: Record) -> str | None:
     """Names the model after the log that ends a sample's id, since their exporter names none."""
     if "model" in row:
         return None
@@ -61,7 +61,7 @@ def _implied_model(path: Path, row: Row) -> str | None:
     return PureWindowsPath(log[1]).name if log else path.stem
 
 
-def rotating_trial(row: Row) -> Trial:
+def rotating_trial(row: Record) -> Trial:
     name = cells.choice(row, "stimulus_set", _SETS)
     question = cells.choice(row, "question_type", {"visual": "visual", "spatial": "spatial"})
     if name == "test_3":  # the paper reports only the first of these
@@ -92,7 +92,7 @@ def rotating_trial(row: Row) -> Trial:
     )
 
 
-def director_trial(row: Row, reply: Reply) -> Trial:
+def director_trial(row: Record, reply: Reply) -> Trial:
     targets = re.findall(r"\w+", str(row["target"]).upper())
     if not targets or not set(targets) <= set(CELLS):
         raise VptError(f"its target is {str(row['target'])[:80]!r}, which is not a cell from A1 to D4.")
@@ -132,7 +132,7 @@ def director_trial(row: Row, reply: Reply) -> Trial:
     )
 
 
-def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
+def _rotating_options(row: Record, name: str, question: str) -> tuple[str, ...]:
     if name == "follow_up":
         return ("M", "E", "W", "3")
     if words := rotating.WORDS.get(("test_2" if name == "test_3_spatial" else name, question)):
@@ -144,7 +144,7 @@ def _rotating_options(row: Row, name: str, question: str) -> tuple[str, ...]:
     return tuple(reading for pair in pairs for reading in pair)
 
 
-def _key_is_inverted(row: Row, target: str) -> bool:
+def _key_is_inverted(row: Record, target: str) -> bool:
     """Tells a Control 1 key that their generator turned over twice, leaving the upright glyph."""
     keyed_as_the_other = dict(_PAIRS).get(target) == cells.text(row, "number_appearance")
     if keyed_as_the_other and cells.text(row, "number_rotation"):
@@ -152,7 +152,7 @@ def _key_is_inverted(row: Row, target: str) -> bool:
     return False
 
 
-def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
+def _rotating_scene(row: Record, name: str, heading: float) -> Scene:
     """Builds the scene at our scale. Test 3 has none: nothing records where its second symbol is."""
     scene = {"heading": heading, "centre": [CENTRE, CENTRE], "walls": _WALLS, "symbols": []}
     if name == "control_2":
@@ -174,7 +174,7 @@ def _rotating_scene(row: Row, name: str, heading: float) -> Scene:
     return scene | {"symbols": [symbol]}
 
 
-def _director_scene(row: Row, view: str, control: bool) -> Scene:
+def _director_scene(row: Record, view: str, control: bool) -> Scene:
     """Builds the scene, if the row is from a log: only those describe the shelf."""
     if not isinstance(row.get("items"), list) or not isinstance(row.get("question"), dict):
         return {}

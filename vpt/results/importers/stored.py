@@ -10,7 +10,7 @@ from typing import Any
 
 from vpt.errors import VptError
 from vpt.results import cells
-from vpt.results.cells import Row
+from vpt.results.cells import Record
 from vpt.results.csv_io import restore
 from vpt.results.migrate import upgrade
 from vpt.results.reply import Reply
@@ -35,7 +35,7 @@ def read_store(path: Path) -> Iterator[Result]:
         yield from _without_ids(store.results())
 
 
-def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]:
+def read_export(path: Path, rows: Iterable[tuple[int, Record]]) -> Iterator[Result]:
     """An export of format 1, which lacks the column `plain_model`, is migrated as its store would be."""
     rows, peeked = tee(rows)
     is_old = any("plain_model" not in row for _, row in islice(peeked, 1))
@@ -46,14 +46,10 @@ def read_export(path: Path, rows: Iterable[tuple[int, Row]]) -> Iterator[Result]
 
 def _without_ids(results: Iterable[Result]) -> Iterator[Result]:
     """An id holds only in its own store."""
-    runs: dict[int, tuple[Run, Run]] = {}
-    for result in results:
-        if id(result.run) not in runs:
-            runs[id(result.run)] = result.run, replace(result.run, id="")
-        yield result._replace(run=runs[id(result.run)][1])
+    return (result._replace(run=replace(result.run, id="")) for result in results)
 
 
-def _exported(path: Path, rows: Iterable[tuple[int, Row]], is_old: bool) -> Iterator[Result]:
+def _exported(path: Path, rows: Iterable[tuple[int, Record]], is_old: bool) -> Iterator[Result]:
     @cache
     def run_of(name: str, model: str, source: str, settings: str) -> Run:
         run = Run.from_settings(model, source, cells.json_object({"settings": settings}, "settings"))
@@ -75,7 +71,7 @@ def _exported(path: Path, rows: Iterable[tuple[int, Row]], is_old: bool) -> Iter
         yield result
 
 
-def trial_in(row: Row) -> Trial:
+def trial_in(row: Record) -> Trial:
     """The trial in a row of the trial table whose further columns are JSON, under `conditions`."""
     for name in ("trial_id", "task", "options", "target"):
         cells.filled(row, name)
@@ -90,11 +86,11 @@ def trial_in(row: Row) -> Trial:
     return Trial.from_row({**row, **conditions}, list(conditions))
 
 
-def _restored(row: Row) -> dict[str, Any]:
+def _restored(row: Record) -> dict[str, Any]:
     return {name: restore(cell) for name, cell in row.items()}
 
 
-def _conditions_in_columns(row: Row, is_old: bool) -> dict[str, Any]:
+def _conditions_in_columns(row: Record, is_old: bool) -> dict[str, Any]:
     """For a results table that pandas saved, which lacks the export's exact copy of them."""
 
     def typed(name: str) -> Any:
@@ -112,7 +108,7 @@ def _conditions_in_columns(row: Row, is_old: bool) -> dict[str, Any]:
     return {name: typed(name) for name in row if row[name] and name not in ours}
 
 
-def _reply(row: Row) -> Reply:
+def _reply(row: Record) -> Reply:
     failed = cells.choice(row, "status", {"answered": False, "invalid": False, "failed": True})
     details: dict[str, Any] = {name: restore(row.get(name, "")) for name in _TEXT}
     details |= {name: cells.count(row, name) for name in _COUNTS if cells.text(row, name)}
