@@ -61,8 +61,10 @@ def seeded(responder: Responder, run: int) -> Responder:
 
 def word_of(responder: Responder, trials: list[tasks.Trial]) -> str:
     verdict = Verdict(Grid(tasks.get(responder.task)), table_of(trials, {responder.task: responder}))
-    by_counts, _ = word_for(verdict.levels, verdict.overall, verdict.failed, is_faulted=False)
-    return verdict.word[0] if by_counts in ("yes", "no") else "neither"  # the slow fit can give neither word
+    by_counts = word_for(verdict.levels, verdict.overall, verdict.failed, is_faulted=False).value
+    return (
+        verdict.word.value if by_counts in ("yes", "no") else "neither"
+    )  # the slow fit can give neither word
 
 
 def by_size(runs: int, only: str) -> pd.DataFrame:

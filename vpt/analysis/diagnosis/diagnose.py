@@ -92,7 +92,7 @@ def _row(verdict: Verdict, model: str, folder: str | None) -> dict[str, Any]:
     return {
         "model": model,
         "task": task.name,
-        "takes_perspective": verdict.word[0],
+        "takes_perspective": verdict.word.value,
         "headline": text.headline(verdict),
         "levels": [
             {"level": level.name, "accuracy": level.accuracy, "lower": level.lower, "upper": level.upper}

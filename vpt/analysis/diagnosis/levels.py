@@ -1,6 +1,7 @@
 """What the counts alone say: each level's outcome, and whether the model takes the other's view."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,19 @@ NO_BETTER = 0.15  # above the baseline: where the interval of all test trials mu
 LEVELS_BELOW = 0.8  # and where that of each level must
 ENOUGH_FOR_A_BASELINE = 16  # trials; on fewer, the baseline may be high by luck
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
-TOO_EASY = "These trials can be answered without taking the other's view. Ask the plain ones."
-MORE_THERE = "Ask more there."
-MORE_TRIALS = "More trials would settle it: ask more sets, a larger preset or another seed."
+
+Reason = Literal[
+    "no tests", "all failed", "many failed", "invalid", "too easy", "few trials", "few at a turn"
+]
+
+
+class Word(NamedTuple):
+    """Whether the model takes the other's view: `yes`, `partly`, `no` or `unknown`."""
+
+    value: str
+    reason: Reason | None = None  # for `unknown`
+    level: str = ""  # for "few at a turn": which level, and where that 45 degrees of disparity starts
+    turn: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,46 +76,45 @@ def levels_of(task: Task, tests: pd.DataFrame) -> list[Level]:
     return levels or [Level.of("Test trials", tests)]
 
 
-def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_faulted: bool) -> tuple[str, str]:
-    """`yes`, `partly`, `no` or `unknown`; and for `unknown`, what would settle it.
+def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_faulted: bool) -> Word:
+    """Gives the word for these levels, by the rules in docs/diagnosis.md.
 
     `failed` has the test trials whose calls failed. `is_faulted` if something else rules out `yes`.
     """
     tests = overall.rows
     if (tests["status"] == "invalid").mean() > 0.5:
-        return "unknown", "Most replies name no option. Read some, and change the prompt or --protocol."
+        return Word("unknown", "invalid")
     if overall.baseline >= PASS:
-        return "unknown", TOO_EASY if len(tests) >= ENOUGH_FOR_A_BASELINE else MORE_TRIALS
+        return Word("unknown", "too easy" if len(tests) >= ENOUGH_FOR_A_BASELINE else "few trials")
     levels = [level for level in levels if level.baseline < PASS]
     lowest_question = tests.groupby(["set", "question"])["correct"].mean().min()
     if all(level.outcome == "pass" for level in levels) and not is_faulted:
         if lacking := _lacking(levels, failed):
-            return "unknown", lacking
+            return lacking
         if overall.lower >= OVERALL_ABOVE and lowest_question >= PASS:
-            return "yes", ""
+            return Word("yes")
     beats_baseline = any(level.lower > level.baseline for level in levels)
     room = 0 if beats_baseline else NO_BETTER
     if overall.upper < overall.baseline + room and all(level.upper < LEVELS_BELOW for level in levels):
-        return "no", ""
+        return Word("no")
     falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
     if beats_baseline and (falls_short or _has_failing_question(tests)):
-        return "partly", ""
-    return "unknown", "More people would settle it." if tests["participant"].notna().any() else MORE_TRIALS
+        return Word("partly")
+    return Word("unknown", "few trials")
 
 
 def _has_failing_question(tests: pd.DataFrame) -> bool:
     return any(Level.of("", rows).outcome == "fail" for _, rows in tests.groupby(["set", "question"]))
 
 
-def _lacking(levels: list[Level], failed: pd.DataFrame) -> str:
-    """Says where `yes` would rest on too few replies, if anywhere."""
+def _lacking(levels: list[Level], failed: pd.DataFrame) -> Word | None:
+    """Gives `unknown` if `yes` would rest on too few replies anywhere."""
     for level in levels:
-        if len(failed) and len(failed) > len(level.rows) / 10:
-            return "Too many calls failed to tell. Run it again to ask them."
+        if len(failed) > len(level.rows) / 10:
+            return Word("unknown", "many failed")
         if level.rows["disparity"].notna().any():
             counts = bin_middles(level.rows["disparity"], 45).value_counts()
-            for middle in np.arange(22.5, 180, 45):
-                if counts.get(middle, 0) < FEWEST:
-                    turn = f"{middle - 22.5:g}° to {middle + 22.5:g}°"
-                    return f"{level.name} has too few replies with the figure turned {turn}. {MORE_THERE}"
-    return ""
+            for turn in range(0, 180, 45):
+                if counts.get(turn + 22.5, 0) < FEWEST:
+                    return Word("unknown", "few at a turn", level.name, turn)
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from vpt import tasks
-from vpt.analysis.diagnosis.levels import MORE_THERE, MORE_TRIALS, Level
+from vpt.analysis.diagnosis.levels import Level
 from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.tasks.trial import TrialId
@@ -56,8 +56,8 @@ def _next_end(asked: int, total: int) -> int:
 
 
 def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> bool:
-    word, cure = verdict.word
-    if not question.is_control and (cure == MORE_TRIALS or cure.endswith(MORE_THERE)):
+    word = verdict.word.value
+    if not question.is_control and verdict.word.reason in ("few trials", "few at a turn"):
         return True
     if word == "yes" and not question.is_control:  # a level can pass while one of its questions falls short
         own = Level.of(question.name, verdict.table.iloc[question.rows])

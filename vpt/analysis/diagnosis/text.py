@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vpt.analysis.diagnosis.findings import Finding, withheld
-from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level
+from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level, Reason
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.analysis.display import display_name
@@ -20,6 +20,15 @@ KEY = (
     "Brackets hold 95% intervals. A level is open until it clearly passes or fails.\n"
     "A finding's share is of the trials that call for that step."
 )
+ADVICE: dict[Reason, str] = {
+    "no tests": "No test trial has a reply. Ask some.",
+    "all failed": "No test trial has a reply. Run it again.",
+    "many failed": "Too many calls failed to tell. Run it again to ask them.",
+    "invalid": "Most replies name no option. Read some, and change the prompt or --protocol.",
+    "too easy": "These trials can be answered without taking the other's view. Ask the plain ones.",
+    "few trials": "More trials would settle it: ask more sets, a larger preset or another seed.",
+    "few at a turn": "{level} has too few replies with the figure turned {start}° to {end}°. Ask more there.",
+}
 Row = Mapping[Any, Any]
 
 
@@ -34,10 +43,18 @@ def _with_interval(accuracy: float, lower: float, upper: float, total: int) -> s
 def headline(verdict: Verdict) -> str:
     """The score beside its baseline, and what would settle the word if it is `unknown`."""
     if not verdict.tests:
-        return verdict.word[1]
-    overall, cure = verdict.overall, verdict.word[1]
+        return _advice(verdict)
+    overall = verdict.overall
     score = _with_interval(overall.accuracy, overall.lower, overall.upper, len(overall.rows))
-    return f"It scores {score}; ignoring the other person would score {overall.baseline:.0%}. {cure}".strip()
+    scores = f"It scores {score}; ignoring the other person would score {overall.baseline:.0%}."
+    return f"{scores} {_advice(verdict)}".strip()
+
+
+def _advice(verdict: Verdict) -> str:
+    _, reason, level, turn = verdict.word
+    if reason == "few trials" and verdict.table["participant"].notna().any():
+        return "More people would settle it."
+    return ADVICE[reason].format(level=level, start=turn, end=turn + 45) if reason else ""
 
 
 def place(verdict: Verdict, questions: Sequence[Question]) -> str:
@@ -99,7 +116,7 @@ def _on_errors(verdict: Verdict) -> Iterator[str]:
 def _on_controls(verdict: Verdict) -> str:
     skills = np.array(verdict.grid.task.skills_tested(verdict.table), object)
     controls = [Level.of(skill, verdict.table[skills == skill]) for skill in dict.fromkeys(skills) if skill]
-    passes = verdict.word[0] == "yes"
+    passes = verdict.word.value == "yes"
     if not controls:
         return "No control was asked." if passes else "No control was asked, so its errors may be of sight."
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.analysis.diagnosis.findings import Finding, findings_of
-from vpt.analysis.diagnosis.levels import Level, levels_of, word_for
+from vpt.analysis.diagnosis.levels import Level, Word, levels_of, word_for
 from vpt.analysis.diagnosis.likelihood import Evidence, Fitted, Grid, Question
 from vpt.analysis.diagnosis.priors import GUESS, SMALLEST
 from vpt.analysis.diagnosis.residuals import Cluster, densest, misfit, subsets_of
@@ -48,12 +48,9 @@ class Verdict:
         return levels_of(self.grid.task, self.overall.rows) if self.tests else []
 
     @cached_property
-    def word(self) -> tuple[str, str]:
-        """`takes_perspective`, and for `unknown` what would settle it."""
+    def word(self) -> Word:
         if not self.tests:
-            return "unknown", "No test trial has a reply. " + (
-                "Run it again." if len(self.failed) else "Ask some."
-            )
+            return Word("unknown", "all failed" if len(self.failed) else "no tests")
         is_faulted = any(finding.size >= LARGE for finding in self.findings)
         is_faulted |= any(self.right[cluster.rows].mean() < 0.5 for cluster in self.clusters)
         return word_for(self.levels, self.overall, self.failed[~self.failed["is_control"]], is_faulted)
