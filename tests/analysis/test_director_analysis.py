@@ -9,9 +9,8 @@ from scipy.special import expit
 
 from vpt import fit_glmm, tasks
 from vpt.analysis import contrast_table, director_factors, prunty_table, regression_table
-from vpt.analysis.papers import prunty_director as director
-from vpt.analysis.papers import published
-from vpt.analysis.papers.prunty_director import CONTRASTS as TABLES
+from vpt.analysis.papers import prunty, published
+from vpt.analysis.papers.prunty import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
 from vpt.query.models import Strategy
 from vpt.results.reply import Reply
@@ -44,7 +43,7 @@ def trials():
 @pytest.mark.parametrize("table", TABLES)
 def test_printed_contrasts_follow_from_printed_coefficients(table):
     rows = prunty_table(table).frame
-    assert len(rows) == len(published.prunty_table(table))
+    assert len(rows) == len(prunty.printed_table(table))
     # Half of the last printed digit, plus what rounding the coefficients to three decimals passes on.
     last = 0.005 if table == 3 else 0.0005
     for mean in ("first", "second"):
@@ -58,7 +57,7 @@ def test_fitted_cells_equal_those_worked_out_separately(number):
     theirs = theirs.assign(
         view=theirs["pov"], adjective=theirs["relative_adjective"].replace("spatial", "vertical")
     )
-    ours = director.fitted_cells(number)
+    ours = prunty.fitted_cells(number)
     factors = list(ours.columns.drop("logit"))
     as_text = dict.fromkeys(factors, str)
     both = ours.astype(as_text).merge(theirs.astype(as_text), on=factors, validate="1:1")
@@ -71,8 +70,8 @@ def test_each_regression_recovers_known_effects(trials, table):
     """Simulated responders have the paper's coefficients where a regression looks, and guess elsewhere."""
     number, comparisons = TABLES[table]
     selection, formula = notebook_regressions()[number]
-    truth, random = director.fitted_cells(number), np.random.default_rng(number)
-    block = director_factors(results_table(answered(trials, "perspective")))[["shelf", *director.LEVELS]]
+    truth, random = prunty.fitted_cells(number), np.random.default_rng(number)
+    block = director_factors(results_table(answered(trials, "perspective")))[["shelf", *prunty.LEVELS]]
     rows = pd.concat(block.assign(shelf=block["shelf"] + f"/{lap}") for lap in range(24))
     shelves = pd.factorize(rows["shelf"])[0]
     rows = rows.assign(ease=random.normal(0, 0.5, shelves.max() + 1)[shelves])
@@ -94,7 +93,7 @@ def test_each_regression_recovers_known_effects(trials, table):
     assert (error.abs() < 3.3 * found["SE"] / found["odds ratio"]).all() and error.abs().mean() < 0.3
     assert np.allclose(found[["first", "second"]], known[["first derived", "second derived"]], atol=0.08)
     terms = regression_table(fit).query("panel == 'Coefficient'").set_index("term")
-    printed = published.printed_regression(number).query("panel == 'Coefficient'")
+    printed = prunty.printed_regression(number).query("panel == 'Coefficient'")
     assert terms.index.is_unique and len(terms) == len(printed)
     assert (abs(terms["value"].to_numpy() - printed["value"].to_numpy()) < 3.5 * terms["se"]).all()
     assert fit.random_sd["shelf"] == pytest.approx(0.5, abs=0.2)
@@ -111,11 +110,11 @@ def test_error_maps_point_the_way_that_each_strategy_errs(trials):
     silent = [Result(Run("silent", "measured", {}), trial, Reply("No idea.")) for trial in trials]
     results = [*answered(trials, "ignores_reversal"), *answered(trials, "ignores_occlusion"), *silent]
     table = director_factors(results_table(results))
-    sideways = director.error_offsets(table, "horizontal")
+    sideways = prunty.error_offsets(table, "horizontal")
     unreversed = sideways[sideways["model"] == "strategy:ignores_reversal"]
     assert len(unreversed) == 32 and set(unreversed["view"]) == {"director"}
     assert ((unreversed["right"] > 0) == (unreversed["word"] == "rightmost")).all()
-    upright = director.error_offsets(table, "vertical")
+    upright = prunty.error_offsets(table, "vertical")
     assert set(upright["model"]) == {"strategy:ignores_occlusion"}
     assert set(zip(upright["word"], upright["down"], strict=True)) == {("topmost", -1), ("bottommost", 1)}
 
@@ -126,5 +125,5 @@ def test_other_peoples_trials_need_no_scene_or_conditions(trials):
     run = Run("theirs", "measured", {"stimuli": "folder"})
     table = director_factors(results_table(Result(run, trial, Reply("A1")) for trial in bare))
     assert table["shelf"].nunique() == 16 and table["spatial"].isna().sum() == 1
-    assert set(director.error_offsets(table, "horizontal")["word"]) <= {"leftmost", "rightmost"}
-    assert len(director.error_offsets(table, "horizontal")) == 4
+    assert set(prunty.error_offsets(table, "horizontal")["word"]) <= {"leftmost", "rightmost"}
+    assert len(prunty.error_offsets(table, "horizontal")) == 4

@@ -7,8 +7,8 @@ from statistics import mean
 import pytest
 
 from benchmarks.geometry import seen_facing
-from vpt.analysis.diagnosis.published import ACCOUNTS, fit_published, strategy_accuracies
 from vpt.analysis.papers import published
+from vpt.analysis.papers.m_shape import ACCOUNTS, fit_published, strategy_accuracies
 from vpt.tasks import Trial
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import binom
 
-from vpt.analysis.diagnosis.mixture import DROP, Mixture, boundary_drop
+from vpt.analysis.papers.m_shape import DROP, Mixture, boundary_drop
 
 
 @pytest.mark.parametrize("right, total", [(17, 20), (340, 400), (13_000, 15_000)])

@@ -3,8 +3,7 @@ import pytest
 
 from vpt import VptError, fit_glmm, tasks
 from vpt.analysis import bin_names, effect_table, prunty_table, regression_table
-from vpt.analysis.papers import published
-from vpt.analysis.papers.prunty_rotating import BINS, printed_means, refit, refitted_means
+from vpt.analysis.papers.prunty import BINS, printed_means, printed_table, refit, refitted_means
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -14,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.mark.parametrize("test", [1, 2, 3])
 def test_the_refit_gives_the_printed_regression(test):
-    table, printed = prunty_table(10 + test).frame, published.prunty_table(10 + test)
+    table, printed = prunty_table(10 + test).frame, printed_table(10 + test)
     ours, theirs = table[table["panel"] == "Coefficient"], printed[printed["panel"] == "coefficient"]
     assert list(ours["value refitted"].round(3)) == list(theirs["estimate"]) == list(ours["value printed"])
     np.testing.assert_allclose(ours["se refitted"], theirs["se"], rtol=0.03)
@@ -42,12 +41,12 @@ def test_sum_coding_reverses_two_conclusions(test, term, significant):
 
 
 def test_a_level_called_none_is_kept():
-    assert "None" in set(published.prunty_table(16)["context"])
+    assert "None" in set(printed_table(16)["context"])
 
 
 def test_table_7_puts_each_printed_rate_under_its_heading():
     row = prunty_table(7).frame.set_index(["model", "question"]).loc["o3", "spatial"]
-    printed = published.prunty_table(7).query("model == 'o3' and question == 'spatial'")
+    printed = printed_table(7).query("model == 'o3' and question == 'spatial'")
     rates = printed.set_index(["control", "measure"])["value"]
     assert row["Control 1, invalid"] == rates[1, "invalid"]
     assert row["Control 2, no corners"] == rates[2, "accuracy_corners_removed"] > row["Control 2"]

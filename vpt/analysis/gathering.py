@@ -1,6 +1,7 @@
-"""The trials that a notebook shows: the user's own, the shipped recordings, and strategies' expectations."""
+"""The trials that a notebook shows: the user's own and the shipped recordings, with their variants."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,13 +10,14 @@ from vpt import tasks
 from vpt.analysis.accuracy import pictures
 from vpt.analysis.display import ordered, pooled_names
 from vpt.analysis.selection import matching, select_models, table_of
-from vpt.errors import VptError
+from vpt.errors import VptError, require_choice
 from vpt.paths import DATA
 from vpt.results.loading import load_results
-from vpt.results.reply import Reply
-from vpt.results.run import Result, Run
+from vpt.results.run import Run
 from vpt.results.table import results_table
-from vpt.tasks.trial import TrialId
+from vpt.tasks.rotating.scene import FOUR_WAYS
+from vpt.tasks.trial import variant_name
+from vpt.tasks.variants import read
 
 RECORDED = {f"local:HuggingFaceTB/SmolVLM-{n}-Instruct": f"SmolVLM-{n} (recorded)" for n in ("256M", "500M")}
 
@@ -109,18 +111,65 @@ def ready_to_draw(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(model=models, picture=pictures(table))
 
 
-def expected(keys: Iterable[TrialId]) -> pd.DataFrame:
-    """Gives what each strategy would answer on these trials, with no coin tossed. Guessing is left out.
+def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
+    """Gives the shipped replies under variants and to the further sets, and the same model's plain ones."""
+    varied, plain = recording("variants.csv.gz", scoring), recording("rotating.csv.gz", scoring)
+    table = pd.concat([plain[plain["model_name"].isin(varied["model_name"])], varied])
+    return ready_to_draw(table).astype({"correct": bool})
 
-    A row is one possible `answer`, and `total` is its probability, so `accuracy` gives the expected accuracy.
+
+def ablations(trials: pd.DataFrame) -> pd.DataFrame:
+    """Lists each variant's run that has a plain run among these trials: `task`, `model` and `plain`.
+
+    Any other ablation is two names that you give to `vpt.compare`.
     """
-    results, weights = [], []
-    runs: dict[str, Run] = {}
-    for trial in map(tasks.make_trial, keys):
-        for strategy in tasks.strategies(trial.task):
-            answers = () if strategy == "guess" else tasks.predict(trial, strategy)
-            run = runs.setdefault(strategy, Run(f"strategy:{strategy}", "simulated", {}))
-            results += [Result(run, trial, Reply(answer)) for answer in answers]
-            weights += [1 / len(answers) for _ in answers]
-    table = results_table(results, "exact")
-    return table.assign(total=weights, correct=table["correct"].astype(float) * weights)
+    replied = trials.loc[trials["status"] != "failed", ["task", "model", "plain_model"]]
+    runs = replied.drop_duplicates().astype("str").rename(columns={"plain_model": "plain"})
+    return runs.merge(runs[["task", "model"]].drop_duplicates().rename(columns={"model": "plain"}))
+
+
+def one_model(trials: pd.DataFrame, model: str | None = None, baseline: str = "plain") -> pd.DataFrame:
+    """Gives one model's replies to our own stimuli, plain and under every variant, all under one name.
+
+    Runs that differ in another setting are other models. By default it is the one with the most variants.
+    With a `baseline` such as "layout=authors", only its runs are kept, and `variant` says what they add.
+    Of two runs of one variant, the first is kept.
+    """
+    rows = trials[(trials["stimuli"] == "vpt") & (trials["source"] != "human")]
+    rows = rows.sort_values("variant", key=lambda variant: variant != "plain", kind="stable")
+    shared = rows["settings"].map({text: _without_variant(text) for text in rows["settings"].unique()})
+    runs = rows["model"].astype(str)
+    # Variants whose plain run was never asked go by the first one's name.
+    first = runs.groupby([rows["model_name"], rows["model_version"], shared]).transform("first")
+    rows["model"] = rows["plain_model"].fillna(first)
+    rows = rows[runs == runs.groupby([rows["model"], rows["variant"]]).transform("first")]
+    rows["variant"] = rows["variant"].map(lambda variant: _beyond(variant, baseline))
+    rows = rows.dropna(subset="variant")
+    if rows.empty:
+        raise VptError(
+            f"No model here has Rotating Figure replies with the baseline {baseline!r}. Check `results`, "
+            "`only` and `baseline`, or collect some with `vpt run --set test_2`."
+        )
+    variants = rows.groupby("model")["variant"].nunique()
+    if model is not None:
+        require_choice("model", model, list(variants.index))
+    return rows[rows["model"] == (model or variants.idxmax())]
+
+
+def _beyond(variant: str, baseline: str) -> str | None:
+    """Gives what a variant adds to the baseline, or None if it lacks part of it."""
+    own, shared = (set(read(None if name == "plain" else name)) for name in (variant, baseline))
+    return (variant_name(tuple(sorted(own - shared))) or "plain") if shared <= own else None
+
+
+def _without_variant(settings: str) -> str:
+    return Run.from_settings("", "", json.loads(settings)).plain().settings_json
+
+
+def applied_rotation(trials: pd.DataFrame) -> pd.Series:
+    """Gives the heading from which a glyph that reads E, M, 3 or W reads as the answer says, to the
+    nearest quarter turn clockwise. 0 is the viewer's own, and an invalid reply has none."""
+    turns = {reading: 90.0 * quarters for quarters, reading in enumerate(FOUR_WAYS)}
+    # Whoever turns clockwise sees the glyph turn the other way.
+    heading = trials["angle"] + trials["target"].map(turns) - trials["answer"].map(turns)
+    return (heading.astype(float) + 45) % 360 // 90 * 90

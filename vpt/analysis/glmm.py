@@ -10,8 +10,7 @@ import pandas as pd
 from scipy import optimize, sparse
 
 from vpt.analysis.contrasts import CODINGS, Fit
-from vpt.analysis.design_matrix import build_design, independent, null_space
-from vpt.analysis.formula import columns_in, evaluate, parse
+from vpt.analysis.design_matrix import build_design, columns_in, evaluate, independent, null_space, parse
 from vpt.errors import VptError, require_choice
 from vpt.tasks import as_list
 

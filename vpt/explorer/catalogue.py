@@ -12,10 +12,10 @@ from natsort import natsorted
 from vpt import tasks
 from vpt.analysis.accuracy import bin_middles, people_or_pictures
 from vpt.analysis.diagnosis.likelihood import Grid
-from vpt.analysis.diagnosis.predicted import error_kinds
 from vpt.analysis.display import ordered, pooled_names
 from vpt.analysis.gathering import gather
 from vpt.analysis.selection import fair_sample
+from vpt.analysis.strategies import error_kinds
 from vpt.errors import VptError, require_choice
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run

@@ -10,8 +10,7 @@ from typing import Any
 import lazy_loader
 
 from vpt.analysis.display import checkpoints
-from vpt.analysis.gathering import own_trials
-from vpt.analysis.pairs import ablations
+from vpt.analysis.gathering import ablations, own_trials
 from vpt.report.theme import COLUMN, PAGE, palette, theme  # at once, or `theme` would be the module
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(

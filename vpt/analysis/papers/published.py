@@ -3,7 +3,6 @@
 import pandas as pd
 
 from vpt.analysis.display import PAPER_MODELS
-from vpt.analysis.regression_tables import COEFFICIENT, RANDOM, WALD
 from vpt.errors import require_choice
 from vpt.paths import DATA
 
@@ -21,17 +20,3 @@ def read(name: str) -> pd.DataFrame:
     if "model" in frame:
         frame["model"] = pd.Categorical(frame["model"], PAPER_MODELS)
     return frame
-
-
-def prunty_table(number: int) -> pd.DataFrame:
-    return read(f"prunty_table_{number:02d}")
-
-
-def printed_regression(number: int) -> pd.DataFrame:
-    """One of Prunty et al.'s regressions as printed, in the form of `regression_table`."""
-    table = prunty_table(number)
-    return table.assign(
-        panel=table["panel"].map({"coefficient": COEFFICIENT, "wald": WALD, "random": RANDOM}),
-        value=table["estimate"].fillna(table["chisq"]).fillna(table["variance"]),
-        df=table["df"].astype("Int64"),
-    )[["panel", "term", "value", "se", "z", "df", "p"]]
