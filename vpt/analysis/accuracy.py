@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vpt.errors import VptError, require_choice
+from vpt.tasks import as_list
 from vpt.tasks.trial import twin_of
 
 Z = 1.959963984540054  # two-sided 95%
@@ -26,9 +27,8 @@ def accuracy(
     column `cluster` are not independent, which widens the interval. "auto" clusters people's trials by
     person and a model's by picture, and None takes every trial as independent.
     """
-    keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
-    for name in [*keys, "correct", *([] if cluster in ("auto", None) else [cluster])]:
-        require_choice("column", str(name), [str(column) for column in table.columns])
+    keys = require_columns(table, by)
+    require_columns(table, ["correct"] if cluster in ("auto", None) else ["correct", str(cluster)])
     scored = table[table["correct"].notna()].reset_index(drop=True)
     counts = pd.DataFrame({"correct": scored["correct"], "total": scored.get("total", 1)})
     if "total" not in scored:
@@ -46,10 +46,21 @@ def accuracy(
         result["chance"] = scored["chance"].groupby(groups, observed=True).mean()
     if "status" in scored:
         result["invalid"] = (scored["status"] == "invalid").groupby(groups, observed=True).mean()
-    result = result.drop(columns=keys, errors="ignore").reset_index(drop=not keys)
-    for name in result.select_dtypes("category"):  # seaborn would give an unused level an empty panel
-        result[name] = result[name].cat.remove_unused_categories()
-    return result
+    return without_unused_levels(result.drop(columns=keys, errors="ignore").reset_index(drop=not keys))
+
+
+def require_columns(table: pd.DataFrame, names: str | Sequence[str]) -> list[str]:
+    """Lists these names, each once. The table must have them."""
+    for name in as_list(names):
+        require_choice("column", str(name), [str(column) for column in table.columns])
+    return list(dict.fromkeys(as_list(names)))
+
+
+def without_unused_levels(table: pd.DataFrame) -> pd.DataFrame:
+    """Drops the levels that no row has, to which seaborn would give empty panels."""
+    for name in table.select_dtypes("category"):
+        table[name] = table[name].cat.remove_unused_categories()
+    return table
 
 
 def wilson(correct: Any, total: Any) -> tuple[Any, Any]:
@@ -68,9 +79,8 @@ def clustered(right: np.ndarray, asked: np.ndarray) -> tuple[float, float]:
     """
     lower, upper = wilson(right.sum(), asked.sum())
     scores, weights = right[asked > 0] / asked[asked > 0], asked[asked > 0] / asked.sum()
-    return float(min(lower, _least_mean(scores, weights))), float(
-        max(upper, 1 - _least_mean(1 - scores, weights))
-    )
+    least, most = _least_mean(scores, weights), 1 - _least_mean(1 - scores, weights)
+    return float(min(lower, least)), float(max(upper, most))
 
 
 def _least_mean(scores: np.ndarray, weights: np.ndarray) -> float:

@@ -21,7 +21,6 @@ ALPHA = 0.05
 USUAL_DIFFERENCE = 0.05  # to say how many pairs it needs, unless another is stated
 UNSAFE = 0.15  # a gate passes only if a loss of this much beyond its margin is ruled out
 _OF_CHANGED = ["changed_difference", "changed_lower", "changed_upper", "changed_p"]
-_SAME_SCENE = ["task", "twin"]
 _drawn_hashes: dict[tuple[str, str], str] = {}  # drawing is slow, and a report asks several times
 
 
@@ -54,7 +53,7 @@ def compare(
         detect = max(fail_if_worse or USUAL_DIFFERENCE, 1e-6)
     elif not (isinstance(detect, int | float) and 1e-6 <= detect <= 1):
         raise VptError(f"--detect must be from 0.000001 to 1, not {detect!r}. Two points are 0.02.")
-    table = table_of(results, scoring, needs=["is_control", "variant", "twin", "stimuli", "correct"])
+    table = table_of(results, scoring)
     rows = _rows_of(table, a, b, tasks.as_list(task), shows_controls(tasks.as_list(by)))
     groups = by_columns(rows, by)
     keys = ["task", *groups]
@@ -89,7 +88,7 @@ def _rows_of(table: pd.DataFrame, a: str, b: str, names: list[str], controls: bo
 
 def _pairs(rows: pd.DataFrame, a: str, b: str, is_gate: bool) -> tuple[pd.DataFrame, list[str]]:
     """Gives the pairs that count or, but for a failed call, would; and notes on whatever does not count."""
-    everything, kept, notes = pairs_of(*sides_of(rows, a, b)), [], []
+    everything, kept, notes = _pairs_of(*_sides_of(rows, a, b)), [], []
     for task in sorted(set(rows["task"]), key=task_order):
         asked, pairs = rows[rows["task"] == task], everything[everything["task"] == task]
         if pairs["failed"].all():
@@ -163,8 +162,6 @@ def _table(pairs: pd.DataFrame, keys: list[str], detect: float) -> pd.DataFrame:
     alpha = min(ALPHA, 2 * ALPHA / len(groups))
     measures = pd.DataFrame([_measures(group, detect, alpha) for _, group in groups])
     measures = measures.astype(dict.fromkeys(["detectable", *_OF_CHANGED], float))
-    if taken := [key for key in keys if key in (*measures, "fails")]:
-        raise VptError(f"A comparison has its own column {taken[0]!r}. To group by yours, rename it.")
     return pd.DataFrame([labels for labels, _ in groups]).join(measures)
 
 
@@ -239,16 +236,16 @@ def _require_enough(pairs: pd.DataFrame, keys: list[str], margin: float) -> None
         )
 
 
-def sides_of(table: pd.DataFrame, a: str, b: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _sides_of(table: pd.DataFrame, a: str, b: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Gives each model's rows for the trials that both were asked, in one order.
 
     One of our ids names a scene for good, but anyone's trial may be "1". So two such pair only if they have
     one key in one folder, or in two folders one file name or prompt.
     """
     first, second = (table[table["model"] == model] for model in (a, b))
-    columns = [*_SAME_SCENE, "stimuli", "target", "file_name", "prompt"]
+    columns = ["task", "twin", "stimuli", "target", "file_name", "prompt"]
     left, right = (rows[columns].assign(row=range(len(rows))) for rows in (first, second))
-    both = left.merge(right, on=_SAME_SCENE, suffixes=("_a", "_b"))
+    both = left.merge(right, on=["task", "twin"], suffixes=("_a", "_b"))
 
     def same(column: str) -> pd.Series:
         return (both[f"{column}_a"] == both[f"{column}_b"]) & (both[f"{column}_a"] != "")
@@ -259,7 +256,7 @@ def sides_of(table: pd.DataFrame, a: str, b: str) -> tuple[pd.DataFrame, pd.Data
     return first.iloc[both["row_a"]].reset_index(drop=True), second.iloc[both["row_b"]].reset_index(drop=True)
 
 
-def pairs_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+def _pairs_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """Gives a row for each pair of these sides, with each side's `correct`, `failed` and `stimuli`.
 
     Its other columns are the first side's, unless the second's trial is the plainer one.
@@ -274,31 +271,23 @@ def pairs_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(
         failed=pairs["failed_a"] | pairs["failed_b"],
         screen=first["screen"] | second["screen"],
-        unchanged=~edits(first, second).any(axis="columns"),
+        unchanged=_is_unchanged(first, second),
         picture=pictures(pairs[["trial_id", "file_name"]]),
     )
 
 
-def edits(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Says whether the `picture`, the `prompt` and the `key` differ between the two sides of each pair."""
-
-    def differ(*columns: str) -> pd.Series:
-        a, b = (side[list(columns)].astype(object).fillna("") for side in (first, second))
-        return (a != b).any(axis="columns")
-
+def _is_unchanged(first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:
+    """Marks the pairs whose two sides have one picture, prompt and key."""
+    wording = ["system", "prompt", "options", "target"]
+    columns = [*wording, "file_name", "picture_hash"]
+    a, b = (side.reindex(columns=columns).astype(object).fillna("") for side in (first, second))
     # A folder's picture is known by its file's hash. One of ours has none, but a variant renames it.
-    a, b = (
-        side.reindex(columns=["picture_hash"]).iloc[:, 0].astype(object).fillna("")
-        for side in (first, second)
-    )
-    by_name = (a == "") & (b == "")
-    for hashes, side in ((a, first), (b, second)):
-        ours = (hashes == "") & ~by_name
-        hashes[ours] = [_hash_as_drawn(row) for row in side[ours].to_dict("records")]
-    picture = differ("file_name").where(by_name, a != b)
-    return pd.DataFrame(
-        {"picture": picture, "prompt": differ("system", "prompt"), "key": differ("options", "target")}
-    )
+    by_name = (a["picture_hash"] == "") & (b["picture_hash"] == "")
+    for shown, side in ((a, first), (b, second)):
+        ours = (shown["picture_hash"] == "") & ~by_name
+        shown.loc[ours, "picture_hash"] = [_hash_as_drawn(row) for row in side[ours].to_dict("records")]
+    same = a == b
+    return same[wording].all(axis="columns") & same["file_name"].where(by_name, same["picture_hash"])
 
 
 def _hash_as_drawn(row: dict[Any, Any]) -> str | None:

@@ -119,11 +119,7 @@ class Fit:
 
     def _margins(self, factors: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
         for name in factors:
-            if name not in self.design.levels:
-                known = ", ".join(self.design.levels) or "it has none"
-                raise VptError(
-                    f"{name!r} is not a factor of {self.formula!r}. Choose from its factors: {known}."
-                )
+            require_choice("factor", name, self.design.levels)
         if len(set(factors)) < len(factors):
             raise VptError(f"Name each factor once, not {', '.join(factors)}.")
         return self.design.grid(factors), self.design.margins(factors, self.coding) / self._scale

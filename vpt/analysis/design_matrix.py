@@ -67,13 +67,7 @@ def evaluate(variable: str, data: pd.DataFrame) -> pd.Series:
     """A variable's value in each row."""
     if variable in data:
         return data[variable]
-    names = {
-        "__builtins__": {},
-        "np": np,
-        "C": _factor,
-        "I": lambda x: x,
-        "Treatment": lambda reference: reference,
-    }
+    names = {"__builtins__": {}, "np": np, **_HELPERS}
     try:
         with np.errstate(all="ignore"):  # the caller refuses values that are not finite
             return pd.Series(eval(variable, names, dict(data[columns_in(variable)])), data.index)
@@ -90,12 +84,8 @@ def _factor(values: pd.Series, reference: Any = None, levels: Sequence[Any] | No
     return factor.cat.set_categories(sorted(levels, key=lambda level: level != reference))
 
 
-_FUNCTIONS = {
-    "C",
-    "I",
-    "Treatment",
-    *(f"np.{name}" for name, f in vars(np).items() if isinstance(f, np.ufunc)),
-}
+_HELPERS = {"C": _factor, "I": lambda values: values, "Treatment": lambda reference: reference}
+_FUNCTIONS = {*_HELPERS, *(f"np.{name}" for name, f in vars(np).items() if isinstance(f, np.ufunc))}
 
 
 @dataclass(frozen=True)
@@ -131,19 +121,13 @@ class Design:
         """Each column's term, and the level that it takes of each variable ("" for a covariate)."""
         columns = []
         for term, subterms in self._info(coding).term_codings.items():
+            term_name = term.name() if term.factors else INTERCEPT
             for subterm in subterms:
                 codes = [subterm.contrast_matrices.get(factor) for factor in subterm.factors]
-                labels = [
-                    [suffix[1:-1] for suffix in code.column_suffixes] if code else [""] for code in codes
-                ]
+                labels = [[label[1:-1] for label in code.column_suffixes] if code else [""] for code in codes]
                 names = [factor.name() for factor in subterm.factors]
                 for levels in product(*labels[::-1]):  # the first variable changes fastest
-                    columns.append(
-                        (
-                            term.name() if term.factors else INTERCEPT,
-                            dict(zip(names, levels[::-1], strict=True)),
-                        )
-                    )
+                    columns.append((term_name, dict(zip(names, levels[::-1], strict=True))))
         return columns
 
     def _info(self, coding: str) -> patsy.DesignInfo:

@@ -62,6 +62,11 @@ def display_name(model: str) -> str:
     return re.sub(r"^gpt(?=-4o(-mini)?( |$))", "GPT", model)
 
 
+def printable(text: str) -> str:
+    """Masks control characters. Names come from outside, and must not steer a terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
 def checkpoints(models: Iterable[str]) -> pd.DataFrame:
     """Gives `model`, `series` and `step` for each name that ends in `step-N`.
 

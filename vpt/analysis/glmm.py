@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse
 
+from vpt.analysis.accuracy import require_columns
 from vpt.analysis.contrasts import CODINGS, Fit
 from vpt.analysis.design_matrix import build_design, columns_in, evaluate, independent, null_space, parse
 from vpt.errors import VptError, require_choice
@@ -104,9 +105,7 @@ def fit_glmm(
 
 def _complete_rows(data: pd.DataFrame, columns: list[str], notes: list[str]) -> pd.DataFrame:
     """These columns, without the rows that lack a value in any."""
-    needed = list(dict.fromkeys(columns))
-    for name in needed:
-        require_choice("column", name, [str(column) for column in data.columns])
+    needed = require_columns(data, columns)
     complete = data[needed].dropna()
     if dropped := len(data) - len(complete):
         lacking = " or ".join(name for name in needed if data[name].isna().any())

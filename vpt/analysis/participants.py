@@ -14,8 +14,8 @@ import pandas as pd
 from patsy import PatsyError, dmatrices
 from scipy.special import stdtrit
 
-from vpt.analysis.accuracy import accuracy
-from vpt.errors import VptError, require_choice
+from vpt.analysis.accuracy import accuracy, require_columns, without_unused_levels
+from vpt.errors import VptError
 from vpt.tasks import as_list
 
 OUTCOMES = ("time-out", "seen twice", "anticipation", "too slow", "kept")  # the first that applies
@@ -50,15 +50,13 @@ def people_trials(
 
 def response_times(trials: pd.DataFrame, by: str | Sequence[str]) -> pd.DataFrame:
     """Columns: `by`, rt_ms (the mean of participants' means), participants, lower, upper (t, 95%)."""
-    keys = _columns(trials, by)
+    keys = require_columns(trials, by)
     timed = trials.dropna(subset="rt_ms")
     means = timed.groupby([*keys, "participant"], observed=True)["rt_ms"].mean()
     table = means.groupby(keys, observed=True).agg(rt_ms="mean", participants="size", error="sem")
     reach = table.pop("error") * stdtrit(table["participants"] - 1.0, 0.975)
-    table = table.assign(lower=table["rt_ms"] - reach, upper=table["rt_ms"] + reach).reset_index()
-    for name in table.select_dtypes("category"):  # seaborn would give an unused level an empty panel
-        table[name] = table[name].cat.remove_unused_categories()
-    return table
+    table = table.assign(lower=table["rt_ms"] - reach, upper=table["rt_ms"] + reach)
+    return without_unused_levels(table.reset_index())
 
 
 def time_slopes(
@@ -68,7 +66,7 @@ def time_slopes(
 
     Each participant has their own intercept and slope. Where that model cannot be fitted, `method` says so.
     """
-    keys = _columns(trials, by)
+    keys = require_columns(trials, by)
     groups = trials.dropna(subset=["rt_ms", "disparity"]).groupby(keys, observed=True)
     rows = [dict(zip(keys, key, strict=True)) | _slope(group, formula) for key, group in groups]
     return pd.DataFrame(rows, columns=[*keys, *_SLOPE_COLUMNS])
@@ -78,7 +76,7 @@ def beside_people(
     people: pd.DataFrame, models: pd.DataFrame, by: str | Sequence[str] = ("task",)
 ) -> pd.DataFrame:
     """Each model's accuracy and people's, on just the trials that both answered, with 95% intervals."""
-    keys, same_trial = _columns(models, [*as_list(by), "model"]), ["task", "stimuli", "trial_id"]
+    keys, same_trial = require_columns(models, [*as_list(by), "model"]), ["task", "stimuli", "trial_id"]
     theirs = models.merge(people[same_trial].drop_duplicates())
     asked = theirs[list(dict.fromkeys([*keys, *same_trial]))].drop_duplicates()
     answers = people.filter([*same_trial, "file_name", "picture", "participant", "correct"])
@@ -138,12 +136,6 @@ def _slope(trials: pd.DataFrame, formula: str) -> dict[str, Any]:
 def _has_slope(design: pd.DataFrame) -> bool:
     """Whether one person's trials tell disparity from the other terms, with a trial to spare."""
     return np.linalg.matrix_rank(design.assign(disparity=0)) < np.linalg.matrix_rank(design) < len(design)
-
-
-def _columns(trials: pd.DataFrame, by: str | Sequence[str]) -> list[str]:
-    for name in as_list(by):
-        require_choice("column", name, [str(column) for column in trials.columns])
-    return list(dict.fromkeys(as_list(by)))
 
 
 def _showings(transcript: Any) -> int:

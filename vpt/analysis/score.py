@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +10,12 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.accuracy import clustered, people_or_pictures, pictures
-from vpt.analysis.display import ordered, task_order
-from vpt.analysis.selection import by_columns, fair_sample, select_models, shows_controls, table_of
+from vpt.analysis.display import ordered, printable, task_order
+from vpt.analysis.selection import MARKED, by_columns, fair_sample, select_models, shows_controls, table_of
+from vpt.analysis.strategies import baseline
 from vpt.errors import VptError
-from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS
 from vpt.tasks import BASELINE
-from vpt.tasks.trial import DECLARATION, Trial
 
-_MARKS = [
-    "model",
-    "task",
-    "source",
-    "set",
-    "question",
-    "level",
-    "is_control",
-    "chance",
-    "status",
-    "correct",
-    "screen",
-]
-_MARKS += ["participant"]
 _COLUMNS = ["accuracy", "lower", "upper", "n", "chance", BASELINE, "controls", "invalid", "screen"]
 _COLUMNS += ["sets", "source", "pictures", "controls_n", "failed", "left_out", "levels", "task_version"]
 _COLUMNS += ["seeds"]
@@ -54,7 +38,7 @@ def score(
     or several. Trials that were chosen to diagnose count only if there are no others, and `screen` is then
     true. `attrs["notes"]` has any cautions. docs/study.md lists the columns.
     """
-    table = select_models(table_of(results, scoring, needs=_MARKS), model)
+    table = select_models(table_of(results, scoring), model)
     groups = by_columns(table, by)
     if taken := [name for name in groups if name in (*_COLUMNS, "baseline")]:
         raise VptError(f"A score has its own column {taken[0]!r}. To group by yours, rename it.")
@@ -64,28 +48,12 @@ def score(
 def marks(table: pd.DataFrame) -> pd.DataFrame:
     """Keeps only what `scores` needs of a results table. The marks of several tables can be concatenated."""
     made = table["trial_id"].str.extract(r"^\w+-v(\d{1,4})-\w+-s(\d+)")
-    return table[_MARKS].assign(
+    return table[MARKED].assign(
         picture=pictures(table),
-        baseline=_baseline(table),
+        baseline=baseline(table),
         task_version=made[0].astype("category"),
         seeds=made[1].astype("category"),
     )
-
-
-def _baseline(table: pd.DataFrame) -> pd.Series:
-    """Gives the chance that the baseline strategy is right on each test trial, where it can answer."""
-    same = list(table.filter(["trial_id", *TRIAL_COLUMNS, DECLARATION, "is_control"]))
-    numbers = table.groupby(same, sort=False, dropna=False, observed=True).ngroup()  # models share trials
-    first = ~numbers.duplicated() & ~table["is_control"]
-    shares, needed = {}, [name for name in table if name not in RESULT_COLUMNS]
-    for number, values in zip(numbers[first], table.loc[first, needed].to_numpy(object), strict=True):
-        row = dict(zip(needed, values, strict=True))
-        trial = Trial.from_row(row)
-        if BASELINE in tasks.maker_of(trial).strategies:
-            with suppress(tasks.NoPrediction):
-                answers = tasks.predict(trial, BASELINE)
-                shares[number] = answers.count(trial.target) / len(answers)
-    return numbers.map(shares).astype(float)
 
 
 def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
@@ -94,12 +62,13 @@ def scores(marks: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     for (model, task, source), own in marks.groupby(["model", "task", "source"], observed=True):
         own = own.reset_index(drop=True)
         failed = own["status"] == "failed"
-        counts = fair_sample(own, failed) & ~failed
+        is_fair = fair_sample(own, failed)
+        counts = is_fair & ~failed
         controls = own.loc[counts & own["is_control"], "correct"].astype(float)
         for labels, group in _groups(own, by):
             tests = group if shows_controls(by) else group[~group["is_control"]]
             counted = tests[counts[tests.index]]
-            by_question = not by and is_uneven(tests[fair_sample(own, failed)[tests.index]])
+            by_question = not by and is_uneven(tests[is_fair[tests.index]])
             versions = counted["task_version"].dropna().unique()
             rows.append(
                 {
@@ -150,10 +119,8 @@ def estimate(marks: pd.DataFrame, *, by_question: bool = False) -> dict[str, Any
     weights = _weights(marks, by_question)
     weights *= weights.sum() / (weights**2).sum()  # Kish's effective sample size
     clusters = pd.factorize(people_or_pictures(marks), sort=True)[0]
-    right, asked = (
-        np.bincount(clusters, weights * marks["correct"].to_numpy(float)),
-        np.bincount(clusters, weights),
-    )
+    right = np.bincount(clusters, weights * marks["correct"].to_numpy(float))
+    asked = np.bincount(clusters, weights)
     lower, upper = clustered(right, asked)
     return {"accuracy": float(right.sum() / asked.sum()), "lower": lower, "upper": upper, "n": len(marks)}
 
@@ -213,7 +180,7 @@ def _share(share: float) -> str:
 
 def aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
     """Lays out a table for a terminal. The first `words` columns are set left, and the others right."""
-    rows = [["".join(c if c.isprintable() else "?" for c in cell) for cell in row] for row in rows]
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

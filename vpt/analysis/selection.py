@@ -15,16 +15,16 @@ from vpt.results.loading import load_results
 from vpt.results.table import RESULT_COLUMNS, TRIAL_COLUMNS
 
 ANGLES, BIN = ("angle", "disparity"), 45
-_NEEDED = ["trial_id", "task", "set", "question", *TRIAL_COLUMNS]
-_NEEDED += ["model", "model_name", "source", "status", "screen"]
+# Who answered what kind of trial, and how it went.
+MARKED = ["model", "source", "participant", "task", "set", "question", "level", "is_control", "chance"]
+MARKED += ["status", "correct", "screen"]
+_NEEDED = ["trial_id", *MARKED, *TRIAL_COLUMNS, "variant", "twin", "stimuli", "model_name", "answer"]
 
 
-def table_of(
-    results: str | Path | pd.DataFrame, scoring: str = "careful", needs: Iterable[str] = ()
-) -> pd.DataFrame:
-    """Loads a folder or an export, or takes a table. It must have rows, and any column that one `needs`."""
+def table_of(results: str | Path | pd.DataFrame, scoring: str = "careful") -> pd.DataFrame:
+    """Loads a folder or an export, or takes a results table. It must have rows."""
     table = results if isinstance(results, pd.DataFrame) else load_results(results, scoring)
-    if missing := [name for name in dict.fromkeys([*_NEEDED, *needs]) if name not in table]:
+    if missing := [name for name in _NEEDED if name not in table]:
         raise VptError(
             f"The table lacks the columns {', '.join(missing)}. Give rows of `vpt.load_results(...)`, "
             "with all their columns."

@@ -1,6 +1,7 @@
 """What the reference strategies answer: simulated, expected, and beside the replies of a results table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -57,11 +58,10 @@ def error_kinds(table: pd.DataFrame) -> pd.Series:
     status = table["status"].to_numpy()
     wrong = (status == "answered") & ~table["correct"].fillna(True).to_numpy(bool)
     kinds = np.where(status == "invalid", "invalid", "").astype(object)
-    trials = table.filter(["trial_id", "task", "set", "question", *TRIAL_COLUMNS, DECLARATION])[wrong]
-    numbers = trials.groupby(list(trials), sort=False, observed=True, dropna=False).ngroup()
-    distinct = trials[~numbers.duplicated().to_numpy()]  # models share trials
-    declared = {name: tasks.declared(name, distinct) for name in distinct["task"].unique()}
-    predicted = [_predict(declared[row["task"]], Trial.from_row(row)) for row in distinct.to_dict("records")]
+    rows = table[wrong]
+    declared = {name: tasks.declared(name, rows) for name in rows["task"].unique()}
+    numbers, trials = _distinct_trials(rows)
+    predicted = [_predict(declared[trial.task], trial) for trial in trials]
     kinds[wrong] = [
         "|".join(name for name, answers in predicted[number].items() if answer in answers) or "other"
         for number, answer in zip(numbers, table["answer"][wrong].tolist(), strict=True)
@@ -74,3 +74,23 @@ def _predict(task: Task, trial: Trial) -> dict[str, Answers]:
         return {name: task.predict(trial, name) for name in task.strategies}
     except NoPrediction:
         return {}
+
+
+def baseline(table: pd.DataFrame) -> pd.Series:
+    """Gives the chance that the baseline strategy is right on each test trial, where it can answer."""
+    numbers, trials = _distinct_trials(table[~table["is_control"]])
+    shares = {}
+    for number, trial in enumerate(trials):
+        if tasks.BASELINE in tasks.maker_of(trial).strategies:
+            with suppress(NoPrediction):
+                answers = tasks.predict(trial, tasks.BASELINE)
+                shares[number] = answers.count(trial.target) / len(answers)
+    return numbers.map(shares).astype(float).reindex(table.index)
+
+
+def _distinct_trials(table: pd.DataFrame) -> tuple[pd.Series, Iterator[Trial]]:
+    """Numbers each row's trial from 0, and yields those trials in turn. Models share trials."""
+    rows = table.filter(["trial_id", "task", "set", "question", *TRIAL_COLUMNS, DECLARATION])
+    numbers = rows.groupby(list(rows), sort=False, observed=True, dropna=False).ngroup()
+    distinct = rows[~numbers.duplicated().to_numpy()].to_numpy(object)
+    return numbers, (Trial.from_row(dict(zip(rows, values, strict=True))) for values in distinct)

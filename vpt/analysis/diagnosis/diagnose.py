@@ -49,7 +49,7 @@ def diagnose(
     `results`. docs/diagnosis.md describes the columns.
     """
     names = tasks.load_named(task)
-    table = avatar_replies() if published else table_of(results, needs=["answer", "correct", "is_control"])
+    table = avatar_replies() if published else table_of(results)
     if unasked := set(names) - set(table["task"]):
         raise VptError(f"There are no results of the task {min(unasked)!r}. Collect some with `vpt run`.")
     table = select_models(table[table["task"].isin(names)] if names else table, model)
@@ -71,18 +71,9 @@ def findings_table(verdicts: pd.DataFrame) -> pd.DataFrame:
         for verdict in verdicts.to_dict("records")
         for finding in verdict["findings"] or [{}]
     ]
-    columns = [
-        "model",
-        "task",
-        "takes_perspective",
-        "headline",
-        "levels",
-        "finding",
-        "where",
-        "size",
-        "lower",
-    ]
-    return pd.DataFrame(rows, columns=[*columns, "upper", "text", "notes", "source", "replies", "failed"])
+    of_verdict = ["model", "task", "takes_perspective", "headline", "levels"]
+    of_finding = ["finding", "where", "size", "lower", "upper", "text"]
+    return pd.DataFrame(rows, columns=[*of_verdict, *of_finding, "notes", "source", "replies", "failed"])
 
 
 def _row(verdict: Verdict, model: str, folder: str | None) -> dict[str, Any]:
@@ -138,7 +129,7 @@ def _skills(verdict: Verdict) -> Iterator[dict[str, Any]]:
     steps = {place: axis.stage.skill for place, axis in enumerate(verdict.grid.axes) if axis.stage.skill}
     for question in verdict.tests if len(steps) > 1 else ():
         for place, skill in steps.items() if question in verdict.fits else ():
-            rate, lower, upper = map(float, skill_rate(verdict.grid, [verdict.fits[question]], place))
+            rate, lower, upper = map(float, skill_rate(verdict.grid, verdict.fits[question], place))
             yield {"skill": skill, "where": question.name, "rate": rate, "lower": lower, "upper": upper}
 
 
@@ -183,13 +174,11 @@ def _cells(verdict: Verdict, questions: Sequence[Question], conditions: pd.DataF
     is_fitted, cells = any(question in verdict.fits for question in questions), []
     for order, cell in trials.assign(fitted=verdict.fitted_accuracy).iloc[rows].groupby("order"):
         angle, chance, fitted = (float(cell[name].mean()) for name in ("angle", "chance", "fitted"))
-        cells.append(
-            {
-                "condition": cell["condition"].iloc[0],
-                "order": order,
-                "angle": None if np.isnan(angle) else angle,
-            }
-            | estimate(cell)
-            | {"chance": chance, "fitted": fitted if is_fitted and not np.isnan(fitted) else None}
-        )
+        where = {"condition": cell["condition"].iloc[0], "order": order, "angle": _or_none(angle)}
+        beside = {"chance": chance, "fitted": _or_none(fitted) if is_fitted else None}
+        cells.append(where | estimate(cell) | beside)
     return cells
+
+
+def _or_none(number: float) -> float | None:
+    return None if np.isnan(number) else number

@@ -172,9 +172,8 @@ class Ladder:
         order = np.argsort(-chances, kind="stable")
         inside = order[: np.searchsorted(chances[order].cumsum(), 0.95) + 1]
         edges = np.array([0, *(self.sizes[1:] + self.sizes[:-1]) / 2, 1])
-        return Size(
-            *self.reach * np.array([self.sizes[order[0]], edges[inside.min()], edges[inside.max() + 1]])
-        )
+        likeliest, lower, upper = self.sizes[order[0]], edges[inside.min()], edges[inside.max() + 1]
+        return Size(self.reach * likeliest, self.reach * lower, self.reach * upper)
 
 
 def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list[Fitted]]:
@@ -193,8 +192,8 @@ def _of_one_size(ladder: Ladder, logs: Mapping[Fitted, np.ndarray]) -> list[list
     return groups
 
 
-def skill_rate(grid: Grid, fits: Sequence[Fitted], place: int) -> Size:
-    """How often a stage avoids its plain failure, on these questions together."""
-    ladder = Ladder(grid.axes[place], np.mean([fit.marginals[place] for fit in fits], axis=0), 0)
-    size, lower, upper = ladder.estimate(ladder.log_likelihood(grid, fit, place) for fit in fits)
+def skill_rate(grid: Grid, fit: Fitted, place: int) -> Size:
+    """How often a stage avoids its plain failure on this question."""
+    ladder = Ladder(grid.axes[place], fit.marginals[place], 0)
+    size, lower, upper = ladder.estimate([ladder.log_likelihood(grid, fit, place)])
     return Size(1 - size, 1 - upper, 1 - lower)

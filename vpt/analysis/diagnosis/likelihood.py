@@ -157,10 +157,8 @@ class Grid:
         """Fits these questions together. `logs` has each one's `log_likelihood`."""
         own = [priors.likelihood(logs[question]) for question in evidence]
         levels = [(one.set if one.is_control else one.level, one.is_control) for one in evidence]
-        fits = []
-        for question, likelihood, rest in zip(
-            evidence, own, priors.borrowed(self.axes, own, levels), strict=True
-        ):
+        borrowed, fits = priors.borrowed(self.axes, own, levels), []
+        for question, likelihood, rest in zip(evidence, own, borrowed, strict=True):
             posterior = likelihood * rest
             fits.append(Fitted(question, evidence[question], rest, posterior / posterior.sum()))
         return fits
@@ -196,18 +194,14 @@ def _favourite(
         excess[frozenset(trial.options)][given] += weight
         excess[frozenset(trial.options)][trial.target] -= weight
         for name, place in _PLACES.items():
-            by_place[name] += weight * (
-                (given == trial.options[place]) - (trial.target == trial.options[place])
-            )
+            listed = trial.options[place]
+            by_place[name] += weight * ((given == listed) - (trial.target == listed))
     words = {options: counts.most_common(1)[0][0] for options, counts in excess.items()}
     ((name, by_best_place),) = by_place.most_common(1)
     is_shuffled = len({trial.options for trial in trials}) > len(words)
     if is_shuffled and by_best_place > 0.8 * sum(excess[options][word] for options, word in words.items()):
-        return (
-            np.array([_PLACES[name] % len(trial.options) for trial in trials]),
-            [name],
-            -np.log(len(_PLACES)),
-        )
+        places = [_PLACES[name] % len(trial.options) for trial in trials]
+        return np.array(places), [name], -np.log(len(_PLACES))
     places = [trial.options.index(words[frozenset(trial.options)]) for trial in trials]
     return np.array(places), list(dict.fromkeys(words.values())), -sum(np.log(len(one)) for one in words)
 

@@ -11,7 +11,7 @@ from vpt.analysis.diagnosis.findings import Finding, withheld
 from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level, Reason
 from vpt.analysis.diagnosis.likelihood import Question
 from vpt.analysis.diagnosis.verdict import Verdict
-from vpt.analysis.display import display_name
+from vpt.analysis.display import display_name, printable
 from vpt.analysis.score import aligned
 
 WIDTH = 110
@@ -168,13 +168,13 @@ def for_page(verdict: Row) -> dict[str, Any]:
 
 
 def _block(words: Row) -> str:
-    lines = [_printable(words["heading"])]
+    lines = [printable(words["heading"])]
     lines += _filled(f"Takes the other's view: {words['takes_perspective'].upper()}. {words['headline']}")
     lines += _filled(words["levels"])
     lines += [f"  {line}" for line in aligned(words["table"], 1)] if len(words["table"]) > 1 else []
     for finding in words["findings"]:
         lines += _filled(finding["text"], "  - ")
-        lines += [f"      {_printable(finding['pointer'])}"] if finding["pointer"] else []
+        lines += [f"      {printable(finding['pointer'])}"] if finding["pointer"] else []
     return "\n".join([*lines, *(line for note in words["notes"] for line in _filled(note))])
 
 
@@ -182,29 +182,17 @@ def _accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
     """Its first row is the header."""
     columns = list(dict.fromkeys(cell["condition"] for cell in sorted(cells, key=lambda cell: cell["order"])))
     angles = [cell["angle"] for cell in cells if cell["angle"] is not None]
-    corner = (
-        ""
-        if not angles
-        else "figure turned clockwise by"
-        if max(angles) > 180
-        else "figure turned either way by"
-    )
-    rows = [[corner, *columns, "n"]]
+    way = "clockwise" if max(angles, default=0) > 180 else "either way"
+    rows = [[f"figure turned {way} by" if angles else "", *columns, "n"]]
     for question in dict.fromkeys(cell["question"] for cell in cells):
         own = {cell["condition"]: cell for cell in cells if cell["question"] == question}
         shares = {name: share(cell["accuracy"] * cell["n"], cell["n"]) for name, cell in own.items()}
-        rows.append(
-            [question, *(shares.get(name, "") for name in columns), f"{sum(c['n'] for c in own.values()):,}"]
-        )
+        total = sum(cell["n"] for cell in own.values())
+        rows.append([question, *(shares.get(name, "") for name in columns), f"{total:,}"])
     return rows
 
 
 def _filled(text: str, first: str = "  ") -> list[str]:
     return textwrap.wrap(
-        _printable(text), WIDTH, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False
+        printable(text), WIDTH, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False
     )
-
-
-def _printable(text: str) -> str:
-    """Names come from outside, and must not steer a terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

@@ -168,12 +168,8 @@ def _look_at_matches(items: dict[str, Any], request: dict[str, Any]) -> dict[str
     }
 
 
-def _least(cost: Callable[[_Match], Any]) -> Guesser:
-    def guess(found: dict[str, _Match]) -> list[str]:
-        least = min(map(cost, found.values()))
-        return [cell for cell, match in found.items() if cost(match) == least]
-
-    return guess
+def _prefers(liking: Callable[[_Match], Any]) -> Guesser:
+    return lambda found: _best({cell: liking(match) for cell, match in found.items()})
 
 
 def _look_clues(found: dict[str, _Match]) -> Clues:
@@ -190,10 +186,10 @@ def _request_clues(found: dict[str, _Match]) -> Clues:
 
 
 _BACK_BLIND_GUESSERS: dict[str, Guesser] = {
-    "The best match, hidden or not": _least(lambda match: match.order),
-    "The second from the end asked for": _least(lambda match: abs(match.order - 1)),
-    "The best of the rarest-looking matches": _least(lambda match: (match.copies, match.order)),
-    "The best of the commonest-looking matches": _least(lambda match: (-match.copies, match.order)),
+    "The best match, hidden or not": _prefers(lambda match: -match.order),
+    "The second from the end asked for": _prefers(lambda match: -abs(match.order - 1)),
+    "The best of the rarest-looking matches": _prefers(lambda match: (-match.copies, -match.order)),
+    "The best of the commonest-looking matches": _prefers(lambda match: (match.copies, -match.order)),
 }
 _BACK_BLIND_LEARNERS: dict[str, Callable[[Any], Clues]] = {
     "A learner of rank and look-alikes": _look_clues,
