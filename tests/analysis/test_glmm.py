@@ -294,5 +294,5 @@ def test_bad_input_gives_a_sentence(trials, formula, options, message):
 def test_no_rows_and_unknown_factors_give_a_sentence(trials):
     with pytest.raises(VptError, match="no trials"):
         fit_glmm("correct ~ model", trials[:0])
-    with pytest.raises(VptError, match="Unknown factor 'angle'. Choose one of: model"):
+    with pytest.raises(VptError, match=r"Unknown factor 'angle'\. Choose one of: model"):
         fit_glmm("correct ~ model + angle", trials).emmeans(["angle"])

@@ -76,16 +76,19 @@ def _predict(task: Task, trial: Trial) -> dict[str, Answers]:
         return {}
 
 
-def baseline(table: pd.DataFrame) -> pd.Series:
+def baseline(table: pd.DataFrame) -> np.ndarray:
     """Gives the chance that the baseline strategy is right on each test trial, where it can answer."""
-    numbers, trials = _distinct_trials(table[~table["is_control"]])
+    is_test = ~table["is_control"].to_numpy(bool)
+    numbers, trials = _distinct_trials(table[is_test])
     shares = {}
     for number, trial in enumerate(trials):
         if tasks.BASELINE in tasks.maker_of(trial).strategies:
             with suppress(NoPrediction):
                 answers = tasks.predict(trial, tasks.BASELINE)
                 shares[number] = answers.count(trial.target) / len(answers)
-    return numbers.map(shares).astype(float).reindex(table.index)
+    chances = np.full(len(table), np.nan)
+    chances[is_test] = numbers.map(shares)
+    return chances
 
 
 def _distinct_trials(table: pd.DataFrame) -> tuple[pd.Series, Iterator[Trial]]:
