@@ -46,7 +46,7 @@ def gather(
     table["model"] = table["model"].mask(unmarked, _with_stimuli(table))
     kept = table["recorded"] | matching(table, only)
     kept &= ((table["status"] != "failed") | failed) & (~table["screen"] | screen)
-    return ready_to_draw(table[kept]).astype({"correct": "boolean" if failed else bool})
+    return _ready_to_draw(table[kept]).astype({"correct": "boolean" if failed else bool})
 
 
 def own_trials(
@@ -71,13 +71,13 @@ def own_trials(
         raise VptError("The results hold only simulated strategies. To show those, add --model 'strategy:*'.")
     if (table["status"] == "failed").all():
         raise VptError("Every call failed, so there is no reply to report. Run the models again.")
-    return ready_to_draw(table)
+    return _ready_to_draw(table)
 
 
 def _load(results: str | Path | None, scoring: str, recorded: bool, task: str | None = None) -> pd.DataFrame:
     """Loads the recordings, if they are wanted, and then the user's results, if there are any."""
     tables = [
-        recording(f"{name}.csv.gz", scoring) for name in tasks.TASKS if recorded and task in (None, name)
+        _recording(f"{name}.csv.gz", scoring) for name in tasks.TASKS if recorded and task in (None, name)
     ]
     own = load_results(results, scoring, task=task) if results else results_table([], scoring)
     if len(own) or not tables:  # an empty table would spoil the types of the others' columns
@@ -85,7 +85,7 @@ def _load(results: str | Path | None, scoring: str, recorded: bool, task: str | 
     return pd.concat(tables, ignore_index=True)
 
 
-def recording(file: str, scoring: str) -> pd.DataFrame:
+def _recording(file: str, scoring: str) -> pd.DataFrame:
     """Loads a file of data/recorded, named so that a user's run of the same model stays apart."""
     table = load_results(DATA / "recorded" / file, scoring)
     table["model"] = table["model_name"] = table["model_name"].map(RECORDED)
@@ -104,7 +104,7 @@ def _with_stimuli(table: pd.DataFrame) -> pd.Series:
     return names.where(stimuli == "vpt", names + " (stimuli=" + stimuli + ")")
 
 
-def ready_to_draw(table: pd.DataFrame) -> pd.DataFrame:
+def _ready_to_draw(table: pd.DataFrame) -> pd.DataFrame:
     """Puts the models in their order, and adds the column `picture`."""
     table = table.reset_index(drop=True)
     models = pd.Categorical(table["model"], ordered(table["model"].unique()))
@@ -113,9 +113,9 @@ def ready_to_draw(table: pd.DataFrame) -> pd.DataFrame:
 
 def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
     """Gives the shipped replies under variants and to the further sets, and the same model's plain ones."""
-    varied, plain = recording("variants.csv.gz", scoring), recording("rotating.csv.gz", scoring)
+    varied, plain = _recording("variants.csv.gz", scoring), _recording("rotating.csv.gz", scoring)
     table = pd.concat([plain[plain["model_name"].isin(varied["model_name"])], varied])
-    return ready_to_draw(table).astype({"correct": bool})
+    return _ready_to_draw(table).astype({"correct": bool})
 
 
 def ablations(trials: pd.DataFrame) -> pd.DataFrame:

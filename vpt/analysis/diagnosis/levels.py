@@ -19,7 +19,14 @@ ENOUGH_FOR_A_BASELINE = 16  # trials; on fewer, the baseline may be high by luck
 FEWEST = 4  # replies to each level in each 45 degrees of disparity, for `yes`
 
 Reason = Literal[
-    "no tests", "all failed", "many failed", "invalid", "too easy", "few trials", "few at a turn"
+    "no tests",
+    "all failed",
+    "many failed",
+    "invalid",
+    "too easy",
+    "few trials",
+    "few people",
+    "few at a turn",
 ]
 
 
@@ -100,7 +107,7 @@ def word_for(levels: list[Level], overall: Level, failed: pd.DataFrame, is_fault
     falls_short = is_faulted or any(level.outcome == "fail" for level in (*levels, overall))
     if beats_baseline and (falls_short or _has_failing_question(tests)):
         return Word("partly")
-    return Word("unknown", "few trials")
+    return Word("unknown", "few people" if tests["participant"].notna().any() else "few trials")
 
 
 def _has_failing_question(tests: pd.DataFrame) -> bool:

@@ -27,6 +27,7 @@ ADVICE: dict[Reason, str] = {
     "invalid": "Most replies name no option. Read some, and change the prompt or --protocol.",
     "too easy": "These trials can be answered without taking the other's view. Ask the plain ones.",
     "few trials": "More trials would settle it: ask more sets, a larger preset or another seed.",
+    "few people": "More people would settle it.",
     "few at a turn": "{level} has too few replies with the figure turned {start}° to {end}°. Ask more there.",
 }
 Row = Mapping[Any, Any]
@@ -52,8 +53,6 @@ def headline(verdict: Verdict) -> str:
 
 def _advice(verdict: Verdict) -> str:
     _, reason, level, turn = verdict.word
-    if reason == "few trials" and verdict.table["participant"].notna().any():
-        return "More people would settle it."
     return ADVICE[reason].format(level=level, start=turn, end=turn + 45) if reason else ""
 
 

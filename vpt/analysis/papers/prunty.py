@@ -32,6 +32,8 @@ from vpt.tasks.director import ADJECTIVES, CELLS, SUPERLATIVES
 NUMBERS = (1, 3, *range(7, 22))
 _REFITTED = "published (printed); refitted to counts recovered from the paper's tables."
 _MEANS = "Estimated accuracy in each bin of disparity, and the Wald test of disparity within the row."
+
+# The Rotating Figure Task
 BINS = ["0–45°", "45–90°", "90–135°", "135–180°"]
 QUESTION = pd.CategoricalDtype(["visual", "spatial", "visuospatial"])
 FORMULAS = {
@@ -41,6 +43,8 @@ FORMULAS = {
 }
 _PRINTED_BINS = dict(zip(["acc_0_45", "acc_45_90", "acc_90_135", "acc_135_180"], BINS, strict=True))
 _ROW = ["set", "question", "model"]
+
+# The Director Task
 LEVELS = {  # the paper's reference level first
     "format": ("ascii", "image"),
     "visual": ("shared", "different"),
