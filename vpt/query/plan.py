@@ -1,7 +1,6 @@
 """Which trials a command wants from which model, and which of them the store still lacks."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -130,19 +129,23 @@ class Plan:
 
     def costs(self, items: Sequence[Item]) -> dict[tuple[str, str], float]:
         """All that was paid for each of these trials: replies, replaced replies, lost calls and turns."""
-        wanted = {(self.run_of(item).id, id_of(item)) for item in items}
-        costs: dict[tuple[str, str], float] = defaultdict(float)
+        costs = {(self.run_of(item).id, id_of(item)): 0.0 for item in items}
         for run in self.runs.values():
-            for table in ("results", "set_aside"):
-                calls = self.store.rows_of(run, table, "cost, input_tokens, output_tokens")
-                for trial_id, cost, *tokens in calls:
-                    if cost is None and self.model.price and None not in tokens:
-                        cost = self.model.price.of(*tokens)  # it was stored before it had a price
-                    costs[run.id, trial_id] += cost or 0
-            with self.store.reading():
-                for trial_id, turns in self.store.rows_of(run, "pending", "turns"):
-                    costs[run.id, trial_id] += sum(turn.get("cost") or 0 for turn in json.loads(turns))
-        return {key: cost for key, cost in costs.items() if key in wanted}
+            for trial_id, cost in self._payments(run):
+                if cost and (run.id, trial_id) in costs:
+                    costs[run.id, trial_id] += cost
+        return costs
+
+    def _payments(self, run: Run) -> Iterator[tuple[str, float | None]]:
+        for table in ("results", "set_aside"):
+            calls = self.store.rows_of(run, table, "cost, input_tokens, output_tokens")
+            for trial_id, cost, *tokens in calls:
+                if cost is None and self.model.price and None not in tokens:
+                    cost = self.model.price.of(*tokens)  # it was stored before it had a price
+                yield trial_id, cost
+        with self.store.reading():
+            for trial_id, turns in self.store.rows_of(run, "pending", "turns"):
+                yield trial_id, sum(turn.get("cost") or 0 for turn in json.loads(turns))
 
     def _rows(self, table: str, columns: str) -> dict[tuple[str, str], list]:
         rows = ((run, row) for run in self.runs.values() for row in self.store.rows_of(run, table, columns))

@@ -4,11 +4,15 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
+import ssl
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+import anyio
+import httpx2
 
 from vpt.errors import VptError
 from vpt.query import providers
@@ -19,20 +23,7 @@ if TYPE_CHECKING:
     import openai
 
 _OVERDUE = "The reply was not complete within --timeout"
-
-
-async def _limit(response: Any) -> None:
-    """Stops reading a response that is far too long for any reply, before it fills the memory."""
-    chunks = response.aiter_bytes
-
-    async def limited() -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in chunks():
-            if (size := size + len(chunk)) > 16 * MAX_REPLY_CHARACTERS:
-                raise Oversized(TOO_LONG)
-            yield chunk
-
-    response.aiter_bytes = limited
+_LONGEST_RESPONSE = 16 * MAX_REPLY_CHARACTERS  # bytes; reading stops there, before it fills the memory
 
 
 class Service:
@@ -43,6 +34,7 @@ class Service:
         self._key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         self._timeout = timeout
         self._reached = False
+        self._live: httpx2.AsyncClient | None = None
         self.address = self._url and providers.address(self._url)
         self.hint = "" if self._url else providers.hint(model)
 
@@ -64,32 +56,20 @@ class Service:
 
     @cached_property
     def client(self) -> "openai.OpenAI":
-        """For the Batch API."""
-        import openai
-
-        return openai.OpenAI(**self._client_options())
-
-    async def __aenter__(self) -> None:
-        self._live: openai.AsyncOpenAI | None = None  # made at the first call: a finished run needs no key
-
-    async def __aexit__(self, *_: object) -> None:
-        if self._live:
-            await self._live.close()
-
-    def _client_options(self) -> dict[str, Any]:
+        """The SDK's client, made at the first call: a finished run needs no key."""
         self.require_key()
         import openai
 
         url = urlsplit(self._url or "")
         pairs = (pair.partition("=") for pair in url.query.split("&") if pair)
-        return {
-            "api_key": self._key or "none",
-            "base_url": url._replace(query="").geturl() or None,
-            "default_query": {name: value for name, _, value in pairs},
-            "default_headers": self._headers(openai.omit),
-            "timeout": openai.Timeout(self._timeout, connect=min(10, self._timeout)),
-            "max_retries": 0,  # the SDK's would pay again for a lost answer, unseen by the cap
-        }
+        return openai.OpenAI(
+            api_key=self._key or "none",
+            base_url=url._replace(query="").geturl() or None,
+            default_query={name: value for name, _, value in pairs},
+            default_headers=self._headers(openai.omit),
+            timeout=openai.Timeout(self._timeout, connect=min(10, self._timeout)),
+            max_retries=0,  # the SDK's would pay again for a lost answer, unseen by the cap
+        )
 
     def _headers(self, omit: Any) -> dict[str, Any]:
         """The SDK adds headers from OpenAI's variables. They go only where OpenAI's key may go."""
@@ -103,21 +83,38 @@ class Service:
         ]
         return dict.fromkeys(names, omit) | {"Authorization": f"Bearer {self._key or 'none'}"}
 
-    def connect(self) -> "openai.AsyncOpenAI":
-        """The client for live calls."""
-        import openai
-
+    def connect(self) -> httpx2.AsyncClient:
+        """The client for live calls: the SDK's address and headers, without its cost for each request."""
         if not self._live:
-            http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [_limit]})
-            self._live = openai.AsyncOpenAI(**self._client_options(), http_client=http)
+            import openai
+
+            headers = self.client.auth_headers | self.client.default_headers
+            self._live = openai.DefaultAsyncHttpxClient(
+                base_url=self.client.base_url,
+                params=self.client.default_query,
+                headers={name.lower(): value for name, value in headers.items() if isinstance(value, str)},
+                timeout=self.client.timeout,
+            )
         return self._live
 
+    async def close(self) -> None:
+        if self._live:
+            await self._live.aclose()
+            self._live = None
+
     async def post(self, path: str, body: dict[str, Any]) -> Any:
+        """Makes one live call, and gives the response's JSON."""
+        raw, request = bytearray(), self.connect().stream("POST", path, content=json.dumps(body).encode())
         with self.translating():
-            # The SDK's limit is for each read, so dripping bytes evade it.
-            async with asyncio.timeout(self._timeout):
-                raw = await self.connect().post(path, content=json.dumps(body).encode(), cast_to=bytes)
+            # The client's own limit is for each read, so dripping bytes evade it.
+            async with asyncio.timeout(self._timeout), request as response:
+                async for chunk in response.aiter_bytes():
+                    raw += chunk
+                    if len(raw) > _LONGEST_RESPONSE:
+                        raise Oversized(TOO_LONG)
         text = raw.decode(errors="replace")
+        if not response.is_success:
+            raise self._refusal(response, text)
         try:
             return json.loads(self.redact(text))
         except (ValueError, RecursionError):
@@ -127,7 +124,7 @@ class Service:
 
     @contextmanager
     def translating(self) -> Iterator[None]:
-        """Turns the SDK's exceptions into ours."""
+        """Turns the exceptions of the SDK and of its HTTP library into ours."""
         import openai
 
         try:
@@ -135,21 +132,28 @@ class Service:
         except TimeoutError:
             raise TimedOut(_OVERDUE, billable=True) from None
         except openai.APIStatusError as error:
-            self._reached = True
-            body = self._scrub(error.response.text)
-            raise classify(error.status_code, body, error.response.headers, self._key_advice()) from None
+            raise self._refusal(error.response, error.response.text) from None
         except openai.APIConnectionError as error:
-            cause = self._scrub(f"{type(error.__cause__).__name__}: {error.__cause__}")
-            connecting = cause.startswith(("Connect", "Proxy"))
-            if connecting and not self._reached:
-                raise VptError(
-                    f"Cannot connect to {self.address or 'OpenAI'} ({cause}). Check that the server is "
-                    "running, and check --base-url and the network."
-                ) from None
-            if isinstance(error, openai.APITimeoutError) and not connecting:
-                raise TimedOut(f"{_OVERDUE} ({cause})", billable=True) from None
-            raise RetryableError(f"The connection failed ({cause})", billable=not connecting) from None
+            raise self._connection_fault(error.__cause__) from None
+        except (httpx2.RequestError, ssl.SSLError, anyio.EndOfStream) as error:  # the last two are of TLS
+            raise self._connection_fault(error) from None
         self._reached = True
+
+    def _refusal(self, response: httpx2.Response, text: str) -> Exception:
+        self._reached = True
+        return classify(response.status_code, self._scrub(text), response.headers, self._key_advice())
+
+    def _connection_fault(self, error: BaseException | None) -> Exception:
+        cause = self._scrub(f"{type(error).__name__}: {error}")
+        connecting = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+        if connecting and not self._reached:
+            return VptError(
+                f"Cannot connect to {self.address or 'OpenAI'} ({cause}). Check that the server is "
+                "running, and check --base-url and the network."
+            )
+        if isinstance(error, httpx2.TimeoutException) and not connecting:
+            return TimedOut(f"{_OVERDUE} ({cause})", billable=True)
+        return RetryableError(f"The connection failed ({cause})", billable=not connecting)
 
     def _key_advice(self) -> str:
         if self.key_variable:

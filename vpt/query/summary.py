@@ -1,6 +1,7 @@
 """How a command went, read back from the store."""
 
 import shlex
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from vpt.analysis.score import card, marks, scores
 from vpt.query.hosted import Hosted
-from vpt.query.plan import Plan, id_of
+from vpt.query.plan import Plan
 from vpt.query.tool_loop import AMPLE_TOKENS
 from vpt.results.table import results_table
 
@@ -56,7 +57,8 @@ class Summary:
 
 
 def summarise(plan: Plan) -> Summary:
-    model, rows, costs = plan.model, _marked(plan), plan.costs(plan.items)
+    model, costs = plan.model, plan.costs(plan.items)
+    rows = _marked(plan, costs)
     name = " and ".join(dict.fromkeys(run.name for run in plan.runs.values())) or model.name
     summary = Summary(
         name, model.source, len(plan.items), plan.already_stored, results=str(plan.store.file.parent)
@@ -73,9 +75,8 @@ def summarise(plan: Plan) -> Summary:
     return summary
 
 
-def _marked(plan: Plan) -> pd.DataFrame | None:
-    """A narrow row for each stored result of the plan's trials."""
-    wanted = {(plan.run_of(item).id, id_of(item)) for item in plan.items}
+def _marked(plan: Plan, wanted: Container[tuple[str, str]]) -> pd.DataFrame | None:
+    """A narrow row for each stored result that is wanted, by its run's and its trial's ids."""
     stored = plan.store.results({run.id for run in plan.runs.values()})
     results, parts = (one for one in stored if (one.run.id, one.trial.trial_id) in wanted), []
     while some := list(islice(results, _AT_ONCE)):

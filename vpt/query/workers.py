@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from anyio.from_thread import start_blocking_portal
@@ -32,19 +33,23 @@ Start = Callable[[Pending], Future[Reply]]
 def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Workers"]:
     """Hosted calls go to an event loop in a thread of its own, since a notebook has one running already."""
     model = plan.model
-    if isinstance(model, Hosted):
-        conversations = Conversations(model, plan.store, budget, plan.notes)
-        with start_blocking_portal() as portal, portal.wrap_async_context_manager(model.service):
-            start = lambda pending: portal.start_task_soon(conversations.ask, pending)  # noqa: E731
-            yield Workers(plan, budget, progress, start, group_seconds=0)
-        return
 
     def ask_now(pending: Pending) -> Future[Reply]:
         answered: Future[Reply] = Future()
         answered.set_result(model.ask(pending.trial))
         return answered
 
-    yield Workers(plan, budget, progress, ask_now, _GROUP_SECONDS)
+    if not isinstance(model, Hosted):
+        yield Workers(plan, budget, progress, ask_now, is_paid=False)
+        return
+    conversations = Conversations(model, plan.store, budget, plan.notes)
+    with start_blocking_portal() as portal:
+        try:
+            yield Workers(
+                plan, budget, progress, partial(portal.start_task_soon, conversations.ask), is_paid=True
+            )
+        finally:
+            portal.call(model.service.close)
 
 
 @contextmanager
@@ -64,11 +69,11 @@ def _ctrl_c_put_off() -> Iterator[None]:
 
 
 class Workers:
-    def __init__(
-        self, plan: Plan, budget: Budget, progress: tqdm, start: Start, group_seconds: float
-    ) -> None:
+    """`start` begins a trial. With `is_paid`, no call may be forgotten and no reply may wait to be stored."""
+
+    def __init__(self, plan: Plan, budget: Budget, progress: tqdm, start: Start, *, is_paid: bool) -> None:
         self._plan, self._budget, self._progress = plan, budget, progress
-        self._start, self._group_seconds = start, group_seconds
+        self._start, self._is_paid = start, is_paid
         self._in_flight: dict[Future[Reply], Pending] = {}
         # Not `concurrent.futures.wait`: Ctrl-C can leave it holding the locks of calls that must yet finish.
         self._done: set[Future[Reply]] = set()
@@ -80,8 +85,8 @@ class Workers:
     def ask(self, items: Sequence[Item]) -> None:
         """Asks those of these trials that have no reply yet. What stops the run is raised."""
         plan, budget = self._plan, self._budget
-        missing, costs = plan.missing(items), plan.costs(items)
-        budget.count_stored(costs.values())
+        missing = plan.missing(items)
+        budget.count_stored(plan.costs(items).values())
         budget.successes += len(items) - len(missing)
         self._progress.update(len(items) - len(missing))
         self._progress.refresh()
@@ -92,11 +97,12 @@ class Workers:
                 if budget.is_stopped:
                     break
                 if (pending := plan.start(item)) and not pending.batch:
-                    with _ctrl_c_put_off() if isinstance(plan.model, Hosted) else nullcontext():
+                    with _ctrl_c_put_off() if self._is_paid else nullcontext():
                         future = self._start(pending)
                         future.add_done_callback(self._mark_done)
                         self._in_flight[future] = pending
-                    self._collect(timeout=0)
+                    if not self._is_paid:  # its reply is here already
+                        self._collect()
             self._finish()
         except KeyboardInterrupt:
             budget.stop()
@@ -121,10 +127,10 @@ class Workers:
             self._collect()
         self._save()
 
-    def _collect(self, timeout: float = 0.2) -> None:
+    def _collect(self) -> None:
         """Takes in the finished trials. Ctrl-C may come at any line, so each is kept before it is let go."""
         with suppress(Empty):
-            self._wake.get(timeout=timeout)
+            self._wake.get(timeout=0.2)
         for future in [future for future in self._in_flight if future in self._done]:
             pending = self._in_flight[future]
             if error := future.exception():
@@ -134,7 +140,7 @@ class Workers:
                 self._count(future.result())
             del self._in_flight[future]
             self._done.discard(future)
-        if time.monotonic() - self._saved_at >= self._group_seconds:
+        if self._is_paid or time.monotonic() - self._saved_at >= _GROUP_SECONDS:
             self._save()
 
     def _count(self, reply: Reply) -> None:
