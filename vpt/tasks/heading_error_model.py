@@ -1,36 +1,21 @@
 """The error model for a figure that turns: see its heading, choose a view, and read the symbol."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from vpt.errors import VptError
 from vpt.tasks.error_model import ErrorType, Stage
+from vpt.tasks.headings import Arcs, apart
 from vpt.tasks.trial import Trial
-
-
-class Arcs(NamedTuple):
-    """The headings for which an option is right. `side` is a second condition, for two symbols."""
-
-    middle: float
-    reach: float = 90
-    side: float | None = None
-    symbol: int | None = None  # which symbol this option is a reading of
-    is_usual: bool = False  # the symbol's commonest reading, such as 6 and not 9
-
 
 ERRORS = np.arange(0, 360, 10)  # by which a heading can be misjudged
 SNAPPED, UPWARD, LOST = range(len(ERRORS), len(ERRORS) + 3)  # further things to take the heading for
 FOUR_READINGS = ("four_way", "follow_up")  # our set, and the authors' as it is imported
 BLUR = 25  # degrees. What is nearly sideways, or nearly straight up the picture, is hard to call.
 ROUGH = 22.5  # a heading misjudged by more than this is nearer to another of the eight compass points
-
-
-def apart(first: Any, second: Any = 0) -> np.ndarray:
-    return np.abs((first - second + 180) % 360 - 180)
 
 
 def _bell(spread: float) -> np.ndarray:
@@ -219,14 +204,15 @@ STAGES = (
 
 
 def chances(
-    trials: Sequence[Trial], arcs_of: Callable[[Trial], Sequence[Arcs]], *, with_view: bool = True
+    trials: Sequence[Trial], arcs_of: Callable[[Trial], Mapping[str, Arcs]], *, with_view: bool = True
 ) -> np.ndarray:
     """As `ErrorModel.chances`. Without `with_view`, the question asks only which way the figure faces."""
     arcs = np.full((len(trials), max(len(trial.options) for trial in trials), 5), (0, -1, np.nan, np.nan, 0))
     heading, known = np.zeros(len(trials)), np.ones(len(trials), bool)
     for place, trial in enumerate(trials):
         try:
-            arcs[place, : len(trial.options)] = np.array(arcs_of(trial), float)
+            by_answer = arcs_of(trial)
+            arcs[place, : len(trial.options)] = np.array([by_answer[one] for one in trial.options], float)
             heading[place] = trial.scene["heading"]
         except (VptError, LookupError, TypeError, ValueError):  # other people's scenes can hold anything
             arcs[place], known[place] = (0, 180, np.nan, np.nan, 0), False

@@ -1,11 +1,33 @@
-"""What the tasks with a figure that turns have in common: their strategies and their probe."""
+"""What the tasks with a figure that turns have in common: their geometry, strategies and probe."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from vpt.errors import VptError
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.task import Answers, Probe, Strategy, built_in_strategy
-from vpt.tasks.trial import Trial, angle_columns
+from vpt.tasks.trial import Trial
+
+
+class Arcs(NamedTuple):
+    """The headings for which an answer is right. `side` is a second condition, for two symbols."""
+
+    middle: float
+    reach: float = 90
+    side: float | None = None
+    symbol: int | None = None  # which symbol this answer is a reading of
+    is_usual: bool = False  # the symbol's commonest reading, such as 6 and not 9
+
+    def hold(self, heading: float) -> bool:
+        """Whether they include the heading. Their ends count, so that a tie has both answers."""
+        if self.side is not None and apart(heading, self.side) > 90 + 1e-6:
+            return False
+        return apart(heading, self.middle) < self.reach + 1e-6
+
+
+def apart(first: Any, second: Any = 0) -> Any:
+    """Degrees between two angles, or two arrays of them, from 0 to 180."""
+    return abs((first - second + 180) % 360 - 180)
 
 
 def heading_strategies(answers: Callable[[Trial, float], Answers]) -> dict[str, Strategy]:
@@ -15,7 +37,7 @@ def heading_strategies(answers: Callable[[Trial, float], Answers]) -> dict[str, 
         return answers(trial, 0)
 
     def mirror(trial: Trial) -> Answers:
-        disparity = angle_columns(trial.scene["heading"])["disparity"]
+        disparity = round(apart(trial.scene["heading"]), 6)
         if disparity == 90:  # it is torn
             return tuple(dict.fromkeys(answers(trial, 0) + answers(trial, 180)))
         return answers(trial, 0 if disparity < 90 else 180)

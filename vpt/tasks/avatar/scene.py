@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from vpt.errors import VptError
 from vpt.paths import DATA
+from vpt.tasks.headings import Arcs
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
@@ -123,12 +124,16 @@ def _file_name(answer: str, heading: float) -> str:
 
 def answers(trial: Trial, heading: float) -> tuple[str, ...]:
     """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
-    scene, options = trial.scene, trial.options
+    return tuple(option for option, arcs in option_arcs(trial).items() if arcs.hold(heading))
+
+
+def option_arcs(trial: Trial) -> dict[str, Arcs]:
+    """For each option, the headings for which it would be right."""
+    scene = trial.scene
     if "symbol" in scene:
-        seen = scene["symbol"]["rotation"] - heading
-        ideal = {option: SYMBOLS[option][1] for option in options}
-    else:
-        (cube_x, cube_y), (x, y) = scene["cube"], scene["figure"]
-        seen = math.degrees(math.atan2(cube_x - x, cube_y - y)) - heading
-        ideal = BEARINGS
-    return tuple(option for option in options if angle_columns(seen - ideal[option])["disparity"] <= 90)
+        rotation = scene["symbol"]["rotation"]
+        turns = {option: SYMBOLS[option][1] for option in trial.options}
+        return {option: Arcs(rotation - turn, symbol=0, is_usual=turn == 0) for option, turn in turns.items()}
+    (cube_x, cube_y), (x, y) = scene["cube"], scene["figure"]
+    bearing = math.degrees(math.atan2(cube_x - x, cube_y - y))
+    return {option: Arcs(bearing - BEARINGS[option]) for option in trial.options}

@@ -4,9 +4,8 @@ import lazy_loader
 
 from vpt.tasks.headings import turning
 from vpt.tasks.people import context_and_question, without_format
-from vpt.tasks.rotating.error_model import ERROR_MODEL
+from vpt.tasks.rotating.error_model import ERROR_MODEL, STRATEGIES
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
-from vpt.tasks.rotating.strategies import OWN_STRATEGIES
 from vpt.tasks.rotating.variants import VARIANTS
 from vpt.tasks.task import People, Task, View
 from vpt.tasks.trial import Scene, Trial
@@ -37,7 +36,7 @@ TASK = Task(
     sets=SETS,
     make=make,
     picture=picture,
-    strategies=OWN_STRATEGIES,
+    strategies=STRATEGIES,
     variants=VARIANTS,
     scenes={"smoke": 8, "quick": 96, "screen": 96, "paper": 3000},
     error_model=ERROR_MODEL,

@@ -1,56 +1,53 @@
-"""How an answer to the Rotating Figure Task comes about."""
+"""How an answer to the Rotating Figure Task comes about, in the simple strategies and in the error model."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from vpt.errors import VptError
 from vpt.tasks import heading_error_model
 from vpt.tasks.error_model import ErrorModel, FollowUp
-from vpt.tasks.heading_error_model import Arcs
-from vpt.tasks.rotating.scene import WALLS, WORDS, Symbol, polar, readings_of
-from vpt.tasks.rotating.strategies import rule_of
+from vpt.tasks.headings import Arcs, heading_strategies
+from vpt.tasks.rotating.scene import SETS, answer_arcs, answers
+from vpt.tasks.task import Answers
 from vpt.tasks.trial import Trial
 
 _TURNING = {"egocentric", "falls_with_angle", "flips_when_faced", "mirror"}
 
 
-def arcs(trial: Trial) -> list[Arcs]:
-    """For each option, the headings for which it would be right."""
-    rule, scene = rule_of(trial), trial.scene
-    if rule == "control_1":
+def _as_if_facing(trial: Trial, heading: float) -> Answers:
+    """The answers for another heading. No strategy has poor sight, so all pass Controls 1 and 2."""
+    if trial.set in ("control_1", "control_2"):
+        return (trial.target,)
+    return answers(_rule_of(trial), trial.question, trial.scene, heading)
+
+
+def _rule_of(trial: Trial) -> str:
+    """The set by whose rule a trial is answered: for a user's own set, the test that gives its key."""
+    if trial.set in SETS:
+        return trial.set
+    for name in ("test_3", "test_1", "test_2"):
+        with suppress(LookupError, TypeError):  # the scene lacks what this test needs
+            if answers(name, trial.question, trial.scene, trial.scene["heading"]) == (trial.target,):
+                return name
+    raise VptError(
+        f"The key of {trial.trial_id} does not follow from its scene as in Tests 1 to 3, so only the "
+        "strategies perspective and guess can answer it."
+    )
+
+
+def _arcs(trial: Trial) -> dict[str, Arcs]:
+    if trial.set == "control_1":
         raise VptError("Its answer does not depend on the heading.")
-    if rule == "control_2":
-        names = [scene["walls"][wall] if trial.question == "visual" else wall for wall in WALLS]
-        found = {str(name).upper(): Arcs(90 * place, 45) for place, name in enumerate(names)}
-    elif rule == "test_3":
-        first, second = scene["symbols"]
-        # The first is further left for a figure that faces a quarter turn clockwise of this line.
-        line = math.degrees(math.atan2(first["x"] - second["x"], second["y"] - first["y"]))
-        side = line + (90 if scene["side"] == "left" else -90)
-        found = _reading(first, side) | _reading(second, side + 180, 1)
-    elif words := WORDS.get((rule, trial.question)):
-        middle = polar(scene["symbols"][0], scene)[0] + (0 if rule == "test_1" else 90)
-        found = {words[0]: Arcs(middle), words[1]: Arcs(middle + 180)}
-    else:
-        found = _reading(scene["symbols"][0])
-    return [found[option] for option in trial.options]
-
-
-def _reading(symbol: Symbol, side: float | None = None, which: int = 0) -> dict[str, Arcs]:
-    readings = readings_of(symbol["glyph"])
-    step = 360 / len(readings)
-    return {
-        one: Arcs(symbol["rotation"] - step * n, step / 2, side, which, n == 0)
-        for n, one in enumerate(readings)
-    }
+    return dict(answer_arcs(_rule_of(trial), trial.question, trial.scene))
 
 
 def _chances(trials: Sequence[Trial]) -> np.ndarray:
-    return heading_error_model.chances(trials, arcs, with_view=trials[0].set != "control_2")
+    return heading_error_model.chances(trials, _arcs, with_view=trials[0].set != "control_2")
 
 
+STRATEGIES = heading_strategies(_as_if_facing)
 ERROR_MODEL = ErrorModel(
     heading_error_model.STAGES,
     _chances,

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from vpt.errors import VptError
+from vpt.tasks.headings import Arcs
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
@@ -224,35 +225,35 @@ def quarter_turns(angle: float) -> int:
 
 def answers(name: str, question: str, scene: Scene, heading: float) -> tuple[str, ...]:
     """What is right for a figure facing `heading`. Only a heading that is not the true one can tie."""
-    if name == "control_2":
-        wall = WALLS[quarter_turns(heading)]
-        return ((scene["walls"][wall] if question == "visual" else wall).upper(),)
     if name == "control_1":
         heading = 0  # the viewer's own
-    sin, cos = math.sin(math.radians(heading)), math.cos(math.radians(heading))
-    middle = centre(scene)
+    return tuple(answer for answer, arcs in answer_arcs(name, question, scene) if arcs.hold(heading))
 
-    def leftward(symbol: Symbol) -> float:
-        return (middle - symbol["x"]) * cos + (middle - symbol["y"]) * sin
 
-    def reading(symbol: Symbol) -> tuple[str, ...]:
-        """Whichever is nearest to upright."""
-        readings = readings_of(symbol["glyph"])
-        step, turn = 360 / len(readings), symbol["rotation"] - heading
-        tilts = [abs((turn - step * n + 180) % 360 - 180) for n in range(len(readings))]
-        return tuple(one for one, tilt in zip(readings, tilts, strict=True) if tilt < step / 2 + 1e-9)
-
-    symbol = scene["symbols"][0]
-    if name == "test_1":
-        return _by_sign((symbol["x"] - middle) * sin + (middle - symbol["y"]) * cos, WORDS[name, question])
+def answer_arcs(name: str, question: str, scene: Scene) -> list[tuple[str, Arcs]]:
+    """Each answer to a set's question, with the headings for which it is right."""
+    if name == "control_2":
+        words = [scene["walls"][wall] if question == "visual" else wall for wall in WALLS]
+        return [(str(word).upper(), Arcs(90 * place, 45)) for place, word in enumerate(words)]
+    first = scene["symbols"][0]
     if name == "test_3":
-        lead = leftward(symbol) - leftward(scene["symbols"][1])
-        asked = _by_sign(lead if scene["side"] == "left" else -lead, tuple(scene["symbols"]))
-        return tuple(answer for one in asked for answer in reading(one))
-    return reading(symbol) if question == "visual" else _by_sign(leftward(symbol), WORDS[name, question])
+        second = scene["symbols"][1]
+        # The first is further left for a figure that faces a quarter turn clockwise of this line.
+        line = math.degrees(math.atan2(first["x"] - second["x"], second["y"] - first["y"]))
+        side = line + (90 if scene["side"] == "left" else -90)
+        return _reading_arcs(first, side) + _reading_arcs(second, side + 180, 1)
+    if question == "visual" and name != "test_1":
+        return _reading_arcs(first)
+    one, opposite = WORDS[name, question]
+    middle = polar(first, scene)[0] + (0 if name == "test_1" else 90)
+    return [(one, Arcs(middle)), (opposite, Arcs(middle + 180))]
 
 
-def _by_sign(value: float, pair: tuple[Any, ...]) -> tuple[Any, ...]:
-    if abs(value) < 1e-9:
-        return pair
-    return pair[:1] if value > 0 else pair[1:]
+def _reading_arcs(symbol: Symbol, side: float | None = None, which: int = 0) -> list[tuple[str, Arcs]]:
+    """A symbol reads as whichever of its readings is nearest to upright."""
+    readings = readings_of(symbol["glyph"])
+    step = 360 / len(readings)
+    return [
+        (reading, Arcs(symbol["rotation"] - step * n, step / 2, side, which, n == 0))
+        for n, reading in enumerate(readings)
+    ]
