@@ -9,6 +9,7 @@ from vpt.analysis import avatar_times, beside_people, people_trials, response_ti
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
+from vpt.tasks.avatar import scene as avatar
 
 TRIALS = [tasks.make_trial(key) for key in tasks.select("avatar", limit=8, sets="left_right")]
 
@@ -32,9 +33,7 @@ def test_leonard_et_als_trials_give_their_published_means(shared):
     results = []
     for row in theirs.itertuples():
         keys = tasks.select("avatar", limit=1, sets=row.task)
-        trial = tasks.task_module("avatar").turn_figure(
-            tasks.make_trial(keys[0]), -row.angle
-        )  # anticlockwise
+        trial = avatar.turn_figure(tasks.make_trial(keys[0]), -row.angle)  # anticlockwise
         # Their file has no answers, and their means take every trial that has a time.
         reply = Reply(None, ending="timeout") if np.isnan(row.rt_s) else Reply(trial.target, seconds=row.rt_s)
         results.append(Result(Run(f"human:{row.participant}", "human", {}), trial, reply))

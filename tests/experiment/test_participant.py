@@ -13,7 +13,7 @@ from vpt.results.importers.participant import read_participant, sitting_warnings
 from vpt.results.run import Run
 from vpt.results.study import Study, fingerprint
 from vpt.results.table import results_table
-from vpt.tasks import avatar
+from vpt.tasks.avatar import scene as avatar
 
 STUDY = Study("avatar", avatar.VERSION, "quick", 0, 4, ["left_right"], {}, 500, 2000, 3000)
 NAMES = list(STUDY.trials())

@@ -192,9 +192,8 @@ def test_the_plan_puts_the_cube_where_the_figure_has_it(trial):
 
 
 def test_the_plan_shows_a_symbol_as_the_figure_reads_it():
-    def top(answer, heading, **view):
-        plan = avatar_plan.draw(avatar.arrange(answer, heading), **view)
+    def top(answer, heading):
+        plan = avatar_plan.draw(avatar.arrange(answer, heading))
         return np.array(plan.crop((230, 230, 282, 282)).convert("L"), float)
 
     assert abs(top("6", 135) - top("6", 0)).mean() < 2 < abs(top("9", 135) - top("6", 0)).mean()
-    assert abs(top("9", 180, own_view=False) - top("6", 0)).mean() < 2

@@ -14,8 +14,8 @@ from vpt.analysis import director_guessers
 from vpt.analysis.papers.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS
 from vpt.errors import VptError
 from vpt.tasks import director
-from vpt.tasks.director.probes import change
 from vpt.tasks.director.shelf import stock
+from vpt.tasks.director.variants import PROBE, SWAP
 from vpt.tasks.prompts import default_prompts
 from vpt.tasks.trial import TrialId
 
@@ -371,7 +371,7 @@ def test_a_turned_picture_is_the_directors_view_with_its_columns_named_again():
         assert turned.crop(label) == front.crop(label) != behind.crop(label)
     assert director.TASK.other_view(trial, None).picture is None
     with pytest.raises(VptError, match="plain twin"):
-        change(trial, default_prompts(), toggle_back="A1")
+        PROBE.apply(trial, "A1", default_prompts())
 
 
 def test_people_practise_on_the_variant_and_version_that_they_are_scored_on():
@@ -405,25 +405,25 @@ def test_a_change_is_keyed_again_or_refused(paper):
             else:
                 expected["request"]["view"] = ({"director", "participant"} - {trial.conditions["view"]}).pop()
             if len(answers := solve(expected)) == 1:
-                changed = change(trial, default_prompts(), toggle_back=cell, swap_view=not cell)
+                changed, _ = PROBE.apply(trial, cell or SWAP, default_prompts())
                 assert {changed.target} == answers
                 assert (changed.prompt != trial.prompt) == (not cell or trial.question == "ascii")
                 assert (changed.conditions["visual"] == "shared") == (solve(expected, True) == answers)
                 outcomes[changed.target == trial.target] += 1
             else:
                 with pytest.raises(VptError, match="no single answer"):
-                    change(trial, default_prompts(), toggle_back=cell)
+                    PROBE.apply(trial, cell, default_prompts())
                 outcomes["refused"] += 1
         assert json.dumps(trial.scene) == before
     assert len(outcomes) == 3
 
 
-def test_bad_requests_name_their_fix():
+def test_a_shelf_with_no_director_offers_no_swap():
     control = trials("smoke", sets="no_director")[0]
-    with pytest.raises(VptError, match="no director"):
-        change(control, default_prompts(), swap_view=True)
-    with pytest.raises(VptError, match="A1, B1"):
-        change(control, default_prompts(), toggle_back="E5")
+    assert SWAP not in PROBE.choices(control).values()
+
+
+def test_an_unknown_format_names_the_known_ones():
     with pytest.raises(VptError, match="image, ascii"):
         tasks.make_trial(TrialId("director", 1, "explained", 0, 0, "visual"))
 

@@ -6,10 +6,9 @@ from itertools import islice
 
 from vpt import tasks
 from vpt.errors import VptError
-from vpt.tasks.people import practice_ids
 from vpt.tasks.prompts import Prompts
 from vpt.tasks.task import Practice
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import Trial, practice_ids
 
 _SEARCHED = 1000
 _CANDIDATES = 128

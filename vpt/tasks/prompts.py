@@ -11,7 +11,7 @@ from typing import Any
 
 from vpt.errors import VptError
 from vpt.paths import DATA
-from vpt.tasks.trial import Choices
+from vpt.tasks.trial import Choices, Trial
 
 Prompts = Mapping[str, str]  # dotted names, such as "rotating.test_2.visual"
 
@@ -70,6 +70,17 @@ def changed_in_use(
 def fill(wording: str, **values: str) -> str:
     """Fills in placeholders. Unlike str.format, it leaves other braces alone: a prompt may show JSON."""
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), wording)
+
+
+def context_and_question(prompt: str) -> tuple[str, str]:
+    """For people: the sentences before a prompt's question, and the question. What follows is left out."""
+    found = re.match(r"(?s)((?:[^?]*[.!]\s+)?)([^?]*\?)", prompt)
+    return (found[1].strip(), found[2]) if found else ("", prompt)
+
+
+def without_format(trial: Trial) -> str:
+    """For people: the system prompt, less how to write a reply."""
+    return re.sub(r"(?s)\s*Give your answer\b.*", "", trial.system)
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

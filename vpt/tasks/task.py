@@ -196,11 +196,6 @@ class Task:
     def versions(self) -> dict[int, "Task"]:
         return {one.version: one for one in (*self.earlier, self)}
 
-    @property
-    def skills(self) -> list[str]:
-        """All that the sets check, in their order."""
-        return list(dict.fromkeys(skill for one in self.sets.values() for skill in one.checks.values()))
-
     def usual_sets(self, screen: bool = False) -> list[str]:
         """Those that are asked when none is named."""
         further = self.screen_sets if screen else ()
@@ -231,7 +226,7 @@ class Task:
         return (given,) if isinstance(given, str) else tuple(given)
 
     def skills_tested(self, table: "pd.DataFrame") -> list[str]:
-        """For each row, the one of `skills` that it alone tests, or ""."""
+        """For each row, the skill among the sets' `checks` that it alone tests, or ""."""
         checks = {(name, q): skill for name, one in self.sets.items() for q, skill in one.checks.items()}
         sets = table["set"]
         if self.breakdown.demands:

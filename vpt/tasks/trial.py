@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ Choices = tuple[tuple[str, str], ...]  # variants: each key with its value, sort
 
 # Conditions of a task from a file, which may be edited or lost: what it said of the trial, and what it drew.
 DECLARATION, DRAWING_HASH = "declaration", "drawing_hash"
+FIRST_PRACTICE = 2**20  # past the end of every preset, and at the start of each design's cycle
 _VERSIONED = re.compile(r"[a-z0-9_]+-v(\d{1,4})-\w+-s\d")
 _VARIANT = re.compile(r"--([a-z0-9_]+)-([a-z0-9_]+)")
 _ID = re.compile(
@@ -124,6 +126,12 @@ def variant_in(trial_id: str) -> Choices:
 def twin_of(trial_id: str) -> str:
     """The id of the plain trial. A plain trial is its own twin."""
     return trial_id.replace(id_suffix(variant_in(trial_id)), "")
+
+
+def practice_ids(scored: Trial) -> Iterator[TrialId]:
+    """Trials that ask the same question, and that no preset has."""
+    key = TrialId.parse(scored.trial_id)
+    return (key._replace(number=number) for number in count(FIRST_PRACTICE))
 
 
 def id_suffix(variant: Choices) -> str:

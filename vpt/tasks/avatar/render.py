@@ -13,11 +13,11 @@ _FLOOR, _INK, _CUBE, _SPHERE = "#f4f1ea", "#111111", "#f6cf3f", "#2f7fe0"
 _JACKET, _CAP = "#c8372d", "#2c7a55"
 
 
-def draw(scene: Scene, *, own_view: bool = True) -> Image.Image:
-    """The plan, turned until the figure faces up. Without `own_view` the camera is at the bottom."""
+def draw(scene: Scene) -> Image.Image:
+    """The plan, turned until the figure faces up."""
     plan = Image.new("RGB", (_FINE, _FINE), _FLOOR)
     pen = ImageDraw.Draw(plan)
-    up = scene["heading"] if own_view else 0
+    up = scene["heading"]
 
     def at(centre: list[float], right: float = 0, ahead: float = 0) -> tuple[float, float]:
         """The pixel that is so many metres from `centre`, in the figure's own directions."""

@@ -10,7 +10,6 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from itertools import product
-from typing import NamedTuple
 
 from vpt.errors import VptError
 from vpt.paths import DATA
@@ -20,24 +19,22 @@ from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
 
-class Condition(NamedTuple):
-    title: str
-    level: str
-    question: str
-    options: tuple[str, str]
-
-
 VERSION = 1
-CONDITIONS = {  # sets with the same options share their pictures, and differ in the prompt
-    "front_behind": Condition("Front/behind", "Level 1", "spatial", ("FRONT", "BEHIND")),
-    "left_right": Condition("Left/right", "Level 2", "spatial", ("LEFT", "RIGHT")),
-    "six_nine": Condition("6/9", "Level 2", "visual", ("6", "9")),
-    "m_w": Condition("M/W", "Level 2", "visual", ("M", "W")),
-    "left_right_cot": Condition("Left/right in steps", "Level 2", "spatial", ("LEFT", "RIGHT")),
-    "six_nine_open": Condition("6/9, open", "Level 2", "visual", ("6", "9")),
-    "m_w_open": Condition("M/W, open", "Level 2", "visual", ("M", "W")),
+SETS = {
+    "front_behind": Set("Front/behind", ("spatial",), "Level 1"),
+    "left_right": Set("Left/right", ("spatial",), "Level 2"),
+    "six_nine": Set("6/9", ("visual",), "Level 2"),
+    "m_w": Set("M/W", ("visual",), "Level 2"),
+    "left_right_cot": Set("Left/right in steps", ("spatial",), "Level 2"),
+    "six_nine_open": Set("6/9, open", ("visual",), "Level 2"),
+    "m_w_open": Set("M/W, open", ("visual",), "Level 2"),
 }
-SETS = {name: Set(one.title, (one.question,), one.level) for name, one in CONDITIONS.items()}
+OPTIONS = {  # sets with the same options share their pictures, and differ in the prompt
+    "front_behind": ("FRONT", "BEHIND"),
+    **dict.fromkeys(["left_right", "left_right_cot"], ("LEFT", "RIGHT")),
+    **dict.fromkeys(["six_nine", "six_nine_open"], ("6", "9")),
+    **dict.fromkeys(["m_w", "m_w_open"], ("M", "W")),
+}
 
 ANGLES = (0, 180, 90, 270, 45, 225, 135, 315)  # opposites adjoin, so any pair has a mean disparity of 90
 BEARINGS = {"FRONT": 0, "RIGHT": 90, "BEHIND": 180, "LEFT": 270}  # of the cube, clockwise from the heading
@@ -51,7 +48,7 @@ CAMERA = {"position": [0, -6.5, 7.3], "target": [0, 0.25, 0], "fov": 31}
 
 def make(key: TrialId, prompts: Prompts) -> Trial:
     """Makes a trial. Every 2 of a set have both answers, every 8 all the angles, and 16 all its pictures."""
-    options = CONDITIONS[key.set].options
+    options = OPTIONS[key.set]
     lap, place = divmod(key.number, 16)
     # Each set starts at another angle, so that a handful of trials vary too.
     place ^= list(SETS).index(key.set)

@@ -1,13 +1,15 @@
-"""The Director Task's variants."""
+"""A Director trial with something changed: its variants, and the explorer's probe."""
 
 from dataclasses import replace
 
-from vpt.tasks.director.scene import best_matches, has_director, prompt_for
-from vpt.tasks.director.shelf import COLUMNS
+from vpt.errors import VptError
+from vpt.tasks.director.scene import best_matches, conditions_of, has_director, prompt_for
+from vpt.tasks.director.shelf import CELLS, COLUMNS
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.task import Variant
+from vpt.tasks.task import Probe, Variant
 from vpt.tasks.trial import Trial
 
+SWAP = "swap"
 _OPPOSITE = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
@@ -51,3 +53,36 @@ VARIANTS = {
     "turned": Variant("the shelf is shown from the director's side", _turned),
     "size": Variant("the picture is drawn this many pixels wide", _sized, range(64, 2049)),
 }
+
+
+def _choices(trial: Trial) -> dict[str, str]:
+    closed = trial.scene["occluded"]
+    choices = {'Swap "my" and "your"': SWAP} if has_director(trial.scene) else {}
+    choices |= {f"Open the back of {cell}": cell for cell in sorted(closed)}
+    return choices | {f"Close the back of {cell}": cell for cell in sorted(CELLS) if cell not in closed}
+
+
+def _probed(trial: Trial, choice: str, prompts: Prompts) -> tuple[Trial, str]:
+    """The trial with one cell's back opened or closed, or with "my" and "your" exchanged, and keyed again."""
+    scene = dict(trial.scene)
+    if scene.get("turned"):
+        raise VptError("A turned trial does not say what is behind its backs. Change its plain twin instead.")
+    if prompt_for(scene, trial.question, prompts) != trial.prompt:
+        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
+    if choice == SWAP:
+        view = "participant" if scene["request"]["view"] == "director" else "director"
+        scene["request"] = scene["request"] | {"view": view}
+        words = '"My" and "your" swapped'
+    else:
+        scene["occluded"] = sorted(set(scene["occluded"]) ^ {choice})
+        words = f"The back of {choice} {'closed' if choice in scene['occluded'] else 'opened'}"
+    answers = best_matches(scene)
+    if len(answers) != 1:
+        fitting = " and ".join(answers) or "nothing that the director sees"
+        raise VptError(f"That leaves no single answer: the request fits {fitting}. Change something else.")
+    conditions = conditions_of(scene, trial.question, trial.conditions.get("related"))
+    prompt = prompt_for(scene, trial.question, prompts)
+    return replace(trial, scene=scene, prompt=prompt, target=answers[0], conditions=conditions), words
+
+
+PROBE = Probe("On the shelf", _choices, _probed)

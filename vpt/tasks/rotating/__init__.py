@@ -3,7 +3,7 @@
 import lazy_loader
 
 from vpt.tasks.headings import turning
-from vpt.tasks.people import context_and_question, without_format
+from vpt.tasks.prompts import context_and_question, without_format
 from vpt.tasks.rotating.error_model import ERROR_MODEL, STRATEGIES
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.variants import VARIANTS
