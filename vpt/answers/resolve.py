@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vpt.answers import patterns
-from vpt.answers.context import Asked, Statement, Weight
+from vpt.answers.context import Asked, Weight
 from vpt.answers.mentions import MARKS, Vocabulary
+from vpt.answers.statements import Statement
 
 
 class Reading(NamedTuple):

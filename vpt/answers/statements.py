@@ -1,19 +1,39 @@
 """Stage 3: what each sentence says of the options, and how firmly.
 
 A mention of an option is put to three questions. Is it asserted, or only supposed, asked or denied? Does it
-bear on the question (`relevance`)? How firmly is it made, and from whose view (`weighing`)?
+bear on the question? How firmly is it made, and from whose view? `context` answers the last two.
 """
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from vpt.answers import patterns
-from vpt.answers.context import Asked, Context, Mention, Statement, Weight
+from vpt.answers.context import Asked, Context, Mention, Weight, is_relevant, settles, view_in, weigh
 from vpt.answers.mentions import MARKS, UNDECIDED, Vocabulary
-from vpt.answers.relevance import is_relevant
-from vpt.answers.weighing import settles, view_in, weigh
 
 _REACH = 200  # characters around a mention that bear on it; the bound keeps reading linear
 _MOST_FOR_AN_ASIDE = 3  # sentences; in longer working, an aside is a step and no answer
+
+Act = Literal[
+    "asserts",
+    "denies",
+    "wavers",  # "left or right": withdraws what weighs no more
+    "declines",  # "I cannot tell": the same, and only a firm statement answers after it
+    "doubts",  # "please send a clearer picture": only a firm statement answers, before or after
+    "reconsiders",  # "wait"
+    "confirms",  # "yes, that checks out"
+    "retracts",  # "that was wrong"
+    "asks",  # "Question 2:"
+    "breaks off",
+]
+
+
+class Statement(NamedTuple):
+    act: Act
+    weight: Weight = Weight.NOTHING
+    mark: str = ""
+    concludes: bool = False  # it supersedes what weighs the same
+    is_hypothetical: bool = False  # "the answer would be left"
 
 
 def statements(text: str, words: Vocabulary, asked: Asked) -> Iterator[Statement]:
