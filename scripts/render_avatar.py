@@ -23,8 +23,8 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial import KDTree
 
-from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.avatar import practice_scenes
+from vpt.tasks.avatar import scene as avatar
 from vpt.tasks.trial import Scene
 
 mi.set_variant("scalar_rgb")

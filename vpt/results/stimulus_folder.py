@@ -21,7 +21,7 @@ from vpt.results import cells, leonard_folder
 from vpt.results.csv_io import column_name, read_json_objects, read_table
 from vpt.results.pictures import UNREADABLE, ChangedPicture, SeenPicture, as_seen, open_picture
 from vpt.tasks import variants
-from vpt.tasks.checks import TaskFileError
+from vpt.tasks.custom import TaskFileError
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
 from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns, variant_in, version_in

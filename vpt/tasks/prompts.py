@@ -37,10 +37,8 @@ def load_prompts(file: str | Path | None = None) -> Prompts:
         raise VptError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except UnicodeError:
         raise VptError(f"{file} is not UTF-8, as TOML and JSON must be. Save it as UTF-8.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise VptError(f"{file} is not valid TOML or JSON: {error}. Model it on data/prompts.toml.") from None
-    except RecursionError:
-        raise VptError(f"{file} is nested too deeply to read. Model it on data/prompts.toml.") from None
     if not replacements:
         raise VptError(f"{file} holds no prompts. Copy the entries to change from data/prompts.toml.")
     for name, wording in replacements.items():

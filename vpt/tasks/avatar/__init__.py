@@ -27,7 +27,9 @@ def wording(prompt: str) -> tuple[str, str]:
 def practice_scenes() -> dict[str, Scene]:
     """By their picture's path in data/avatar."""
     return {
-        file: scene.arrange(answer, heading) for name in _FOR_PEOPLE for file, answer, heading in _practice_pictures(name)
+        file: scene.arrange(answer, heading)
+        for name in _FOR_PEOPLE
+        for file, answer, heading in _practice_pictures(name)
     }
 
 
@@ -76,7 +78,9 @@ TASK = Task(
     make=scene.make,
     picture=scene.picture,
     strategies=heading_strategies(scene.answers),
-    variants={"told": Variant("the prompt says which way the figure faces", scene.tell_heading, ("heading",))},
+    variants={
+        "told": Variant("the prompt says which way the figure faces", scene.tell_heading, ("heading",))
+    },
     scenes={"smoke": 4, "quick": 160, "paper": 160},
     error_model=ERROR_MODEL,
     other_view=other_view,

@@ -18,7 +18,6 @@ from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.task import Set
 from vpt.tasks.trial import Scene, Trial, TrialId, angle_columns
 
-
 VERSION = 1
 SETS = {
     "front_behind": Set("Front/behind", ("spatial",), "Level 1"),
