@@ -15,10 +15,12 @@ def encode(picture: Image.Image) -> bytes:
     is_indexed = picture.mode == "P"
     # Each row starts with a zero, for no filter. Pillow can only put one at the end of each.
     stride = picture.width * len(picture.getbands()) + 1
-    rows = b"\0" + memoryview(picture.tobytes("raw", picture.mode, stride))[:-1]
+    rows = memoryview(picture.tobytes("raw", picture.mode, stride))[:-1]
+    deflate = zlib_ng.compressobj(2)
+    data = deflate.compress(b"\0") + deflate.compress(rows) + deflate.flush()
     header = struct.pack(">IIBBBBB", *picture.size, 8, 3 if is_indexed else 2, 0, 0, 0)  # 8 bits a channel
     palette = [b"PLTE" + bytes(picture.getpalette() or ())] if is_indexed else []
-    chunks = [b"IHDR" + header, *palette, b"IDAT" + zlib_ng.compress(rows, 2), b"IEND"]
+    chunks = [b"IHDR" + header, *palette, b"IDAT" + data, b"IEND"]
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib_ng.crc32(c)) for c in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 

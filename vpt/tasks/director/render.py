@@ -66,10 +66,11 @@ def _paste_up(scene: Scene, from_behind: bool) -> Image.Image:
     # A turned scene is already the director's view, and its cells are named from that side.
     mirrored = from_behind and not scene.get("turned")
     from_behind = from_behind or scene.get("turned", False)
-    image = _room(scene.get("director", True) and not from_behind, mirrored, False, width).copy()
+    pixels = _room(scene.get("director", True) and not from_behind, mirrored, False, width).copy()
     for cell in scene["occluded"]:
-        box = cell_box(cell, from_behind=mirrored, size=width)
-        image.paste(_DARK_INDEX if from_behind else _room(False, False, True, width).crop(box), box)
+        left, top, right, bottom = cell_box(cell, from_behind=mirrored, size=width)
+        opening = np.s_[top:bottom, left:right]
+        pixels[opening] = _DARK_INDEX if from_behind else _room(False, False, True, width)[opening]
     for cell, item in scene["items"].items():
         closed = cell in scene["occluded"]
         if closed and from_behind:
@@ -77,17 +78,20 @@ def _paste_up(scene: Scene, from_behind: bool) -> Image.Image:
         colour = next(tag for tag in item["tags"] if tag in COLOURS)
         sprite, mask = _sprite(item["name"], item["size"], colour, "striped" in item["tags"], closed, width)
         if from_behind:
-            sprite, mask = (part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for part in (sprite, mask))
+            sprite, mask = np.fliplr(sprite), np.fliplr(mask)
         left, _, right, bottom = cell_box(cell, from_behind=mirrored, size=width)
-        ledge = bottom - round(5 * width / WIDTH)
-        image.paste(sprite, ((left + right - sprite.width) // 2, ledge - sprite.height), mask)
+        tall, wide = sprite.shape
+        x, ledge = (left + right - wide) // 2, bottom - round(5 * width / WIDTH)
+        np.copyto(pixels[ledge - tall : ledge, x : x + wide], sprite, where=mask)
+    image = Image.fromarray(pixels)
+    image.putpalette(_palette().getpalette() or ())
     return image
 
 
 @lru_cache(maxsize=1800)  # all there are of one width, at about 10 kB each
 def _sprite(
     name: str, size: int, colour: str, striped: bool, closed: bool, width: int
-) -> tuple[Image.Image, Image.Image]:
+) -> tuple[np.ndarray, np.ndarray]:
     outline, body, stripes, mask = _layers(name, size, width / WIDTH)
     image = Image.new("RGB", outline.size, DARK if closed else WALL)
     image.paste(INK, mask=outline)
@@ -98,7 +102,7 @@ def _sprite(
 
 
 @lru_cache(maxsize=360)
-def _layers(name: str, size: int, zoom: float) -> tuple[Image.Image, Image.Image, Image.Image, Image.Image]:
+def _layers(name: str, size: int, zoom: float) -> tuple[Image.Image, Image.Image, Image.Image, np.ndarray]:
     """How much of each pixel the outline, the body and the stripes cover, and which pixels are touched."""
     glyph, pixels = getattr(FA6S, KINDS[name].icon)[-1], round(zoom * PIXELS[size])
     stroke = round(_FINE * (0.9 * zoom + pixels / 100))
@@ -118,11 +122,11 @@ def _layers(name: str, size: int, zoom: float) -> tuple[Image.Image, Image.Image
     bands = np.broadcast_to(np.arange(body.width) % period < 0.36 * period, (body.height, body.width))
     stripes = ImageChops.multiply(body, Image.fromarray(bands).convert("L"))
     outline, body, stripes = (layer.reduce(_FINE) for layer in (outline, body, stripes))
-    return outline, body, stripes, outline.point(lambda cover: 255 * (cover > 40), "1")
+    return outline, body, stripes, np.asarray(outline) > 40
 
 
 @lru_cache(maxsize=16)
-def _room(director: bool, from_behind: bool, closed: bool, width: int) -> Image.Image:
+def _room(director: bool, from_behind: bool, closed: bool, width: int) -> np.ndarray:
     """An empty shelf with every back clear, or every back closed."""
     from matplotlib import get_data_path  # slow, and reading results does without it
 
@@ -211,8 +215,9 @@ def _scaled(zoom: float, *values: float) -> Any:
     return tuple(round(zoom * value) for value in values)
 
 
-def _quantize(image: Image.Image) -> Image.Image:
-    return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
+def _quantize(image: Image.Image) -> np.ndarray:
+    """Each pixel's place in the palette. Arrays paste several times as fast as Pillow's images."""
+    return np.asarray(image.quantize(palette=_palette(), dither=Image.Dither.NONE))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache, lru_cache
+from threading import Lock
 
 from matplotlib import get_data_path
 from matplotlib.backends.backend_agg import RendererAgg
@@ -26,6 +27,7 @@ _TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
 Shape = tuple[Path, str, str | None]  # outline, fill, edge
 Thing = tuple[list[Shape], Affine2D]  # and where it stands
 _rgba = cache(to_rgba)
+_DRAWING = Lock()  # there is one canvas
 
 
 def picture(scene: Scene) -> bytes:
@@ -52,7 +54,8 @@ def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.I
         place = Affine2D().rotate_deg(-symbol["rotation"])
         place.translate(symbol["x"] * SIZE / size - CENTRE, CENTRE - symbol["y"] * SIZE / size)
         things.append(([(_glyph(symbol["glyph"]), INK, None)], place))
-    return _paint(_empty_room(walls, turn, size).copy(), things, turn)
+    with _DRAWING:
+        return _paint(_empty_room(walls, turn, size).copy(), things, turn)
 
 
 @lru_cache(maxsize=24)  # the orders of four colours
@@ -71,7 +74,8 @@ def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image
     view = Affine2D() if turn is None else Affine2D().rotate_deg(turn).scale(0.7)
     zoom = image.width / SIZE
     view.translate(CENTRE, CENTRE).scale(zoom)
-    canvas = RendererAgg(*image.size, dpi=72)
+    canvas = _canvas(image.width)
+    canvas.clear()
     pen = canvas.new_gc()
     pen.set_snap(False)
     for shapes, place in things:
@@ -85,6 +89,11 @@ def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image
     inked = layer.crop(box)
     image.paste(inked, box, inked)
     return image
+
+
+@lru_cache(maxsize=1)
+def _canvas(size: int) -> RendererAgg:
+    return RendererAgg(size, size, dpi=72)
 
 
 @cache

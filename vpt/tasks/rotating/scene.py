@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
@@ -126,11 +127,16 @@ def centre(scene: Scene) -> float:
     return scene.get("size", SIZE) / 2
 
 
+@lru_cache(maxsize=64)
+def _first_lap(name: str, seed: int) -> int:
+    return Random(f"{name}-{seed}").randrange(48)
+
+
 def _cell(key: TrialId) -> _Cell:
     """Every 8 scenes cover each 45-degree octant, reading and side equally, and each answer equally at
     each disparity. Every 96 cross each 15-degree sector with both sides and both orientations."""
     lap, place = divmod(key.number, 8)
-    lap += Random(f"{key.set}-{key.seed}").randrange(48)
+    lap += _first_lap(key.set, key.seed)
     octant = OCTANTS[place]
     half, band = octant // 4, min(octant, 7 - octant)
     return _Cell(
