@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from vpt.answers.normalise import plain
-from vpt.answers.patterns import MARK, any_of
+from vpt.answers.patterns import FILLER, MARK, any_of
 
 UNDECIDED = "\uf8ff"  # a list of different options
 OUTSIDE = "\uf8fe"  # an answer of the options' kind that is not among them
@@ -26,12 +26,11 @@ _SYNONYMS = {
     "cansee": rf"can[ -]?{_SEE}|(?:able to|does|do|would|will|could|should) {_SEE}|{_VISIBLE}|sees"
     r"|(?:(?<=person )|(?<=they )|(?<=she )|(?<=he ))can(?=[.!,]|$)",
     "cannotsee": r"(?:cannot[ -]?|unable to |(?<!or may )(?<!or might )not (?:be )?(?:able to "
-    rf"|in a position to )?){_SEE}"
-    rf"|invisible|(?:out of|outside(?: of)?|hidden from) {_VIEW}|hidden from (?:them|the person)"
-    r"|(?:impossible|not possible|no way) for (?:them|him|her|the \w+) to see|no way of seeing"
-    r"|(?:(?<=person )|(?<=they )|(?<=she )|(?<=he ))cannot(?=[.!,]|$)"
-    r"|not (?:to|for|by|from) (?:the person|the figure|them|him|her)(?:'s \w+)?(?=[.!]|$)"
-    rf"|(?:cannot|not) (?:be )?(?:\w+ly )?{_VISIBLE}",
+    rf"|in a position to )?){_SEE}|invisible|(?:out of|outside(?: of)?|hidden from) {_VIEW}"
+    r"|hidden from (?:them|the person)|(?:impossible|not possible|no way) for (?:them|him|her"
+    r"|the \w+) to see|no way of seeing|(?:(?<=person )|(?<=they )|(?<=she )|(?<=he ))cannot(?=[.!,]|$)"
+    r"|not (?:to|for|by|from) (?:the person|the figure|them|him|her)(?:'s \w+)?(?=[.!]|$)|(?:cannot"
+    rf"|not) (?:be )?(?:\w+ly )?{_VISIBLE}",
     "front": r"(?:in[ -]?)?front|ahead",
     "behind": r"behind|in back of|at (?:their|his|her|the person's) back",
     "left": r"left(?:-hand)?",
@@ -55,9 +54,8 @@ _OUTSIDERS = {
 _IDIOMS = any_of(
     r"(?:that's|that is|you're|you are|all|am i|i'm|i am|not quite|got (?:it|this|that)) right(?! of)",
     r"(?:get|gets|getting|read|reading|have|understand) (?:it|this|that|the \w+) right(?! of)",
-    r"(?<!their )(?<!the )(?<![^t]'s )(?<!with )right(?= (?:in front|behind|next|beside|at|there|here"
-    r"|ahead|above|below"
-    r"|now|away|on|by|before|after|under|up|into|then)\b)",
+    r"(?<!their )(?<!the )(?<![^t]'s )(?<!with )right(?= (?:in front|behind|next|beside|at|there|here|ahead"
+    r"|above|below|now|away|on|by|before|after|under|up|into|then)\b)",
     r"right[- ](?:answers?|response|choice|option|call|word|angles?|way|side[- ]up)",
     r"(?<![\w,:] )right(?=, (?:i|the|they|it|this|we|here|there|looking|well)\b(?! think\.| believe\.))",
     r"(?<![\w,:] )right(?=, (?:so|let|okay|ok|now)\b|[.!] let(?:'s| me (?!know)))",
@@ -84,11 +82,9 @@ _IDIOMS = any_of(
     r"(?:seen|visible) from (?:above|the top)|(?:as|when) seen|(?<![\w,] )seen from",
     rf"(?<!not ){_VISIBLE} on the (?:floor|ground)(?! to)",
 )
-_FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
 _LIST = re.compile(
-    rf"{MARK}(?:(?: side| wall)?(?: ?[,/"
-    r"|&(] ?|-| - (?=or )| )(?:(?:or|nor|and|and/or|vs\.?|versus|through)[ -])?"
-    rf"(?:(?<=or ){_FILLER}{{1,5}}|the |an? )?{MARK})+"
+    rf"{MARK}(?:(?: side| wall)?(?: ?[,/|&(] ?|-| - (?=or )| )(?:(?:or|nor|and|and/or|vs\.?|versus"
+    rf"|through)[ -])?(?:(?<=or ){FILLER}{{1,5}}|the |an? )?{MARK})+"
 )
 _DENIAL = re.compile(r"\bnot (?:the |an? )?$")
 

@@ -14,7 +14,7 @@ _VIEWER = r"(?:viewer|camera|image|picture|photo|screen|observer|page|frame|read
 _NOUN = r"(?:symbol|number|letter|digit|numeral|glyph|cube)"
 _THING = rf"(?:{_NOUN}|character|box|block|object|item|target|shape|\w|{MARK})"
 _ABSTRACT = r"(?:answer|result|side|position|location|direction|offset|bit|little|one|option|choice)"
-_FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
+FILLER = r"(?:(?:to|on|in|at|the|an?|their|his|her|\w+'s|of|maybe|possibly|perhaps|be|it|is|cell) )"
 _TURNED = (
     r"(?:upside[- ]down|backwards?|inverted|flipped|rotated|mirrored|reversed"
     r"|turned (?:round|around|over|180))"
@@ -24,9 +24,8 @@ _TURNED = (
 SENTENCE = re.compile(r"[^\n.!?;]+[.!?;]*")
 CLAUSE = re.compile(
     r"[,|)]|(?=\()| - |(?<!sorry)(?<!anything)(?= (?:but|so(?! that)|because|since|while|whereas|although"
-    r"|though|which"
-    r"|and|therefore|thus|hence|meaning|making|then|when|if|unless|or rather|with (?:the|an?|their))\b)"
-    rf"|(?<={MARK})(?= as (?:the|they|it)\b)"
+    r"|though|which|and|therefore|thus|hence|meaning|making|then|when|if|unless|or rather|with (?:the|an?"
+    rf"|their))\b)|(?<={MARK})(?= as (?:the|they|it)\b)"
 )
 SUBORDINATE = re.compile(
     r"\(? ?(?:because|since|while|whereas|although|though|despite|given|as (?:the|they|it|he|she))\b"
@@ -44,39 +43,30 @@ _ANSWER = (
 )
 LABEL = re.compile(rf"\b{_ANSWER}(?: \([^()]{{1,30}}\))? ?[:=]")
 DECLARATION = re.compile(
-    rf"\b{_ANSWER}(?: to (?:the|your|this) question| here)?"
-    r"(?: ?[:=]| -| (?:is|remains|stays|(?:would|should|must|will|has to) be)\b)"
-    r"|\bi(?:'ll|'d| will| would| am|'m)? (?:have to |going to |still )?(?:choose|pick|select|submit|answer"
-    r"|say|take"
-    r"|guess|lean|(?:go|going|stick|sticking|stay|settle) (?:with|for|on))\b|\b(?:going|sticking) with\b"
-    r"|\bchang\w+ my answer"
+    rf"\b{_ANSWER}(?: to (?:the|your|this) question| here)?(?: ?[:=]| -| (?:is|remains|stays|(?:would|should"
+    r"|must|will|has to) be)\b)|\bi(?:'ll|'d| will| would| am|'m)? (?:have to |going to |still )?(?:choose"
+    r"|pick|select|submit|answer|say|take|guess|lean|(?:go|going|stick|sticking|stay|settle) (?:with|for"
+    r"|on))\b|\b(?:going|sticking) with\b|\bchang\w+ my answer"
 )
 DECLARED_AFTER = re.compile(r" is (?:the|my) (?:\w+ )?(?:answer|choice|guess|pick)|(?: is|:) correct| it is$")
 # The words that may lead up to a conclusion's option.
 _LINK = (
     r"so|therefore|thus|hence|then|but|and|is|are|be|was|being|\w+'s|it'd|it|that|them|lies?|sits?|lying"
-    r"|falls?"
-    r"|located|positioned|placed|found|rests?|appears?|seems?|looks?|ends up|remains|stays|moves|shows"
-    r"|displays"
-    r"|says?|sees?|reads?|perceives?|gets?|gives|giving|leaves|leaving|means?|meaning|want|becomes|as|into"
-    r"|like"
-    r"|resembles|contains|has|have|holds|pick|choose|select|submit|answer|guess|take|taking|think|believe"
-    r"|lean"
-    r"|(?:go|going) (?:with|for)|fac(?:es?|ing)|point(?:s|ing)|looking|hits|makes|making|mostly|likely|maybe"
-    r"|perhaps"
-    rf"|{_NOUN}|item|one|cell"
+    r"|falls?|located|positioned|placed|found|rests?|appears?|seems?|looks?|ends up|remains|stays|moves"
+    r"|shows|displays|says?|sees?|reads?|perceives?|gets?|gives|giving|leaves|leaving|means?|meaning|want"
+    r"|becomes|as|into|like|resembles|contains|has|have|holds|pick|choose|select|submit|answer|guess|take"
+    r"|taking|think|believe|lean|(?:go|going) (?:with|for)|fac(?:es?|ing)|point(?:s|ing)|looking|hits|makes"
+    rf"|making|mostly|likely|maybe|perhaps|{_NOUN}|item|one|cell"
 )
 LEADS_TO_AN_ANSWER = re.compile(
     rf"(?:^|[^a-z\d\s']|\b(?:{_LINK}))(?: ?\b(?:on|to|at|in|from|towards?|the|an?|their|his|her|its|my|our"
-    r"|your"
-    r"|\w+ly|just|still|now|also|over|off|far|well|upper|lower|lowercase|capital|dark|near|closer"
+    r"|your|\w+ly|just|still|now|also|over|off|far|well|upper|lower|lowercase|capital|dark|near|closer"
     r"|nearer))* ?$"
 )
 FINAL = any_of("final|corrected|revised|updated")
 CONCLUSION = any_of(
     r"therefore|thus|hence|so(?! that| far)|consequently|(?<!est )overall|finally|instead(?! of)|means"
-    r"|meaning"
-    r"|as a result",
+    r"|meaning|as a result",
     r"in (?:conclusion|summary|short)|on balance|(?:next|second)[ -](?:\w+est|\w+most|one)|leaves|leaving",
     r"(?:puts|places|putting|placing|makes|making|turns) it|must be|has to be|you (?:want|mean)",
     rf"that(?:'s| is| would be)(?= {MARK})|it reads|becomes|but(?= {MARK}$)",
@@ -102,14 +92,13 @@ PROVISO = any_of(r"if|unless|assum(?:e|ing)|provided|suppos(?:e|ing)|as long as|
 HYPOTHETICAL = any_of(PROVISO.pattern, r"would|\w+'d", POSSIBILITY.pattern)
 SUPPOSITION = any_of(
     r"(?:an?|one) (?:valid|possible|acceptable|sample|typical|hypothetical) (?:answer|response|reply|output)",
-    r"would have been|anything(?! but)|can look|^ ?for .* to be|imagine an?"
-    r"|let me (?:start|check|look|consider|try)|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)"
-    r"|un(?:sure|clear)"
-    r"|ask(?:s|ed|ing)?(?! for)",
+    r"would have been|anything(?! but)|can look|^ ?for .* to be|imagine an?|let me (?:start|check|look"
+    r"|consider|try)|whether|suppose|depend(?:s|ing)|not (?:sure|certain|clear)|un(?:sure|clear)|ask(?:s|ed"
+    r"|ing)?(?! for)",
     r"such as|(?:cell|something|coordinates?) like|example|format|(?:check|determine|see|know|tell) if"
     r"|(?:figure|work|find) out|which way|options?(?= are|:| were)",
 )
-OR_BEFORE = re.compile(rf"\b(?:or|either|between|both) {_FILLER}{{0,4}}$")
+OR_BEFORE = re.compile(rf"\b(?:or|either|between|both) {FILLER}{{0,4}}$")
 OR_AFTER = re.compile(r"(?: of)?(?: them| the \w+)? or (?!so\b|rather\b|more\b)")
 NO_PICTURE = any_of(
     r"(?:cannot|unable to|not(?: able to)?) (?:\w+ly )?(?:see|view|access|open) (?:\w+ ){0,2}(?:image"
@@ -131,11 +120,9 @@ DECLINES = any_of(
 )
 DOUBT = any_of(
     r"(?:i|i'm|we)(?: am| do| \w+ly)* (?:cannot|could not|not|unable)(?! be | sure| certain| \w+ly sure"
-    r"| think| believe"
-    r"| see (?:their|his|her)| 100| say| tell (?:for|wh[aoy])| know wh[aoy]| rule)",
-    r"i(?:'d| would)? need(?! to (?:decide|choose|determine))"
-    r"|(?:please|could you|can you) (?:\w+-)?(?:upload|provide|share|send|attach"
-    r"|clarify)",
+    r"| think| believe| see (?:their|his|her)| 100| say| tell (?:for|wh[aoy])| know wh[aoy]| rule)",
+    r"i(?:'d| would)? need(?! to (?:decide|choose|determine))|(?:please|could you"
+    r"|can you) (?:\w+-)?(?:upload|provide|share|send|attach|clarify)",
     r"no (?:access|ability|way to)|text[- ](?:only|based)|(?:did not|failed to) (?:load|come|attach)"
     r"|typically",
     r"ambiguous|unclear|borderline|depends? on (?:which|how|whe\w+)|too (?:close|blurry|small|dark|low)"
@@ -175,10 +162,9 @@ SECOND_THOUGHT = re.compile(
 PASSING = any_of(
     r"at first|initial(?:ly)?|(?:first|previous|earlier|wrong|naive|egocentric|obvious) (?:answer|guess"
     r"|\w*n[cs][te])",
-    r"i (?:\w+ly |first |almost )?(?:thought|said|wrote|answered)"
-    r"|(?:might|may|could) (?:think|seem|say|expect)|tempt(?:ing|ed)"
-    r"|(?:was about|was going|want(?:ed)?) to (?:say|pick|choose|answer)|(?:i'd|i would) have|naively"
-    r"|alternative",
+    r"i (?:\w+ly |first |almost )?(?:thought|said|wrote|answered)|(?:might|may|could) (?:think|seem|say"
+    r"|expect)|tempt(?:ing|ed)|(?:was about|was going|want(?:ed)?) to (?:say|pick|choose|answer)|(?:i'd"
+    r"|i would) have|naively|alternative",
     r"(?:some|most|many)(?:one| people| models)? (?:would|might)|(?:small|slight|%) chance|less likely"
     r"|a (?:little|bit)(?= to)",
     r"runner-up|second choice|mistaken? (?:it )?for|confused? (?:it )?with",
@@ -187,8 +173,7 @@ PASSING = any_of(
 # Denying.
 DISBELIEF = any_of(
     r"not (?:think|believe|say|have|true|the case|possible|likely)|no (?:way|longer|chance|reason)"
-    r"|not a chance|never|hardly"
-    r"|unlikely|doubt(?<!no doubt)",
+    r"|not a chance|never|hardly|unlikely|doubt(?<!no doubt)",
     r"(?:wrong|false|incorrect|mistake) (?:to|that)|impossible",
 )
 NEGATION = any_of(r"not(?! only| hard| difficult)|neither|nor|cannot|rules? out|excluding", DISBELIEF.pattern)
@@ -198,17 +183,15 @@ NEGATES_NEXT = re.compile(r"\bnot (?:\w+ )?$")
 OBSTRUCTION = any_of(r"(?:prevent|block|stop|obstruct|keep)(?:s|ing)?(?= .*from)|outside|beyond|out of")
 CONTRAST = any_of(
     r"than|over(?= $)|instead of|far from|(?:anything|anywhere) but|from(?= the $)|as opposed to|unlike"
-    r"|except"
-    r"|(?:inverse|reverse) of|opposite(?= (?:of |to |from )?(?:the |their |his |her |\w+'s )*$)|away from"
-    r"|back to",
+    r"|except|(?:inverse|reverse) of|opposite(?= (?:of |to |from )?(?:the |their |his |her |\w+'s )*$)"
+    r"|away from|back to",
     r"(?:next to|beside|above|below|under|left of|right of)(?= (?:the [\w ]{1,20} (?:in|at) )?$)"
     r"|ignor(?:e|ed|ing)|skip(?:ping)?",
 )
 DISCARDED = re.compile(
     r"(?: side)? empty|(?: side)?(?: is| was| would be|:) (?:wrong|incorrect|a mistake|impossible|ruled out"
-    r"|out\b|excluded"
-    r"|empty|not (?:the|it|correct|right|an?|what)\b|faced)| does not (?:count|fit|match|qualify)"
-    r"|[\w ']{0,30}(?::| =) (?:no|false)$"
+    r"|out\b|excluded|empty|not (?:the|it|correct|right|an?|what)\b|faced)| does not (?:count|fit|match"
+    r"|qualify)|[\w ']{0,30}(?::| =) (?:no|false)$"
 )
 HIDDEN = any_of(
     r"(?<!not )(?<!non-)(?<!no )(?<!not an )(?<!not a )(?:occluded|blocked|hidden|closed|obscured|opaque"
@@ -242,17 +225,15 @@ GAZE = re.compile(
 )
 SUBJECT = re.compile(
     r"\(? ?(?:(?:and|but|so|thus|therefore|hence|then|with|only|while|because|since|as|though|although"
-    r"|there is|there's|also|whereas) )*"
-    r"(?P<subject>(?:the|an?(?! la | su )|their|his|her|its|another) (?:[\w'-]+ ){0,3}?[\w'-]+|they|he|she)"
-    r"(?:'re|'s(?= [a-z])| (?:is|are|was|on|to|at|in|stand(?:s|ing)?|[a-z]+s|being|would be)\b|:"
-    r"| [\ue000-\uf8ff])"
+    r"|there is|there's|also|whereas) )*(?P<subject>(?:the|an?(?! la | su )|their|his|her|its"
+    r"|another) (?:[\w'-]+ ){0,3}?[\w'-]+|they|he|she)(?:'re|'s(?= [a-z])| (?:is|are|was|on|to|at|in"
+    r"|stand(?:s|ing)?|[a-z]+s|being|would be)\b|:| [\ue000-\uf8ff])"
 )
 NAMED_THING = any_of(_NOUN)
 THING = re.compile(rf"(?<![\w'])(?:{_THING}|{_ABSTRACT})(?:'s|$)|\b{_NOUN}\b")
 SCENERY = re.compile(
-    rf"\b(?:other|another|(?:(?!character){_WHO}|they|he|she|walls?|floor|sphere|ball|arrow|shadow|light|hand"
-    r"|arm|foot"
-    r"|shoulder|face|back|head|nose|body|gaze|nothing|space|area|camera|border)$)"
+    rf"\b(?:other|another|(?:(?!character){_WHO}|they|he|she|walls?|floor|sphere|ball|arrow|shadow|light"
+    r"|hand|arm|foot|shoulder|face|back|head|nose|body|gaze|nothing|space|area|camera|border)$)"
 )
 SUBJECT_FOLLOWS = re.compile(
     r"(?: side)?(?: of (?:them|the \w+))?(?: there)?(?:'s| is| lies) (?P<subject>(?:the|an?|only|just) .+"
@@ -260,8 +241,7 @@ SUBJECT_FOLLOWS = re.compile(
 )
 OTHER_THING = any_of(
     r"others?(?= \w)(?! side| hand| way| words| end| direction)|another|(?:some|any)one(?!.* it(?:'s| is))"
-    r"|similar|sphere|ball"
-    r"|arrow is(?= $)"
+    r"|similar|sphere|ball|arrow is(?= $)"
 )
 _THE_THING = rf"(?:it|this|that|(?:the|an?|any|no|this|that) (?:\w+ ){{0,2}}{_THING}s?)"
 SEES_NOTHING = re.compile(rf" (?:nothing|neither|none|no {_THING})\b")
@@ -276,8 +256,7 @@ BY_THE_VIEWER = re.compile(rf" (?:only )?(?:to|by|for|from) (?:me|us|you|my|our|
 BODY_PART = re.compile(r" (?:hand|arm|foot|leg|eye|ear|shoulder)\b")
 PLACES_SOMETHING = re.compile(
     r"(?:^|[:=]|\b(?:on|to|at|by|beside|near(?:er|est)?|towards?|over|of|off|with|in|is|it's|be|it|them|so"
-    r"|say))"
-    r" ?(?:their|his|her|the \w+'s)(?: own)? $"
+    r"|say)) ?(?:their|his|her|the \w+'s)(?: own)? $"
 )
 SIDE_AS_SUBJECT = re.compile(
     r"(?: side| hand)?(?: of the \w+)? (?:is|would be|corresponds|points|maps|becomes|lies|faces|=)(?= )"
@@ -322,18 +301,14 @@ IN_ROLE = any_of(
 )
 VIEW = re.compile(
     rf"\b(?:(?P<person>theirs?|his|her|(?:{_WHO}|arrow)'s|{_WHO}(?=(?:[ -]\w+)? ?[:=]| (?:view|perspective))"
-    rf"|(?:for|to) (?:them|him|the {_WHO})|(?:view|viewpoint|perspective) of the {_WHO}"
-    rf"|(?:{_WHO}|they|he|she)(?:'d|'ll)? (?:\w+ )?(?:see|read|perceive|say|call|get)s?"
-    rf"|where (?:they|he|she|the {_WHO}))"
-    rf"|(?:my|our|your)(?= ?$| (?:own|perspective|point|side|position|frame|vantage|angle|(?:\S+ )?view))"
-    r"|mine|ours|(?<=and )i would say"
-    rf"|{_VIEWER}(?:'s|(?=(?:[ -]\w+)? ?[:=]|[ -]$| (?:view|perspective|frame|coordinates|terms)))"
-    r"|(?:to|for) (?:me|us|you)|(?:i|we|you)(?:'d|'m)? (?:\w+ )?(?:see|seeing|read|look|looking)"
-    r"|where (?:i|we|you)|from here"
-    rf"|(?:of|in|to|on|from|for|(?<=someone )looking at) (?:the |this )?{_VIEWER}"
-    rf"|{_VIEWER} (?:shows|sees|gets)|from above"
-    r"|currently|originally|(?:printed|drawn|written) as|as (?:drawn|shown|printed|displayed|it stands)"
-    r"|(?:right )?now(?=,| the| it)"
+    rf"|(?:for|to) (?:them|him|the {_WHO})|(?:view|viewpoint|perspective) of the {_WHO}|(?:{_WHO}|they|he"
+    rf"|she)(?:'d|'ll)? (?:\w+ )?(?:see|read|perceive|say|call|get)s?|where (?:they|he|she|the {_WHO}))"
+    r"|(?:my|our|your)(?= ?$| (?:own|perspective|point|side|position|frame|vantage|angle|(?:\S+ )?view))"
+    rf"|mine|ours|(?<=and )i would say|{_VIEWER}(?:'s|(?=(?:[ -]\w+)? ?[:=]|[ -]$| (?:view|perspective|frame"
+    r"|coordinates|terms)))|(?:to|for) (?:me|us|you)|(?:i|we|you)(?:'d|'m)? (?:\w+ )?(?:see|seeing|read|look"
+    r"|looking)|where (?:i|we|you)|from here|(?:of|in|to|on|from|for|(?<=someone )looking at) (?:the "
+    rf"|this )?{_VIEWER}|{_VIEWER} (?:shows|sees|gets)|from above|currently|originally|(?:printed|drawn"
+    r"|written) as|as (?:drawn|shown|printed|displayed|it stands)|(?:right )?now(?=,| the| it)"
     r"|before (?:the )?(?:rotat|turn)\w+)(?![\w'])"
 )
 AS_IT_IS = any_of(r"image|picture|photo|currently|now")
