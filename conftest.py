@@ -2,8 +2,10 @@ import gc
 import os
 import runpy
 import signal
+from functools import cache
 from pathlib import Path
 
+import httpcore2
 import pytest
 
 SHARED = Path(__file__).resolve().parent.parent / "shared"
@@ -11,6 +13,9 @@ SHARED = Path(__file__).resolve().parent.parent / "shared"
 STARTUP = Path(__file__).resolve().parent / "tests" / "startup"
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
 runpy.run_path(str(STARTUP / "sitecustomize.py"))
+
+# Each of the hundreds of clients that the tests make would read every certificate again.
+httpcore2.default_ssl_context = cache(httpcore2.default_ssl_context)
 
 # A shell's background jobs ignore Ctrl-C, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
