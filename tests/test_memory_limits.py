@@ -3,7 +3,6 @@
 import gzip
 import io
 import struct
-import subprocess
 import sys
 import zipfile
 import zlib
@@ -12,25 +11,19 @@ from importlib.util import find_spec
 import pytest
 from PIL import Image
 
+from tests.process import Command
 from vpt.explorer.card import views
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
-CAPPED = """
-import resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
-from vpt.cli import main
-sys.exit(main(sys.argv[1:]))
-"""
+CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))"
 SPACES = b" " * 10**7
 DEFLATE, ZSTANDARD = 8, 93
 
 
 def refusal(folder, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", CAPPED, *arguments], cwd=folder, capture_output=True, text=True
-    )
-    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
-    return done.stderr
+    status, _, complaint = Command(*arguments, before=f"{CAP}; import os; os.chdir({str(folder)!r})").finish()
+    assert (status, len(complaint.splitlines())) == (1, 1), complaint
+    return complaint
 
 
 def packed_spaces(method, tens_of_megabytes):

@@ -3,11 +3,10 @@
 import asyncio
 import hashlib
 import json
+import os
 import random
 import re
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections import Counter
@@ -15,6 +14,7 @@ from collections import Counter
 import pytest
 
 import vpt
+from tests.process import Command
 from tests.query.test_faults import PASSING
 from tests.server import Say, Server, is_first_turn, messages, think
 from vpt import tasks
@@ -31,15 +31,13 @@ def run(server, folder, model="m", **options):
 
 
 def start(server, folder, *flags, before=""):
-    program = f"import sys\n{before}\nfrom vpt.cli import main\nsys.exit(main())"
     command = f"run --model m --task rotating --base-url {server.url} --results {folder}".split()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", program, *command, *flags], **pipes)
+    return Command(*command, *flags, before=before)
 
 
 def wait_until(condition, process):
     while not condition():
-        assert process.poll() is None, process.communicate()
+        assert process.is_alive(), process.finish()
         time.sleep(0.01)
 
 
@@ -206,14 +204,15 @@ def test_three_kills_among_faults_lose_nothing_and_repeat_only_calls_in_flight(t
         return think("Hm.") if is_first_turn(body) else question(body)[0]
 
     flags = ("--limit", "180", "--concurrency", "4", "--timeout", "2.5")
+    short_waits = "from vpt.query import conversation; conversation.FIRST_WAIT = 0.01"
     with Server(respond, remember=False) as server:
         for calls in (50, 140, 250):
-            process = start(server, tmp_path, *flags)
+            process = start(server, tmp_path, *flags, before=short_waits)
             wait_until(lambda calls=calls: paid.total() >= calls, process)
             process.kill()
-            process.communicate()
-        process = start(server, tmp_path, *flags)
-        assert process.wait() == 0, process.communicate()
+            process.finish()
+        status, _, complaint = start(server, tmp_path, *flags, before=short_waits).finish()
+        assert status == 0, complaint
     table = vpt.load_results(tmp_path)
     assert sorted(table.trial_id) == sorted(map(str, tasks.select("rotating", limit=180)))
     assert sorted(table.reply) == sorted(digest for digest, first in paid if first)
@@ -224,9 +223,9 @@ def test_ctrl_c_stores_the_calls_in_flight(tmp_path):
     with Server(lambda body: time.sleep(0.2) or "LEFT") as server:
         process = start(server, tmp_path)
         wait_until(lambda: len(server.calls) > 10, process)
-        process.send_signal(signal.SIGINT)
-        said, complaint = process.communicate()
-    assert (process.returncode, "Traceback" in complaint, "run again" in complaint) == (130, False, True)
+        os.kill(process.pid, signal.SIGINT)
+        status, said, complaint = process.finish()
+    assert (status, "Traceback" in complaint, "run again" in complaint) == (130, False, True)
     assert len(vpt.load_results(tmp_path)) == len(server.calls) < 864
     assert f"{len(server.calls)} of 864 trials" in said
 
@@ -238,14 +237,13 @@ def test_ctrl_c_waits_for_slow_calls_and_a_second_abandons_them_but_keeps_their_
         flags = ("--limit", "4", "--price", "0,1000", "--max-tokens", "20")
         process = start(server, tmp_path, *flags)
         wait_until(lambda: len(server.calls) == 4, process)
-        process.send_signal(signal.SIGINT)
+        os.kill(process.pid, signal.SIGINT)
         assert "Waiting for the calls in flight" in process.stderr.readline()
         if presses == 2:
-            process.send_signal(signal.SIGINT)
-            process.wait()
+            os.kill(process.pid, signal.SIGINT)
+            process.join()
         answer.set()
-        process.communicate()
-        assert process.returncode == 130
+        assert process.finish()[0] == 130
         summary = run(server, tmp_path, limit=4, price="0,1000")
     assert ("$0.0800 that calls whose answers never came" in str(summary)) == (presses == 2)
     abandoned = 4 * (presses - 1)
@@ -256,12 +254,8 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_stored(tmp_path):
     full_at_100_kb = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
     with Server() as server:
         process = start(server, tmp_path, "--limit", "90", "--concurrency", "2", before=full_at_100_kb)
-        complaint = process.communicate()[1]
-        assert (process.returncode, "Traceback" in complaint, "disk may be full" in complaint) == (
-            1,
-            False,
-            True,
-        )
+        status, _, complaint = process.finish()
+        assert (status, "Traceback" in complaint, "disk may be full" in complaint) == (1, False, True)
         assert 0 < len(server.calls) - 2 <= len(vpt.load_results(tmp_path)) < 90
         assert run(server, tmp_path, limit=90).complete
     assert len(server.calls) <= 92
@@ -270,7 +264,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_stored(tmp_path):
 def test_two_runs_share_a_folder_and_pay_once(tmp_path):
     with Server(lambda body: time.sleep(0.1) or "LEFT") as server:
         processes = [start(server, tmp_path, "--limit", "60", "--concurrency", "2") for _ in range(2)]
-        assert [process.wait() for process in processes] == [0, 0]
+        assert [process.finish()[0] for process in processes] == [0, 0]
     assert len(server.calls) == 60 == len(vpt.load_results(tmp_path))
 
 
@@ -278,5 +272,5 @@ def test_two_runs_at_once_share_one_cap(tmp_path):
     flags = ("--price", "0,1000", "--max-tokens", "11", "--max-cost", "0.205", "--concurrency", "1")
     with Server(lambda body: time.sleep(0.1) or "LEFT") as server:
         processes = [start(server, tmp_path, *flags) for _ in range(2)]
-        assert [process.wait() for process in processes] == [1, 1]
+        assert [process.finish()[0] for process in processes] == [1, 1]
     assert len(server.calls) == 20
