@@ -2,16 +2,15 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from base64 import b64decode
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.make import read_results
+from tests.server import Say, Server, error, picture_in, submit, think
 from vpt import load_results, tasks
 from vpt.errors import VptError
 from vpt.query.tool_loop import MAX_TURNS
@@ -23,43 +22,14 @@ HABITS = ("submits", "speaks", "errs", "dithers", "is cut off", "fails")
 LIMIT = len(HABITS)
 
 
-def call(name, **arguments):
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    return {"content": None, "tool_calls": [{"id": "c", "type": "function", "function": function}]}
-
-
 def shown(trial):
     return trial.prompt, tasks.picture(trial)
 
 
-class Scripted(BaseHTTPRequestHandler):
-    """Answers as `server.answer(body)` says, which gives a message and why it ends, or None to fail."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.bodies.append(body)
-        message, finish = self.server.answer(body)
-        choice = {"index": 0, "message": {"role": "assistant", **(message or {})}, "finish_reason": finish}
-        usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
-        reply = {"id": "r", "object": "chat.completion", "created": 0, "model": "m-1", "choices": [choice]}
-        data = json.dumps(reply | {"usage": usage} if message else {"error": {"message": "Broken."}}).encode()
-        self.send_response(200 if message else 422)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(scope="module")
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.bodies, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with Server(answers_checks=False) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -75,25 +45,18 @@ def evaluated(server, tmp_path_factory):
 
     def answer(body):
         content = next(message["content"] for message in body["messages"] if message["role"] == "user")
-        parts = [{"text": content}] if isinstance(content, str) else content
-        picture = b64decode(parts[1]["image_url"]["url"].partition(",")[2]) if parts[1:] else None
-        trial, habit = script[parts[0]["text"], picture]
-        if habit == "submits" and body.get("tools"):
-            thought = body["messages"][-1]["role"] == "tool"
-            return call("submit", answer=trial.target) if thought else call(
-                "think", thought="Hm."
-            ), "tool_calls"
-        if habit == "dithers":
-            return (
-                (call("think", thought="Hm."), "tool_calls")
-                if body.get("tools")
-                else ({"content": "Hm."}, "stop")
-            )
+        trial, habit = script[content if isinstance(content, str) else content[0]["text"], picture_in(body)]
         said = next(o for o in trial.options if o != trial.target) if habit == "errs" else trial.target
-        message = None if habit == "fails" else {"content": f"Seen from there. Answer: **{said}**"}
-        return message, "length" if habit == "is cut off" else "stop"
+        reply = Say(
+            f"Seen from there. Answer: **{said}**", finish="length" if habit == "is cut off" else "stop"
+        )
+        if habit == "submits" and body.get("tools"):
+            reply = submit(trial.target) if body["messages"][-1]["role"] == "tool" else think("Hm.")
+        if habit == "dithers":
+            reply = think("Hm.") if body.get("tools") else Say("Hm.")
+        return error(422, "Broken.") if habit == "fails" else replace(reply, usage=(100, 5), version="m-1")
 
-    server.answer = answer
+    server.respond = answer
     command = [Path(sys.executable).with_name("inspect"), "eval", *(f"vpt/{name}" for name in tasks.TASKS)]
     command += ["-T", "preset=smoke", "-T", "seed=3", "-T", f"limit={LIMIT}", "-T", "prompts=prompts.toml"]
     command += [
@@ -112,7 +75,7 @@ def evaluated(server, tmp_path_factory):
     import_files([folder / "logs"], folder / "results")
     habits = {trial.trial_id: habit for trial, habit in script.values()}
     table = load_results(folder / "results")
-    return folder, table.assign(habit=table.trial_id.map(habits)), list(server.bodies)
+    return folder, table.assign(habit=table.trial_id.map(habits)), list(server.calls)
 
 
 def test_an_imported_log_has_the_scores_that_inspect_gave(evaluated):
@@ -196,7 +159,7 @@ def test_a_real_log_of_the_authors_agent_gives_its_submitted_answer(server, tmp_
     monkeypatch.setenv("LOOPBACK_API_KEY", "none")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     reply = "u is my answer" + ", I think" * 30  # long enough for Inspect to move it to an attachment
-    server.answer = lambda _: (call("submit", answer=reply), "tool_calls")
+    server.respond = lambda _: submit(reply)
     picture = {"filename": "a.jpg", "figure_rotation": 0.0, "number_appearance": "n", "alternate_number": "6"}
     metadata = {"stimulus_set": "level_3", "question_type": "visual", "stimulus_metadata": picture}
     task = inspect_ai.Task(

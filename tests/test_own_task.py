@@ -3,10 +3,7 @@
 import base64
 import io
 import math
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -137,16 +134,14 @@ def test_a_person_takes_it(task_file, command, context, jspsych):
     assert table.correct.all() and set(table.participant) == {"p1"} and table.is_control.sum() == 2
 
 
-def test_inspect_asks_it(task_file, command):
-    pytest.importorskip("inspect_ai", reason="needs the `inspect` extra")
-    line = (
-        "eval vpt/own -T file=own.py -T limit=6 --model openai-api/loopback/m --display none --max-retries 0"
-    )
+def test_inspect_asks_it(task_file, command, tmp_path, monkeypatch):
+    inspect_ai = pytest.importorskip("inspect_ai", reason="needs the `inspect` extra")
+    monkeypatch.setenv("LOOPBACK_API_KEY", "none")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    options = {"task_args": {"file": "own.py", "limit": 6}, "display": "none", "max_retries": 0}
     with Server(sees_from_its_own_side) as server:
-        settings = {"LOOPBACK_BASE_URL": server.url, "LOOPBACK_API_KEY": "none", "XDG_DATA_HOME": os.getcwd()}
-        inspect = [Path(sys.executable).with_name("inspect"), *line.split()]
-        done = subprocess.run(inspect, env=os.environ | settings, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+        [log] = inspect_ai.eval("vpt/own", "openai-api/loopback/m", model_base_url=server.url, **options)
+    assert log.status == "success", log.error
     task_file.unlink()
     assert "6 added" in command("import logs")
     table = vpt.load_results("results")
