@@ -3,10 +3,9 @@
 
 import json
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from vpt import tasks
 from vpt.answers import exact_answer, parse_answer, read_answer
@@ -819,15 +818,16 @@ def test_an_answer_after_a_huge_reply_is_found(unit):
     )
 
 
-def texts(**size):
-    """Of any characters. `st.text()` would first spend seconds on a table of Unicode."""
-    return st.lists((st.integers(0, 127) | st.integers(0, 0x10FFFF)).map(chr), **size).map("".join)
+def test_any_reply_gives_an_option_or_nothing():
+    random = Random(0)
 
+    def text(longest):
+        lasts = random.choices([127, 0x10FFFF], k=random.randint(0, longest))
+        return "".join(chr(random.randint(0, last)) for last in lasts)
 
-@settings(derandomize=True, deadline=None, max_examples=80, database=None)
-@given(texts(), st.lists(texts(max_size=6), max_size=4))
-def test_any_reply_gives_an_option_or_nothing(reply, options):
-    assert parse_answer(reply + " ".join(options[:1]), options) in [*options, None]
+    for _ in range(200):
+        reply, options = text(20), [text(6) for _ in range(random.randint(0, 4))]
+        assert parse_answer(reply + " ".join(options[:1]), options) in [*options, None], (reply, options)
 
 
 @pytest.mark.parametrize(
@@ -841,9 +841,9 @@ def test_a_repeated_instruction_or_the_persons_own_place_is_no_answer(reply):
     assert parse_answer(reply, ["LEFT", "RIGHT"]) is None
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
-@given(st.sampled_from(list(CASES)), st.data())
-def test_any_jumble_of_replies_gives_an_option_or_nothing(options, data):
+@pytest.mark.parametrize("options", CASES, ids="|".join)
+def test_any_jumble_of_replies_gives_an_option_or_nothing(options):
     words = " ".join(CASES[options].values()).replace("¶", "\n").split(" ")
-    reply = " ".join(data.draw(st.lists(st.sampled_from([word for word in words if word]), max_size=30)))
-    assert parse_answer(reply, options) in [*options, None]
+    for count in range(31):
+        reply = " ".join(Random(count).choices([word for word in words if word], k=count))
+        assert parse_answer(reply, options) in [*options, None], reply

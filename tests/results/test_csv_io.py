@@ -1,8 +1,8 @@
 import gzip
+from itertools import product
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from vpt.errors import VptError
 from vpt.results import csv_io
@@ -46,17 +46,13 @@ def test_a_table_reads_the_same_however_it_was_saved(table, name):
     assert [row for _, row in table(SAVED[name])] == ROWS
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(
-        st.sampled_from(["Café", "90°", "→", "左", "😀", "Ã©", "aBaB", "\0", "\x1b[0m", "charset=cp1252"])
-    )
-)
-def test_no_gibberish_changes_the_encoding(tmp_path_factory, words):
-    file, text = tmp_path_factory.getbasetemp() / "gibberish", "trial_id,reply\na," + "".join(words)
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
-        file.write_bytes(text.encode(encoding))
-        assert read_text(file) == text
+def test_no_gibberish_changes_the_encoding(tmp_path):
+    words = ["Café", "90°", "→", "左", "😀", "Ã©", "aBaB", "\0", "\x1b[0m", "charset=cp1252"]
+    for number in range(200):
+        text = "trial_id,reply\na," + "".join(Random(number).choices(words, k=number % 20))
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
+            (file := tmp_path / f"{number}.{encoding}").write_bytes(text.encode(encoding))
+            assert read_text(file) == text
 
 
 @pytest.mark.parametrize(
@@ -155,11 +151,8 @@ def test_text_is_decoded_and_a_wrong_path_is_explained(tmp_path):
         read_text(tmp_path)
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(st.text("'=+-@ \t\r\na", max_size=5))
-def test_a_defused_cell_is_no_formula_and_comes_back(cell):
-    assert not defuse(cell).lstrip(" ").startswith(("=", "+", "-", "@")) and defuse(cell)[:1] not in (
-        "\t",
-        "\r",
-    )
-    assert restore(defuse(cell)) == cell
+def test_a_defused_cell_is_no_formula_and_comes_back():
+    for cell in map("".join, product(["", *"'=+-@ \t\r\na"], repeat=5)):
+        assert not defuse(cell).lstrip(" ").startswith(("=", "+", "-", "@")), cell
+        assert not defuse(cell).startswith(("\t", "\r")), cell
+        assert restore(defuse(cell)) == cell
