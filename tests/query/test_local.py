@@ -1,6 +1,7 @@
 """The real SmolVLM-256M: in this process, and behind a real `transformers serve`."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,13 @@ from vpt.query.models import DEFAULT_LOCAL
 from vpt.results.reply import Reply
 
 pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs `make setup EXTRAS=local`")
+# Each model gets a process. Forked, as is Linux's default, it need not import torch and transformers again.
+SERVE = """
+import multiprocessing
+from transformers.cli.transformers import app
+multiprocessing.get_context = lambda *_: multiprocessing
+app()
+"""
 
 
 def linked(folder, *patterns):
@@ -94,6 +102,7 @@ def test_reusing_the_start_of_a_prompt_changes_no_reply(tiny, float32):
     from vpt.query.local import LocalModel
 
     model, logits = LocalModel(str(tiny), max_tokens=1), []
+    assert LocalModel(str(tiny)).max_tokens == 256
     model._loaded[1].lm_head.register_forward_hook(lambda _, __, output: logits.append(output[0, -1]))
     first, same_picture, other_picture = map(tasks.make_trial, tasks.select("rotating", limit=3))
     same_words = replace(other_picture, prompt=same_picture.prompt)
@@ -106,20 +115,21 @@ def test_reusing_the_start_of_a_prompt_changes_no_reply(tiny, float32):
 @pytest.mark.parametrize(
     ("thought", "max_tokens", "ending"),
     [
-        ("<think>" + "Hm, no. " * 60, None, ""),
-        ("<think>" + "Hm, no. " * 60, 256, "truncated"),
-        ("Hm, no. " * 60, None, "truncated"),
+        ("<think>" + "Hm, no. " * 16, None, ""),
+        ("<think>" + "Hm, no. " * 16, 64, "truncated"),
+        ("Hm, no. " * 16, None, "truncated"),
     ],
     ids=["thought", "user's limit", "loop"],
 )
 def test_a_thought_gets_room_and_no_penalty_of_the_model_card(
-    thought, max_tokens, ending, tiny, tmp_path, monkeypatch
+    thought, max_tokens, ending, tiny, float32, tmp_path, monkeypatch
 ):
     """A tiny model of SmolVLM's kind is made to prefer, by a hair, a reply that repeats its words."""
     import torch
     import transformers
     from tokenizers import Tokenizer
 
+    monkeypatch.setattr("vpt.query.local.MAX_TOKENS", 64)
     model = transformers.AutoModelForImageTextToText.from_pretrained(tiny)
     script = iter([*Tokenizer.from_file(str(tiny / "tokenizer.json")).encode(f"{thought}</think>6").ids, 2])
 
@@ -246,10 +256,11 @@ def served(tmp_path, tmp_path_factory):
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    serve = [Path(sys.executable).with_name("transformers"), "serve", "--device", "cpu"]
+    serve = [sys.executable, "-c", SERVE, "serve", "--device", "cpu"]
     with (tmp_path / "log").open("w") as log:
         flags = ["--host", "127.0.0.1", "--port", str(port), "--dtype", quickest]
-        process = subprocess.Popen([*serve, *flags], stdout=log, stderr=log)
+        one_thread = {"OMP_NUM_THREADS": "1"}  # OpenMP's threads do not survive a fork
+        process = subprocess.Popen([*serve, *flags], env=os.environ | one_thread, stdout=log, stderr=log)
     try:
         for _ in range(600):
             assert process.poll() is None, (tmp_path / "log").read_text()
