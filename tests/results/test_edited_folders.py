@@ -71,3 +71,15 @@ def test_a_run_that_the_release_split_in_two_opens_and_is_joined_without_asking(
     for _ in range(2):
         assert vpt.run(MODEL, stimuli=RELEASED / "edited", results=store).already_stored == 3
     assert vpt.load_results(store).stimuli.value_counts().to_dict() == {"vpt": 2, "edited": 3}
+
+
+def test_a_picture_as_release_ab35b41_compressed_it_is_unchanged(tmp_path):
+    rows = write(tmp_path / "old", "--task rotating --set test_2 --limit 2")
+    rows.loc[0, "prompt"] += " Take care."
+    rows.to_csv(tmp_path / "old/metadata.csv", index=False)
+    vpt.run(MODEL, task="rotating", sets="test_2", limit=2, results=tmp_path)
+    vpt.run(MODEL, stimuli=tmp_path / "old", results=tmp_path)
+    table = vpt.load_results(tmp_path)
+    for file_hash, unchanged in [("497df6b2866aba92", 1), ("0" * 16, 0)]:
+        table.loc[table.stimuli == "old", "picture_hash"] = file_hash
+        assert vpt.compare(*table.model.unique(), table).unchanged.item() == unchanged

@@ -14,6 +14,7 @@ from vpt.analysis import director_guessers
 from vpt.analysis.papers.director_audit import BACK_BLIND, BLIND, FIXED, LIMITS, SIDELESS
 from vpt.errors import VptError
 from vpt.tasks import director
+from vpt.tasks.director import change
 from vpt.tasks.director.shelf import stock
 from vpt.tasks.director.variants import PROBE, SWAP
 from vpt.tasks.prompts import default_prompts
@@ -405,7 +406,7 @@ def test_a_change_is_keyed_again_or_refused(paper):
             else:
                 expected["request"]["view"] = ({"director", "participant"} - {trial.conditions["view"]}).pop()
             if len(answers := solve(expected)) == 1:
-                changed, _ = PROBE.apply(trial, cell or SWAP, default_prompts())
+                changed = change(trial, default_prompts(), toggle_back=cell, swap_view=not cell)
                 assert {changed.target} == answers
                 assert (changed.prompt != trial.prompt) == (not cell or trial.question == "ascii")
                 assert (changed.conditions["visual"] == "shared") == (solve(expected, True) == answers)
@@ -421,6 +422,10 @@ def test_a_change_is_keyed_again_or_refused(paper):
 def test_a_shelf_with_no_director_offers_no_swap():
     control = trials("smoke", sets="no_director")[0]
     assert SWAP not in PROBE.choices(control).values()
+    with pytest.raises(VptError, match="no director"):
+        change(control, default_prompts(), swap_view=True)
+    with pytest.raises(VptError, match="A1, B1"):
+        change(control, default_prompts(), toggle_back="E5")
 
 
 def test_an_unknown_format_names_the_known_ones():

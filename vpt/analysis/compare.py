@@ -1,6 +1,5 @@
 """`compare`: two models, or two ways of asking one, on the scenes that both answered."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,13 +14,14 @@ from vpt.analysis.display import PEOPLE, ordered, task_order
 from vpt.analysis.paired_test import Difference
 from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of
 from vpt.errors import VptError, require_choice
+from vpt.tasks.png import file_hashes
 from vpt.tasks.trial import Trial, version_in
 
 ALPHA = 0.05
 USUAL_DIFFERENCE = 0.05  # to say how many pairs it needs, unless another is stated
 UNSAFE = 0.15  # a gate passes only if a loss of this much beyond its margin is ruled out
 _OF_CHANGED = ["changed_difference", "changed_lower", "changed_upper", "changed_p"]
-_drawn_hashes: dict[tuple[str, str], str] = {}  # drawing is slow, and a report asks several times
+_drawn_hashes: dict[tuple[str, str], set[str]] = {}  # drawing is slow, and a report asks several times
 
 
 def compare(
@@ -283,21 +283,24 @@ def _is_unchanged(first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:
     a, b = (side.reindex(columns=columns).astype(object).fillna("") for side in (first, second))
     # A folder's picture is known by its file's hash. One of ours has none, but a variant renames it.
     by_name = (a["picture_hash"] == "") & (b["picture_hash"] == "")
-    for shown, side in ((a, first), (b, second)):
+    for shown, other, side in ((a, b, first), (b, a, second)):
         ours = (shown["picture_hash"] == "") & ~by_name
-        shown.loc[ours, "picture_hash"] = [_hash_as_drawn(row) for row in side[ours].to_dict("records")]
+        rows = zip(side[ours].to_dict("records"), other.loc[ours, "picture_hash"], strict=True)
+        shown.loc[ours, "picture_hash"] = [
+            known if known in _hashes_as_drawn(row) else None for row, known in rows
+        ]
     same = a == b
     return same[wording].all(axis="columns") & same["file_name"].where(by_name, same["picture_hash"])
 
 
-def _hash_as_drawn(row: dict[Any, Any]) -> str | None:
-    """Gives the hash that the picture has in a folder of `vpt stimuli`, if it can still be drawn."""
+def _hashes_as_drawn(row: dict[Any, Any]) -> set[str]:
+    """Gives the hashes that the picture has in folders of `vpt stimuli`, if it can still be drawn."""
     if row["stimuli"] != "vpt" or not row["file_name"]:
-        return None
+        return set()
     key = row["file_name"], row["scene"]
     if key not in _drawn_hashes:
         try:
-            _drawn_hashes[key] = hashlib.sha256(tasks.picture(Trial.from_row(row)) or b"").hexdigest()[:16]
+            _drawn_hashes[key] = file_hashes(tasks.picture(Trial.from_row(row)) or b"")
         except VptError:  # a task whose file is not loaded
-            return None
+            return set()
     return _drawn_hashes[key]

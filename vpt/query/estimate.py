@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from vpt import tasks
 from vpt.query import catalogue
 from vpt.query.hosted import Hosted
-from vpt.query.plan import Item, Plan
+from vpt.query.plan import Plan, TrialOrId
 from vpt.results.store import Pending
 
 # Assumed output tokens: a bare answer, a spell of thinking aloud, and a reasoning model's hidden thoughts.
@@ -15,7 +15,7 @@ _ANSWER, _ALOUD, _HIDDEN = 15, 150, 1500
 _ASKS_FOR_STEPS = re.compile(r"step[ -]by[ -]step|step at a time", re.IGNORECASE)
 
 
-def estimate(plan: Plan, missing: Sequence[Item]) -> str:
+def estimate(plan: Plan, missing: Sequence[TrialOrId]) -> str:
     model, totals = plan.model, Counter[str]()
     pictures: dict[tuple[str, str, str], bytes | None] = {}
     for pending in filter(None, map(plan.start, missing)):

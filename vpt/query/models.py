@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 DEFAULT_LOCAL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
-class Strategy:
+class StrategyModel:
     """A simulated responder that follows one strategy without fail."""
 
     source, code = "simulated", ""
@@ -42,7 +42,7 @@ class Strategy:
 
 # Each has a `name`, `source`, `code`, `price`, `max_tokens` and `may_raise_limit`, and gives the `settings`
 # that could change an answer. Those that run in this process can `ask` a trial.
-Model: TypeAlias = "Hosted | FunctionModel | LocalModel | Strategy"
+Model: TypeAlias = "Hosted | FunctionModel | LocalModel | StrategyModel"
 
 
 def open_given(
@@ -82,7 +82,7 @@ def open_model(name: str, options: Options, prompts: Prompts) -> Model:
     kind, _, rest = name.partition(":")
     if kind == "strategy":
         _allow_only(options, name, "protocol")
-        return Strategy(rest)
+        return StrategyModel(rest)
     if kind == "local" and not options.base_url:
         _allow_only(options, name, "protocol", "max_tokens", "temperature")
         if options.protocol == "tools":

@@ -19,15 +19,16 @@ from vpt.tasks.prompts import Prompts, changed_in_use
 from vpt.tasks.trial import Choices, Trial, TrialId, twin_of, variant_in, variant_name, version_in
 from vpt.tasks.variants import offers
 
-Item = TrialId | Trial  # our own trials are made only when needed, so that memory does not grow with a run
+# Our own trials are made only when needed, so that memory does not grow with a run.
+TrialOrId = TrialId | Trial
 _RunKey = tuple[str, int | None, Choices]  # a task, its version and a variant: the trials that share a run
 
 
-def id_of(item: Item) -> str:
+def id_of(item: TrialOrId) -> str:
     return item.trial_id if isinstance(item, Trial) else str(item)
 
 
-def _run_key(item: Item) -> _RunKey:
+def _run_key(item: TrialOrId) -> _RunKey:
     if isinstance(item, Trial):
         return item.task, version_in(item.trial_id), variant_in(item.trial_id)
     return item.task, item.version, item.variant
@@ -39,7 +40,7 @@ class Plan:
     def __init__(
         self,
         model: Model,
-        items: Sequence[Item],
+        items: Sequence[TrialOrId],
         store: Store,
         prompts: Prompts,
         *,
@@ -56,7 +57,7 @@ class Plan:
         self.already_stored = 0
 
     def find_runs(
-        self, same_model: bool = False, select: Callable[..., Sequence[Item]] | None = None
+        self, same_model: bool = False, select: Callable[..., Sequence[TrialOrId]] | None = None
     ) -> None:
         """Finds or names the runs. With `select`, a run stays on the version of the task that it began on."""
         with self.store.transaction("DEFERRED" if self._is_dry_run else "IMMEDIATE"):
@@ -80,16 +81,16 @@ class Plan:
                 )
             yield
 
-    def run_of(self, item: Item) -> Run:
+    def run_of(self, item: TrialOrId) -> Run:
         return self.runs[_run_key(item)]
 
-    def trial(self, item: Item) -> Trial:
+    def trial(self, item: TrialOrId) -> Trial:
         return item if isinstance(item, Trial) else tasks.make_trial(item, self._prompts)
 
-    def reply(self, item: Item) -> Reply | None:
+    def reply(self, item: TrialOrId) -> Reply | None:
         return self.store.reply(self.run_of(item), self.trial(item))
 
-    def missing(self, items: Sequence[Item]) -> list[Item]:
+    def missing(self, items: Sequence[TrialOrId]) -> list[TrialOrId]:
         """Those still to ask: begun trials first, and failed ones last so that they hold up no others."""
         stored, begun = self._rows("results", "screen, text IS NULL"), self._rows("pending", "turns != '[]'")
         missing = []
@@ -103,7 +104,7 @@ class Plan:
                 self.already_stored += 1
         return [item for *_, item in sorted(missing, key=lambda entry: entry[:2])]
 
-    def start(self, item: Item) -> Pending | None:
+    def start(self, item: TrialOrId) -> Pending | None:
         """Where the trial has got to, or None if it turns out to have its reply."""
         run, trial = self.run_of(item), self.trial(item)
         with self.store.transaction("DEFERRED"):
@@ -127,7 +128,7 @@ class Plan:
     def worth_asking(self, stored: Reply | None) -> bool:
         return worth_asking(stored, self._limit_after(stored))
 
-    def costs(self, items: Sequence[Item]) -> dict[tuple[str, str], float]:
+    def costs(self, items: Sequence[TrialOrId]) -> dict[tuple[str, str], float]:
         """All that was paid for each of these trials: replies, replaced replies, lost calls and turns."""
         costs = {(self.run_of(item).id, id_of(item)): 0.0 for item in items}
         for run in self.runs.values():
@@ -155,7 +156,7 @@ class Plan:
         needs_more = self.model.may_raise_limit and stored and needs_room(stored)
         return AMPLE_TOKENS if needs_more else self.model.max_tokens
 
-    def _copy(self, item: Item, trial: Trial) -> Reply | None:
+    def _copy(self, item: TrialOrId, trial: Trial) -> Reply | None:
         """Another run's reply to the same request, as where a variant or a folder leaves a trial alone."""
         if not (donor := self._donors[_run_key(item)]):
             return None

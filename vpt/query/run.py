@@ -16,9 +16,9 @@ from vpt.query.budget import Budget
 from vpt.query.estimate import estimate
 from vpt.query.function import Question
 from vpt.query.hosted import Hosted
-from vpt.query.models import Model, Strategy, open_given
+from vpt.query.models import Model, StrategyModel, open_given
 from vpt.query.options import Options, require_count, require_number
-from vpt.query.plan import Item, Plan, id_of
+from vpt.query.plan import Plan, TrialOrId, id_of
 from vpt.query.summary import Summary, summarise
 from vpt.query.workers import open_workers
 from vpt.results.stimulus_folder import PICTURE_CHANGES, read_folder
@@ -82,7 +82,7 @@ def run(
     if not names and not stimuli and isinstance(model, str) and model.startswith("strategy:"):
         names = _tasks_with(model.removeprefix("strategy:"), chosen, task_version, preset)
 
-    def select(version: int | dict[str, int] | None) -> Sequence[Item]:
+    def select(version: int | dict[str, int] | None) -> Sequence[TrialOrId]:
         return tasks.select(names, "screen" if is_adaptive else preset, seed, version=version, **chosen)
 
     folder_name, found = "", select(task_version) if stimuli is None else []
@@ -109,7 +109,7 @@ def run(
     has_store = Path(results).is_file() or Path(results, FILE_NAME).exists()
     if isinstance(asked, Hosted) and not (has_store or dry_run or write_requests):
         asked.service.require_key()  # before a folder is made
-    for task_name in dict.fromkeys(item.task for item in items) if isinstance(asked, Strategy) else ():
+    for task_name in dict.fromkeys(item.task for item in items) if isinstance(asked, StrategyModel) else ():
         asked.settings(task_name)  # likewise, refuses a strategy that the task lacks
 
     with Store(None if dry_run and not has_store else results, create=not dry_run) as store:
@@ -169,7 +169,7 @@ def _tasks_with(strategy: str, chosen: dict[str, Any], version: int | None, pres
     return [name for name in tasks.TASKS if name in usual and strategy in tasks.strategies(name)]
 
 
-def _shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:
+def _shard_of(items: Sequence[TrialOrId], shard: str | None) -> Sequence[TrialOrId]:
     """Shard 0 is shard N, so that an array numbered from 0 or from 1 covers everything once."""
     if not shard:
         return items
@@ -181,7 +181,11 @@ def _shard_of(items: Sequence[Item], shard: str | None) -> Sequence[Item]:
 
 
 def _cautions(
-    plan: Plan, found: Sequence[Item], limit: int | None, sets: str | Sequence[str] | None, preset: str | None
+    plan: Plan,
+    found: Sequence[TrialOrId],
+    limit: int | None,
+    sets: str | Sequence[str] | None,
+    preset: str | None,
 ) -> list[str]:
     """How the run differs from what the user may expect. `preset` is None for a stimulus folder."""
     notes = []

@@ -91,7 +91,7 @@ class Service:
             headers = self.client.auth_headers | self.client.default_headers
             self._live = openai.DefaultAsyncHttpxClient(
                 base_url=self.client.base_url,
-                params=self.client.default_query,
+                params={name: str(value) for name, value in self.client.default_query.items()},
                 headers={name.lower(): value for name, value in headers.items() if isinstance(value, str)},
                 timeout=self.client.timeout,
             )

@@ -18,10 +18,11 @@ from vpt.query.budget import Budget
 from vpt.query.conversation import Conversations
 from vpt.query.faults import Stopped
 from vpt.query.hosted import Hosted
-from vpt.query.plan import Item, Plan
+from vpt.query.plan import Plan, TrialOrId
 from vpt.results.reply import Reply
 from vpt.results.run import Result
 from vpt.results.store import Pending
+from vpt.tasks.trial import Trial
 
 FAILURES_IN_A_ROW = 8
 _GROUP_SECONDS = 0.2  # a function's replies that come faster than this share one commit
@@ -33,14 +34,8 @@ Start = Callable[[Pending], Future[Reply]]
 def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Workers"]:
     """Hosted calls go to an event loop in a thread of its own, since a notebook has one running already."""
     model = plan.model
-
-    def ask_now(pending: Pending) -> Future[Reply]:
-        answered: Future[Reply] = Future()
-        answered.set_result(model.ask(pending.trial))
-        return answered
-
     if not isinstance(model, Hosted):
-        yield Workers(plan, budget, progress, ask_now, is_paid=False)
+        yield Workers(plan, budget, progress, partial(_ask_now, model.ask), is_paid=False)
         return
     conversations = Conversations(model, plan.store, budget, plan.notes)
     with start_blocking_portal() as portal:
@@ -50,6 +45,12 @@ def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Worker
             )
         finally:
             portal.call(model.service.close)
+
+
+def _ask_now(ask: Callable[[Trial], Reply], pending: Pending) -> Future[Reply]:
+    answered: Future[Reply] = Future()
+    answered.set_result(ask(pending.trial))
+    return answered
 
 
 @contextmanager
@@ -82,7 +83,7 @@ class Workers:
         self._saved_at = time.monotonic()
         self._failures = 0  # in a row
 
-    def ask(self, items: Sequence[Item]) -> None:
+    def ask(self, items: Sequence[TrialOrId]) -> None:
         """Asks those of these trials that have no reply yet. What stops the run is raised."""
         plan, budget = self._plan, self._budget
         missing = plan.missing(items)

@@ -21,7 +21,7 @@ MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
 PICTURE_SIZE = (1500, 16_000)  # sharp on a laptop and small enough to email; WebP allows no taller
 PAPERS = ("Prunty et al.", "Leonard et al.")  # as the titles of their figures and tables begin
 
-Item = dict[str, Any]  # a figure, table, finding, note, claim or list of verdicts
+Recorded = dict[str, Any]  # a figure, table, finding, note, claim or list of verdicts
 
 TEMPLATES = Environment(
     loader=PackageLoader("vpt.report", "."),
@@ -61,9 +61,9 @@ def _sections(folder: Path) -> Iterator[dict[str, Any]]:
         yield section | {"items": [item | {"folder": folder} for item in section["items"]]}
 
 
-def _by_paper(items: list[Item]) -> dict[str | None, list[Item]]:
+def _by_paper(items: list[Recorded]) -> dict[str | None, list[Recorded]]:
     """Each paper's in numerical order, then under None the rest, as the notebooks made them."""
-    groups: dict[str | None, list[Item]] = {}
+    groups: dict[str | None, list[Recorded]] = {}
     for paper in PAPERS:
         own = [item for item in items if item["title"].startswith(f"{paper}, ")]
         groups[paper] = natsorted(own, key=lambda item: item["title"])
@@ -72,7 +72,7 @@ def _by_paper(items: list[Item]) -> dict[str | None, list[Item]]:
     return {paper: group for paper, group in groups.items() if group}
 
 
-def _picture(figure: Item) -> dict[str, Any]:
+def _picture(figure: Recorded) -> dict[str, Any]:
     """The attributes of a figure's `img` element, which holds the picture itself."""
     with Image.open(figure["folder"] / f"{figure['name']}.png") as original:
         picture, file = original.convert("RGB"), io.BytesIO()

@@ -12,7 +12,7 @@ from vpt import tasks
 from vpt.analysis.accuracy import bin_middles
 from vpt.analysis.diagnosis import text
 from vpt.analysis.diagnosis.findings import Finding, skill_rate
-from vpt.analysis.diagnosis.likelihood import Grid, Question
+from vpt.analysis.diagnosis.likelihood import AskedQuestion, Grid
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.analysis.display import ordered, task_order
 from vpt.analysis.papers.leonard import avatar_replies
@@ -133,7 +133,7 @@ def _skills(verdict: Verdict) -> Iterator[dict[str, Any]]:
             yield {"skill": skill, "where": question.name, "rate": rate, "lower": lower, "upper": upper}
 
 
-def _title(question: Question) -> str:
+def _title(question: AskedQuestion) -> str:
     kind = "Control" if question.is_control else question.level
     return f"{kind}: {question.label}" if kind else question.label
 
@@ -167,7 +167,9 @@ def _conditions(verdict: Verdict, folded: bool) -> pd.DataFrame:
     return pd.DataFrame({"condition": names, "order": order.fillna(99).astype(int), "angle": angle})
 
 
-def _cells(verdict: Verdict, questions: Sequence[Question], conditions: pd.DataFrame) -> list[dict[str, Any]]:
+def _cells(
+    verdict: Verdict, questions: Sequence[AskedQuestion], conditions: pd.DataFrame
+) -> list[dict[str, Any]]:
     """The observed and the fitted accuracy of these questions together, in each condition."""
     rows = np.concatenate([question.rows for question in questions])
     trials = verdict.table[["correct", "chance", "picture", "participant"]].join(conditions)

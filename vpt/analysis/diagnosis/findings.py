@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question, marginal
+from vpt.analysis.diagnosis.likelihood import AskedQuestion, Fitted, Grid, marginal
 from vpt.analysis.diagnosis.priors import FAVOURITE, Axis, smallest
 from vpt.tasks.error_model import ErrorType
 
@@ -21,7 +21,7 @@ KEPT = 0.002  # settings less likely than this are left out when a size is worke
 class Finding:
     name: str
     does: str
-    questions: list[Question]
+    questions: list[AskedQuestion]
     size: float  # the share of the trials that call for the step, on these questions
     lower: float
     upper: float

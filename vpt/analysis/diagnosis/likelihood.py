@@ -25,7 +25,7 @@ _PLACES = {"the first option listed": 0, "the last option listed": -1}
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class AskedQuestion:
     """One set's question, or format, and which replies answer it."""
 
     set: str
@@ -93,7 +93,7 @@ class Evidence:
 class Fitted:
     """What is believed of the settings by which one question is answered. Arrays run over the grid."""
 
-    question: Question
+    question: AskedQuestion
     evidence: Evidence
     borrowed: np.ndarray  # from the other questions alone
     posterior: np.ndarray
@@ -115,7 +115,7 @@ class Grid:
         self.error_model = task.error_model or _of_strategies(task)
         self.axes: list[Axis] = [*map(priors.axis_of, self.error_model.stages), priors.lapses()]
 
-    def questions(self, table: pd.DataFrame) -> list[Question]:
+    def questions(self, table: pd.DataFrame) -> list[AskedQuestion]:
         """Those that the table's rows answer, in the task's order."""
         groups = table.groupby(["set", "question"], observed=True).indices
         declared = [(name, question) for name, one in self.task.sets.items() for question in one.questions]
@@ -128,11 +128,11 @@ class Grid:
             label = self.error_model.names.get((set_name, question), label)
             level = (known.level or "").partition(",")[0] if known else ""
             questions.append(
-                Question(set_name, question, name, label, level, bool(known and known.is_control), rows)
+                AskedQuestion(set_name, question, name, label, level, bool(known and known.is_control), rows)
             )
         return questions
 
-    def evidence(self, question: Question, table: pd.DataFrame, weights: np.ndarray) -> Evidence | None:
+    def evidence(self, question: AskedQuestion, table: pd.DataFrame, weights: np.ndarray) -> Evidence | None:
         """None if the error model covers no valid reply, as when the rows have no scenes."""
         rows = question.rows[table["status"].to_numpy()[question.rows] == "answered"]
         if len(rows) > MOST_FITTED:
@@ -153,7 +153,9 @@ class Grid:
             rows[used], trials, weights, answers, chances[used], *_favourite(trials, answers, weights)
         )
 
-    def fit(self, evidence: Mapping[Question, Evidence], logs: Mapping[Question, np.ndarray]) -> list[Fitted]:
+    def fit(
+        self, evidence: Mapping[AskedQuestion, Evidence], logs: Mapping[AskedQuestion, np.ndarray]
+    ) -> list[Fitted]:
         """Fits these questions together. `logs` has each one's `log_likelihood`."""
         own = [priors.likelihood(logs[question]) for question in evidence]
         levels = [(one.set if one.is_control else one.level, one.is_control) for one in evidence]

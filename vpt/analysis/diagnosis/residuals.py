@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln, comb, logsumexp
 
-from vpt.analysis.diagnosis.likelihood import Question
+from vpt.analysis.diagnosis.likelihood import AskedQuestion
 from vpt.tasks import Task
 
 WIDE_GAP = 0.15  # between the answers and the fit, on some kind of trial
@@ -34,7 +34,7 @@ class Subset(NamedTuple):
 
 class Cluster(NamedTuple):
     subset: Subset
-    questions: list[Question]
+    questions: list[AskedQuestion]
     rows: np.ndarray
     excess: float  # its rate, less that elsewhere
     log_odds: float  # that some subset differs from the rest, against that none does
@@ -76,7 +76,7 @@ def _by_angle(angle: np.ndarray) -> Iterator[Subset]:
 
 
 def densest(
-    happened: np.ndarray, weights: np.ndarray, questions: Sequence[Question], subsets: Sequence[Subset]
+    happened: np.ndarray, weights: np.ndarray, questions: Sequence[AskedQuestion], subsets: Sequence[Subset]
 ) -> Cluster | None:
     """The subset and the questions that best part these questions' replies into two rates."""
     marks = np.array([subset.rows for subset in subsets])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.analysis.diagnosis.levels import Level
-from vpt.analysis.diagnosis.likelihood import Fitted, Grid, Question
+from vpt.analysis.diagnosis.likelihood import AskedQuestion, Fitted, Grid
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.tasks.trial import TrialId
 
@@ -55,7 +55,7 @@ def _next_end(asked: int, total: int) -> int:
     return asked + step * max(1, asked // step // 3)
 
 
-def _is_unsettled(verdict: Verdict, question: Question, share_asked: float) -> bool:
+def _is_unsettled(verdict: Verdict, question: AskedQuestion, share_asked: float) -> bool:
     word = verdict.word.value
     if not question.is_control and verdict.word.reason in ("few trials", "few at a turn"):
         return True

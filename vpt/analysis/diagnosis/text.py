@@ -9,7 +9,7 @@ import numpy as np
 
 from vpt.analysis.diagnosis.findings import Finding, withheld
 from vpt.analysis.diagnosis.levels import PASS, SURELY_ABOVE, Level, Reason
-from vpt.analysis.diagnosis.likelihood import Question
+from vpt.analysis.diagnosis.likelihood import AskedQuestion
 from vpt.analysis.diagnosis.verdict import Verdict
 from vpt.analysis.display import display_name, printable
 from vpt.analysis.score import aligned
@@ -30,7 +30,7 @@ ADVICE: dict[Reason, str] = {
     "few people": "More people would settle it.",
     "few at a turn": "{level} has too few replies with the figure turned {start}° to {end}°. Ask more there.",
 }
-Row = Mapping[Any, Any]
+VerdictRow = Mapping[Any, Any]
 
 
 def share(right: float, total: int) -> str:
@@ -56,7 +56,7 @@ def _advice(verdict: Verdict) -> str:
     return ADVICE[reason].format(level=level, start=turn, end=turn + 45) if reason else ""
 
 
-def place(verdict: Verdict, questions: Sequence[Question]) -> str:
+def place(verdict: Verdict, questions: Sequence[AskedQuestion]) -> str:
     """Such as "Level 2 (left/right, 6/9)", or "every test"."""
     if len(verdict.tests) > 1 and set(questions) >= set(verdict.tests):
         controls = [question for question in questions if question.is_control]
@@ -74,7 +74,7 @@ def finding_in_words(verdict: Verdict, finding: Finding) -> str:
     return f"It {finding.does}: {size} of trials, on {place(verdict, finding.questions)}."
 
 
-def pointer(filters: Row, folder: str | None = None) -> str:
+def pointer(filters: VerdictRow, folder: str | None = None) -> str:
     """The line that opens a finding's trials: those in `folder`, or else in a table called `trials`."""
     arguments = [repr(folder) if folder else "trials", *(f"{k}={v!r}" for k, v in filters.items())]
     return f"vpt.explorer.Explorer({', '.join(arguments)})"
@@ -143,12 +143,12 @@ def _on_follow_ups(verdict: Verdict) -> Iterator[str]:
             yield from [said] if said else []
 
 
-def as_text(verdicts: Sequence[Row]) -> str:
+def as_text(verdicts: Sequence[VerdictRow]) -> str:
     blocks = [_block(for_page(verdict)) for verdict in verdicts]
     return "\n\n".join([*blocks, KEY]) if blocks else "There are no replies to diagnose."
 
 
-def for_page(verdict: Row) -> dict[str, Any]:
+def for_page(verdict: VerdictRow) -> dict[str, Any]:
     """The words of a row of `vpt.diagnose`, for the terminal or a page to lay out."""
     name = display_name(verdict["model"]).removesuffix(f" ({verdict['source']})")
     replies = f"{verdict['replies']:,} {'reply' if verdict['replies'] == 1 else 'replies'}"
@@ -166,7 +166,7 @@ def for_page(verdict: Row) -> dict[str, Any]:
     }
 
 
-def _block(words: Row) -> str:
+def _block(words: VerdictRow) -> str:
     lines = [printable(words["heading"])]
     lines += _filled(f"Takes the other's view: {words['takes_perspective'].upper()}. {words['headline']}")
     lines += _filled(words["levels"])
@@ -177,7 +177,7 @@ def _block(words: Row) -> str:
     return "\n".join([*lines, *(line for note in words["notes"] for line in _filled(note))])
 
 
-def _accuracy_table(cells: Sequence[Row]) -> list[list[str]]:
+def _accuracy_table(cells: Sequence[VerdictRow]) -> list[list[str]]:
     """Its first row is the header."""
     columns = list(dict.fromkeys(cell["condition"] for cell in sorted(cells, key=lambda cell: cell["order"])))
     angles = [cell["angle"] for cell in cells if cell["angle"] is not None]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from vpt.analysis.diagnosis.findings import Finding, findings_of
 from vpt.analysis.diagnosis.levels import Level, Word, levels_of, word_for
-from vpt.analysis.diagnosis.likelihood import Evidence, Fitted, Grid, Question
+from vpt.analysis.diagnosis.likelihood import AskedQuestion, Evidence, Fitted, Grid
 from vpt.analysis.diagnosis.priors import GUESS, SMALLEST
 from vpt.analysis.diagnosis.residuals import Cluster, densest, misfit, subsets_of
 from vpt.analysis.score import is_uneven, marks
@@ -64,13 +64,13 @@ class Verdict:
         return [one for one in clear if one.excess >= SMALLEST and len(one.rows) >= FEWEST_IN_A_CLUSTER]
 
     @cached_property
-    def evidence(self) -> dict[Question, Evidence]:
+    def evidence(self) -> dict[AskedQuestion, Evidence]:
         """For the questions that the error model covers."""
         found = {one: self.grid.evidence(one, self.table, self.weights) for one in self.questions}
         return {question: evidence for question, evidence in found.items() if evidence}
 
     @cached_property
-    def fits(self) -> dict[Question, Fitted]:
+    def fits(self) -> dict[AskedQuestion, Fitted]:
         """The questions whose answers the error model reproduces. The others lend nothing to their fit."""
         evidence = dict(self.evidence)
         logs = {question: self.grid.log_likelihood(one) for question, one in evidence.items()}
@@ -96,7 +96,7 @@ class Verdict:
         return sorted((one for one in found if one.size >= SMALLEST), key=lambda finding: -finding.size)
 
     @cached_property
-    def unexplained(self) -> list[Question]:
+    def unexplained(self) -> list[AskedQuestion]:
         """The test questions that have no finding."""
         explained = {question for finding in self.findings for question in finding.questions}
         return [one for one in self.tests if one not in explained]

@@ -11,7 +11,7 @@ from vpt.tasks.director.error_model import ERROR_MODEL
 from vpt.tasks.director.render import WIDTH, cell_box, draw, picture
 from vpt.tasks.director.scene import ADJECTIVES, SETS, SHELVES, SUPERLATIVES, best_matches, has_director, make
 from vpt.tasks.director.shelf import CELLS
-from vpt.tasks.director.variants import PROBE, VARIANTS
+from vpt.tasks.director.variants import PROBE, VARIANTS, change
 from vpt.tasks.prompts import Prompts, without_format
 from vpt.tasks.task import Breakdown, People, Practice, Strategy, Task, View, built_in_strategy
 from vpt.tasks.trial import Trial, practice_ids
@@ -19,7 +19,7 @@ from vpt.tasks.trial import Trial, practice_ids
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "draw"]
+__all__ = ["ADJECTIVES", "CELLS", "SUPERLATIVES", "TASK", "cell_box", "change", "draw"]
 
 DEMANDS = ("Neither", "Occlusion", "Reversal", "Both")
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vpt.errors import VptError
+from vpt.errors import VptError, require_choice
 from vpt.tasks.director.scene import best_matches, conditions_of, has_director, prompt_for
 from vpt.tasks.director.shelf import CELLS, COLUMNS
 from vpt.tasks.prompts import Prompts
@@ -62,27 +62,41 @@ def _choices(trial: Trial) -> dict[str, str]:
     return choices | {f"Close the back of {cell}": cell for cell in sorted(CELLS) if cell not in closed}
 
 
-def _probed(trial: Trial, choice: str, prompts: Prompts) -> tuple[Trial, str]:
-    """The trial with one cell's back opened or closed, or with "my" and "your" exchanged, and keyed again."""
+def change(
+    trial: Trial, prompts: Prompts, *, toggle_back: str | None = None, swap_view: bool = False
+) -> Trial:
+    """The trial with one cell's back opened or closed, or with "my" and "your" exchanged."""
     scene = dict(trial.scene)
     if scene.get("turned"):
         raise VptError("A turned trial does not say what is behind its backs. Change its plain twin instead.")
-    if prompt_for(scene, trial.question, prompts) != trial.prompt:
-        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
-    if choice == SWAP:
+    if toggle_back is not None:
+        require_choice("cell", toggle_back, CELLS)
+        scene["occluded"] = sorted(set(scene["occluded"]) ^ {toggle_back})
+    if swap_view:
+        if not has_director(scene):
+            raise VptError("This trial has no director, so it has one point of view. Choose another set.")
         view = "participant" if scene["request"]["view"] == "director" else "director"
         scene["request"] = scene["request"] | {"view": view}
-        words = '"My" and "your" swapped'
-    else:
-        scene["occluded"] = sorted(set(scene["occluded"]) ^ {choice})
-        words = f"The back of {choice} {'closed' if choice in scene['occluded'] else 'opened'}"
     answers = best_matches(scene)
     if len(answers) != 1:
-        fitting = " and ".join(answers) or "nothing that the director sees"
-        raise VptError(f"That leaves no single answer: the request fits {fitting}. Change something else.")
+        found = (
+            f"{' and '.join(answers)} fit it equally well"
+            if answers
+            else "the director sees nothing that fits"
+        )
+        raise VptError(f"That leaves the request with no single answer: {found}. Change something else.")
     conditions = conditions_of(scene, trial.question, trial.conditions.get("related"))
     prompt = prompt_for(scene, trial.question, prompts)
-    return replace(trial, scene=scene, prompt=prompt, target=answers[0], conditions=conditions), words
+    return replace(trial, scene=scene, prompt=prompt, target=answers[0], conditions=conditions)
+
+
+def _probed(trial: Trial, choice: str, prompts: Prompts) -> tuple[Trial, str]:
+    if change(trial, prompts).prompt != trial.prompt:
+        raise VptError("This trial's wording is not in its settings, so a probe would change that as well.")
+    if choice == SWAP:
+        return change(trial, prompts, swap_view=True), '"My" and "your" swapped'
+    verb = "opened" if choice in trial.scene["occluded"] else "closed"
+    return change(trial, prompts, toggle_back=choice), f"The back of {choice} {verb}"
 
 
 PROBE = Probe("On the shelf", _choices, _probed)
