@@ -24,7 +24,7 @@ from vpt import tasks
 from vpt.explorer import Explorer
 from vpt.explorer.card import card
 from vpt.explorer.catalogue import as_row
-from vpt.query.models import Strategy
+from vpt.query.models import StrategyModel
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
 
@@ -74,7 +74,7 @@ def battery(preset: str) -> pd.DataFrame:
             Run(f"responder {name}", "simulated", {}),
             dict(zip(tasks.TASKS, strategies, strict=True)),
         )
-        results += [Result(run, trial, Strategy(of_task[trial.task]).ask(trial)) for trial in trials]
+        results += [Result(run, trial, StrategyModel(of_task[trial.task]).ask(trial)) for trial in trials]
     return results_table(results)
 
 

@@ -12,7 +12,7 @@ from vpt.analysis import contrast_table, director_factors, prunty_table, regress
 from vpt.analysis.papers import prunty, published
 from vpt.analysis.papers.prunty import CONTRASTS as TABLES
 from vpt.paths import NOTEBOOKS
-from vpt.query.models import Strategy
+from vpt.query.models import StrategyModel
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -32,7 +32,7 @@ def notebook_regressions():
 
 def answered(trials, strategy):
     run = Run(f"strategy:{strategy}", "simulated", {})
-    return [Result(run, trial, Strategy(strategy).ask(trial)) for trial in trials]
+    return [Result(run, trial, StrategyModel(strategy).ask(trial)) for trial in trials]
 
 
 @pytest.fixture(scope="module")

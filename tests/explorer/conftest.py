@@ -1,7 +1,7 @@
 import pytest
 
 from vpt import tasks
-from vpt.query.models import Strategy
+from vpt.query.models import StrategyModel
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run
 from vpt.results.table import results_table
@@ -12,7 +12,7 @@ def table():
     """Two strategies on every task, and a model with a failed, an invalid and a screen-only trial."""
     trials = [tasks.make_trial(key) for key in tasks.select(preset="smoke")]
     results = [
-        Result(Run(f"strategy:{name}", "simulated", {}), trial, Strategy(name).ask(trial))
+        Result(Run(f"strategy:{name}", "simulated", {}), trial, StrategyModel(name).ask(trial))
         for name in ("egocentric", "guess")
         for trial in trials
     ]

@@ -124,7 +124,7 @@ def test_a_kill_at_any_step_submits_nothing_twice(moment, tmp_path):
         else:
             wait_until(reached.is_set, process)
         process.kill()
-        process.communicate()
+        process.finish()
         killed.set()
         server.paused = False
         if moment != "upload":
