@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -140,7 +141,9 @@ def test_inspect_asks_it(task_file, command, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     options = {"task_args": {"file": "own.py", "limit": 6}, "display": "none", "max_retries": 0}
     with Server(sees_from_its_own_side) as server:
-        [log] = inspect_ai.eval("vpt/own", "openai-api/loopback/m", model_base_url=server.url, **options)
+        options["model_base_url"] = server.url
+        with ThreadPoolExecutor() as pool:  # a browser's event loop may be running in this thread
+            [log] = pool.submit(inspect_ai.eval, "vpt/own", "openai-api/loopback/m", **options).result()
     assert log.status == "success", log.error
     task_file.unlink()
     assert "6 added" in command("import logs")

@@ -70,3 +70,26 @@ def test_one_cap_covers_all_the_rounds_of_an_adaptive_run(tmp_path):
         for _ in range(2):
             stopped(server, tmp_path, preset="adaptive", limit=None, sets="test_2", max_cost=0.205)
     assert len(server.calls) == 20
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [
+        Fault(None),
+        Fault(200, "{}", {"content-length": "many"}),
+        Fault(200, "{}", {"content-encoding": "gzip"}),
+    ],
+    ids=["dropped", "not HTTP", "not gzip"],
+)
+def test_a_call_that_was_sent_is_counted_though_its_answer_is_lost(lost, tmp_path):
+    with Server(lambda body: lost if len(server.calls) == 2 else "6") as server:
+        summary = run(server, tmp_path, limit=2, concurrency=1)
+    assert summary.complete and summary.cost == pytest.approx(0.03)
+
+
+def test_calls_go_through_the_users_proxy(tmp_path, monkeypatch):
+    with Server() as server, Server() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        assert run(server, tmp_path, limit=1).complete
+    assert (proxy.paths, server.paths) == ([f"{server.url}/chat/completions"], [])

@@ -4,14 +4,13 @@ import asyncio
 import json
 import os
 import re
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import anyio
+import aiohttp
 import httpx2
 
 from vpt.errors import VptError
@@ -23,6 +22,14 @@ if TYPE_CHECKING:
     import openai
 
 _OVERDUE = "The reply was not complete within --timeout"
+_NOT_SENT = (  # batches go through httpx, and live calls through aiohttp
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    httpx2.ProxyError,
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 _LONGEST_RESPONSE = 16 * MAX_REPLY_CHARACTERS  # bytes; reading stops there, before it fills the memory
 
 
@@ -89,7 +96,7 @@ class Service:
             import openai
 
             headers = self.client.auth_headers | self.client.default_headers
-            self._live = openai.DefaultAsyncHttpxClient(
+            self._live = openai.DefaultAioHttpClient(
                 base_url=self.client.base_url,
                 params={name: str(value) for name, value in self.client.default_query.items()},
                 headers={name.lower(): value for name, value in headers.items() if isinstance(value, str)},
@@ -124,7 +131,7 @@ class Service:
 
     @contextmanager
     def translating(self) -> Iterator[None]:
-        """Turns the exceptions of the SDK and of its HTTP library into ours."""
+        """Turns the exceptions of the SDK and of its HTTP libraries into ours."""
         import openai
 
         try:
@@ -135,7 +142,9 @@ class Service:
             raise self._refusal(error.response, error.response.text) from None
         except openai.APIConnectionError as error:
             raise self._connection_fault(error.__cause__) from None
-        except (httpx2.RequestError, ssl.SSLError, anyio.EndOfStream) as error:  # the last two are of TLS
+        except httpx2.RequestError as error:  # its class is the same whether or not the request was sent
+            raise self._connection_fault(error.__cause__ or error) from None
+        except aiohttp.ClientError as error:
             raise self._connection_fault(error) from None
         self._reached = True
 
@@ -145,13 +154,13 @@ class Service:
 
     def _connection_fault(self, error: BaseException | None) -> Exception:
         cause = self._scrub(f"{type(error).__name__}: {error}")
-        connecting = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+        connecting = isinstance(error, _NOT_SENT)
         if connecting and not self._reached:
             return VptError(
                 f"Cannot connect to {self.address or 'OpenAI'} ({cause}). Check that the server is "
                 "running, and check --base-url and the network."
             )
-        if isinstance(error, httpx2.TimeoutException) and not connecting:
+        if isinstance(error, httpx2.TimeoutException | TimeoutError) and not connecting:
             return TimedOut(f"{_OVERDUE} ({cause})", billable=True)
         return RetryableError(f"The connection failed ({cause})", billable=not connecting)
 
