@@ -1,7 +1,10 @@
+import ast
+import contextlib
+import io
 import json
+import re
 from dataclasses import replace
 from random import Random
-from types import SimpleNamespace
 
 import matplotlib as mpl
 import pytest
@@ -12,45 +15,76 @@ from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
 
 
-@pytest.fixture
-def run_notebook(monkeypatch, tmp_path):
-    """Runs a notebook's cells in this process, after making edits that are (old text, new text) pairs.
+class Notebook:
+    """A notebook's cells, run in this process.
 
-    Drawing takes most of the time, so `draw` may name the only figures to draw. `plots` has all, undrawn.
+    `shown` has every text and caption, `figures` each figure's stacked parts, and `names` the variables.
+    Drawing takes most of the time, so `draw` may name the only figures to draw.
     """
 
-    def run(path, edits=(), draw=None, **parameters):
-        cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
-        sources = ["".join(cell["source"]) for cell in cells]
+    def __init__(self, path, edits, draw, parameters):
+        self.cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+        self.sources = ["".join(cell["source"]) for cell in self.cells]
         for old, new in edits:
-            assert any(old in source for source in sources), f"{path.name} has no {old!r} to edit"
-            sources = [source.replace(old, new) for source in sources]
-        shown, figures, plots, names = [], {}, {}, {}
-        save = outputs.Outputs.figure
+            assert any(old in source for source in self.sources), f"{path.name} has no {old!r} to edit"
+            self.sources = [source.replace(old, new) for source in self.sources]
+        self.path, self.draw, self.parameters = path, draw, parameters
+        self.shown, self.figures, self.names, self._drawn = [], {}, {}, []
+        self.outputs = [self.run(number) for number in range(len(self.cells))]
 
-        def keep(self, figure, name, *words):
-            plots[name] = figure
-            shown.append(" ".join(words))
-            if draw is not None and name not in draw:
-                return
-            if self.out:
-                save(self, figure, name, *words)
-                return
+    def run(self, number):
+        """Runs one cell, and gives all that it showed, printed, drew and ended with."""
+        start, self._drawn, printed = len(self.shown), [], io.StringIO()
+        body = ast.parse(self.sources[number]).body
+        last = (
+            body.pop().value if isinstance(body[-1], ast.Expr) else ast.Constant(None, lineno=1, col_offset=0)
+        )
+        with pytest.MonkeyPatch.context() as patch, mpl.rc_context(), contextlib.redirect_stdout(printed):
+            patch.setattr(outputs, "display", lambda bundle, raw: self.shown.append(bundle["text/plain"]))
+            patch.setattr(outputs.Outputs, "figure", self._figure)
+            exec(compile(ast.Module(body, []), self.path.name, "exec"), self.names)
+            value = eval(compile(ast.Expression(last), self.path.name, "eval"), self.names)
+        if "parameters" in self.cells[number]["metadata"].get("tags", []):
+            self.names |= self.parameters
+        ended = value.data if hasattr(value, "_repr_png_") else re.sub(r"0x\w+", "", repr(value))
+        return self.shown[start:], printed.getvalue(), self._drawn, ended
+
+    def axes(self, name):
+        return [ax for part in self.figures[name] for ax in part.axes]
+
+    def caption(self, name):
+        return next(text for text in self.shown if text.startswith(f"{name}: "))
+
+    def _figure(self, figure, name, *words):
+        self.shown.append(" ".join([f"{name}:", *words]))
+        if self.draw is None or name in self.draw:
             with outputs.theme():
-                if drawn := outputs.as_figure(figure):
-                    figures[name] = drawn
+                if stack := outputs.as_figures(figure):
+                    self.figures[name] = stack
+                    self._drawn += [
+                        _content(artist) for part in stack for artist in part.findobj(_has_content)
+                    ]
 
-        with monkeypatch.context() as patch, mpl.rc_context():
-            patch.chdir(tmp_path)
-            patch.setattr(outputs, "display", lambda bundle, raw: shown.append(bundle["text/plain"]))
-            patch.setattr(outputs.Outputs, "figure", keep)
-            for cell, source in zip(cells, sources, strict=True):
-                exec(compile(source, path.name, "exec"), names)
-                if "parameters" in cell["metadata"].get("tags", []):
-                    names |= parameters
-        return SimpleNamespace(shown=shown, figures=figures, plots=plots, names=names)
 
-    return run
+def _has_content(artist):
+    return isinstance(
+        artist, mpl.lines.Line2D | mpl.text.Text | mpl.collections.Collection | mpl.patches.Polygon
+    )
+
+
+def _content(artist):
+    if isinstance(artist, mpl.text.Text):
+        return artist.get_text()
+    if isinstance(artist, mpl.collections.Collection):
+        return str([artist.get_offsets().tolist(), [path.vertices.tolist() for path in artist.get_paths()]])
+    return str((artist.get_xydata() if isinstance(artist, mpl.lines.Line2D) else artist.get_xy()).tolist())
+
+
+@pytest.fixture
+def run_notebook(monkeypatch, tmp_path):
+    """Runs a notebook after making edits, which are (old text, new text) pairs."""
+    monkeypatch.chdir(tmp_path)
+    return lambda path, edits=(), draw=None, **parameters: Notebook(path, edits, draw, parameters)
 
 
 @pytest.fixture(scope="session")

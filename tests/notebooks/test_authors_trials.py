@@ -78,7 +78,7 @@ def test_their_file_gives_twelve_bins_and_refitted_tables(run_notebook, tmp_path
         results=str(tmp_path / "authors"),
         scoring="exact",
     )
-    test_2, colour = ran.figures["prunty_fig02"].axes[4], palette(["o3"])["o3"].lower()
+    test_2, colour = ran.axes("prunty_fig02")[4], palette(["o3"])["o3"].lower()
     (curve,) = [line for line in test_2.lines if to_hex(line.get_color()) == colour]
     accuracy = dict(zip(curve.get_xdata(), curve.get_ydata(), strict=True))
     assert list(accuracy) == list(range(-75, 270, 30)) and accuracy[-75] > accuracy[75] + 0.2

@@ -3,66 +3,88 @@ import pandas as pd
 import pytest
 import seaborn.objects as so
 from matplotlib.colors import to_hex
+from PIL import Image
+from pypdf import PdfReader
 
-from vpt import tasks
 from vpt.analysis.display import PAPER_MODELS
-from vpt.report import Outputs, Rule, outputs, palette, theme
-from vpt.report.layout import compose
-from vpt.report.theme import labels, markers
+from vpt.report import COLUMN, Curve, Outputs, Ribbon, Rule, journal_plot, outputs, palette, theme
+from vpt.report.layout import as_figures
+from vpt.report.theme import labels
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def plot_of(models):
+@pytest.fixture(autouse=True)
+def quiet(monkeypatch):
+    monkeypatch.setattr(outputs, "display", lambda bundle, raw: None)
+
+
+def plot_of(models, **options):
     rows = [(model, angle, 0.1 * place, 0.5) for place, model in enumerate(models) for angle in (0, 90)]
     curve = pd.DataFrame(rows, columns=["model", "angle", "accuracy", "chance"])
-    return so.Plot(curve, x="angle", y="accuracy", color="model").add(so.Line()).add(Rule(), y="chance")
+    plot = journal_plot(curve, x="angle", y="accuracy", color="model", **options)
+    return plot.add(so.Line(), marker="model").add(Rule(), y="chance")
 
 
-def lines_of(models):
+def drawn(plots):
     with theme():
-        figure = compose({"": plot_of(models)})
-    curves = [line for line in figure.axes[0].lines if line.get_marker() != "None"]
-    return {models[round(10 * line.get_ydata()[0])]: line for line in curves}
+        return as_figures(plots)
 
 
-def test_the_users_rcparams_neither_change_nor_matter(tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "display", lambda bundle, raw: None)
+def colours_of(models, **options):
+    curves = [
+        line for line in drawn(plot_of(models, **options))[0].axes[0].lines if line.get_marker() != "None"
+    ]
+    return {models[round(10 * line.get_ydata()[0])]: to_hex(line.get_color()) for line in curves}
+
+
+def test_the_users_settings_neither_change_nor_matter(tmp_path):
     Outputs(tmp_path, "Section").figure(plot_of(["a"]), "plain", "Caption.")
     with mpl.rc_context({"font.size": 30, "axes.facecolor": "pink", "savefig.bbox": "tight"}):
-        before = dict(mpl.rcParams)
+        before = dict(mpl.rcParams), dict(so.Plot.config.theme)
         Outputs(tmp_path, "Section").figure(plot_of(["a"]), "styled", "Caption.")
-        assert dict(mpl.rcParams) == before
+        assert (dict(mpl.rcParams), dict(so.Plot.config.theme)) == before
     assert (tmp_path / "plain.png").read_bytes() == (tmp_path / "styled.png").read_bytes()
 
 
-def test_a_model_keeps_its_colour_whatever_others_are_present():
-    others = [f"other {letter}" for letter in "abcdefgh"]
-    alone, among = lines_of(["mine"])["mine"], lines_of([*others, "mine", "o3"])["mine"]
-    assert to_hex(alone.get_color()) == to_hex(among.get_color()) == palette(["mine"])["mine"].lower()
-    assert palette(["o3 (stimuli=theirs)"])["o3 (stimuli=theirs)"] == palette(["o3"])["o3"]
+def test_a_models_colour_follows_from_its_name_or_is_chosen():
+    among = colours_of(["mine", "o3", "gpt-4o"], colors={"gpt-4o": "red"})
+    assert among == {"mine": colours_of(["mine"])["mine"], "o3": "#0072b2", "gpt-4o": "#ff0000"}
 
 
-def test_models_of_one_colour_differ_in_marker_and_dashes():
-    first, second = lines_of(["m", "m (stimuli=theirs)"]).values()
-    assert first.get_color() == second.get_color() and first._dash_pattern != second._dash_pattern
-    assert len(set(markers(["m", "m (stimuli=theirs)"]).values())) == 2
+@pytest.mark.parametrize("count", [6, 11, 60])
+def test_no_two_models_share_a_colour(count):
+    models = [*PAPER_MODELS, "o3 (stimuli=theirs)", *(f"step-{11 * n}" for n in range(count))]
+    assert len({to_hex(colour) for colour in palette(models).values()}) == len(models)
 
 
-def test_dodged_bars_fill_their_room_and_line_up_with_dots():
-    means = pd.DataFrame({"model": ["m", "m (stimuli=theirs)", "n", "o"], "set": "a", "accuracy": 0.5})
-    plot = so.Plot(means, x="set", y="accuracy", color="model")
-    with theme():
-        (ax,) = compose({"": plot.add(so.Bar(), so.Dodge()).add(so.Dot(), so.Dodge())}).axes
-    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.2] * 4)
-    middles = [bar.get_center()[0] for bar in ax.patches]
-    assert sorted(ax.collections[0].get_offsets()[:, 0]) == pytest.approx(sorted(middles))
+def test_a_plain_plot_is_saved_as_it_was_written():
+    table = pd.DataFrame({"model": ["gpt-4o", "o3"], "x": 1, "accuracy": [0.4, 0.6]})
+    (figure,) = drawn(
+        so.Plot(table, x="x", y="accuracy", color="model").add(so.Dot()).scale(color=["r", "b"])
+    )
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["gpt-4o", "o3"]
+    assert figure.axes[0].get_ylim()[0] > 0.3
 
 
-def test_checkpoints_the_papers_models_and_a_tasks_strategies_have_colours_of_their_own():
-    groups = [[f"step-{n}000" for n in range(1, 10)], PAPER_MODELS]
-    groups += [[f"strategy:{name}" for name in tasks.strategies(task)[:-1]] for task in tasks.TASKS]
-    assert all(len(set(palette(group).values())) == len(group) for group in groups)
+def test_a_stack_keeps_each_plots_size_and_legend_and_letters_them_all(tmp_path):
+    plots = {name: plot_of([name]).layout(size=(COLUMN, height)) for name, height in (("A", 1), ("B", 2))}
+    Outputs(tmp_path, "Section").figure(plots, "stack", "Caption.")
+    (page,) = PdfReader(tmp_path / "stack.pdf").pages
+    inches = pytest.approx([COLUMN, 3.6], abs=0.01)  # with two lines above each
+    assert [page.mediabox.width / 72, page.mediabox.height / 72] == inches
+    with Image.open(tmp_path / "stack.png") as picture:
+        assert [side / 300 for side in picture.size] == inches
+    assert {"A", "B", "a", "b"} <= set(page.extract_text().split())
+
+
+def test_no_line_or_band_crosses_an_empty_bin():
+    table = pd.DataFrame({"x": [15, 45, 105, 165, 195], "y": 0.5, "low": 0.4, "high": 0.6})
+    plot = so.Plot(table, x="x", y="y", ymin="low", ymax="high").add(Ribbon(step=30)).add(Curve(step=30))
+    (ax,) = drawn(plot)[0].axes
+    assert [list(line.get_xdata()) for line in ax.lines] == [[15, 45], [105], [165, 195]]
+    spans = [(band.get_xy()[:, 0].min(), band.get_xy()[:, 0].max()) for band in ax.patches]
+    assert spans == [(15, 45), (101.25, 108.75), (165, 195)]
 
 
 def test_labels_are_short_and_stay_apart():
@@ -75,21 +97,25 @@ def test_labels_are_short_and_stay_apart():
     assert len(short) == 3 and max(map(len, short)) < 45
 
 
-def test_a_plot_without_data_and_a_filtered_level_get_no_panel():
+@pytest.mark.parametrize(
+    "facets", [{}, {"col": "set"}, {"col": "set", "wrap": 2}, {"row": "set", "order": ["a"]}]
+)
+def test_a_plot_without_data_and_a_filtered_level_get_no_panel(facets):
     curve = pd.DataFrame({"set": pd.Categorical(["a"], ["a", "b"]), "x": 1, "y": 1})
+    tables = {"A": curve, "B": curve[:0]}
     plots = {
-        name: so.Plot(rows, x="x", y="y").facet("set").add(so.Dot())
-        for name, rows in (("A", curve), ("B", curve[:0]))
+        name: journal_plot(rows, x="x", y="y").facet(**facets).add(so.Dot()) for name, rows in tables.items()
     }
-    with theme():
-        assert len(compose(plots).axes) == 1 and compose({"B": plots["B"]}) is None
+    assert [len(figure.axes) for figure in drawn(plots)] == [1]
 
 
-def test_few_keeps_the_first_and_last_model_and_people_and_says_so(monkeypatch):
-    monkeypatch.setattr(outputs, "display", lambda bundle, raw: None)
+def test_few_keeps_people_and_whoever_is_named_and_says_so():
     trials = pd.DataFrame(
         {"model": [*(f"step-{n}" for n in range(1, 41)), "People"], "source": ["measured"] * 40 + ["human"]}
     )
     section = Outputs(None, "Section")
     assert list(section.few(trials, 3).model) == ["step-1", "step-21", "step-40", "People"]
-    assert "3 of the 40 models" in next(iter(section.items.values()))["text"]
+    assert "3 of the 40" in next(iter(section.items.values()))["text"]
+    named = ["step-2", "step-3", "step-4", "step-5"]
+    assert list(section.few(trials, 3, keep=named).model) == [*named, "People"]
+    assert list(section.few(trials, 2, keep=["step-7", "step-*"]).model) == ["step-7", "step-40", "People"]

@@ -6,8 +6,8 @@ import pytest
 import seaborn.objects as so
 from PIL import Image
 
-from vpt import VptError
-from vpt.report import COLUMN, outputs
+from vpt import accuracy
+from vpt.report import COLUMN, journal_plot, outputs, source_of
 from vpt.report import page as report
 from vpt.report.outputs import Outputs
 
@@ -26,7 +26,7 @@ def shown(monkeypatch):
 def fill(folder):
     section = Outputs(folder, SCRIPT)
     curve = pd.DataFrame({"model": NAMES, "angle": 90, "accuracy": 0.5})
-    plot = so.Plot(curve, x="angle", y="accuracy", color="model").add(so.Line())
+    plot = journal_plot(curve, x="angle", y="accuracy", color="model").add(so.Line())
     section.figure(plot.layout(size=(COLUMN, 2)), "prunty_fig02", SCRIPT, SCRIPT)
     table = pd.DataFrame({"model": NAMES, SCRIPT: -0.12345, "p": 0.0002})
     section.table(table, "prunty_table01", SCRIPT, SCRIPT)
@@ -90,5 +90,34 @@ def test_running_again_replaces(tmp_path):
 
 
 def test_a_name_cannot_leave_the_folder(tmp_path):
-    with pytest.raises(VptError, match="cannot name"):
-        Outputs(tmp_path, "Section").table(pd.DataFrame(), "../x", "", "")
+    Outputs(tmp_path / "out", "../..").table(pd.DataFrame({"a": [1]}), "../../x", "", "")
+    assert {file.parent.name for file in tmp_path.rglob("*.*")} == {"tables", "manifest"}
+
+
+def test_a_rerun_removes_its_own_old_files_and_no_others(tmp_path):
+    def saved():
+        return {file.stem for file in tmp_path.glob("tables/*")}
+
+    row, first, other = pd.DataFrame({"a": [1]}), Outputs(tmp_path, "One"), Outputs(tmp_path, "Two")
+    for section, name in [(first, "kept"), (first, "old"), (first, "emptied"), (other, "theirs")]:
+        section.table(row, name, "")
+    (tmp_path / "tables/mine.csv").write_text("1")
+    again = Outputs(tmp_path, "One")
+    again.table(row[:0], "emptied", "")
+    again.table(row[:0], "mine", "")
+    assert saved() == {"kept", "old", "theirs", "mine"}
+    again.table(row, "kept", "")
+    again.finish()
+    assert saved() == {"kept", "theirs", "mine"}
+
+
+def test_a_source_line_counts_what_the_table_holds():
+    trials = pd.DataFrame({"model": list("aaabbc"), "set": list("xxyxyx"), "correct": True})
+    table = accuracy(trials.assign(source=["measured"] * 5 + ["simulated"]), ["model", "set"])
+    assert (
+        source_of(table) == "measured from a (3 trials), b (2 trials); simulated strategies (1 trial in all)"
+    )
+    assert (
+        source_of("printed", table.query("set == 'y' and model == 'a'"))
+        == "printed; measured from a (1 trial)"
+    )

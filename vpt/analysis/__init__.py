@@ -5,7 +5,9 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "ablations": ["differences", "first_model"],
         "accuracy": ["bin_middles", "bin_names"],
+        "diagnosis.diagnose": ["verdict_table"],
         "display": ["display_name"],
         "gathering": ["applied_rotation", "gather", "one_model", "recorded_variants"],
         "papers.director_audit": ["director_guessers"],
@@ -21,5 +23,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "participants": ["beside_people", "people_trials", "response_times", "time_slopes"],
         "regression_tables": ["contrast_table", "effect_table", "regression_table"],
         "strategies": ["error_kinds", "expected", "simulate"],
+        "titles": ["for_figures"],
     },
 )

@@ -20,8 +20,9 @@ _QUESTION_IN_ID = re.compile(r"(-s\d+-\d+)-\w+$")
 def accuracy(
     table: pd.DataFrame, by: str | Sequence[str] = "model", cluster: str | None = "auto"
 ) -> pd.DataFrame:
-    """Gives a row for each group: `by`, correct, total, accuracy, lower and upper (95%), and also chance
-    and the share of invalid replies where the table has what they need. Failed calls are left out.
+    """Gives a row for each group: `by`, correct, total, accuracy, lower and upper (95%), and also chance,
+    the share of invalid replies and the model's source, where the table has what they need. Failed calls are
+    left out.
 
     A row of `table` is one trial, or a count if there is a `total` column. Trials that share a value of the
     column `cluster` are not independent, which widens the interval. "auto" clusters people's trials by
@@ -46,6 +47,8 @@ def accuracy(
         result["chance"] = scored["chance"].groupby(groups, observed=True).mean()
     if "status" in scored:
         result["invalid"] = (scored["status"] == "invalid").groupby(groups, observed=True).mean()
+    if "source" in scored and "model" in keys:
+        result["source"] = scored["source"].groupby(groups, observed=True).first()
     return without_unused_levels(result.drop(columns=keys, errors="ignore").reset_index(drop=not keys))
 
 

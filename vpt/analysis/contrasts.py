@@ -41,6 +41,14 @@ class Fit:
     covariance: np.ndarray = field(repr=False)
 
     @property
+    def description(self) -> str:
+        """Says what was fitted, for a caption: the formula, the reference levels and the notes."""
+        groups = "".join(f" + (1 | {name})" for name in self.random_sd)
+        firsts = "; ".join(f"{name} {levels[0]}" for name, levels in self.design.levels.items())
+        references = [f"Reference levels: {firsts}."] if firsts and self.coding == "treatment" else []
+        return " ".join([f"Logistic regression, {self.formula}{groups}.", *references, *self.notes])
+
+    @property
     def coefficients(self) -> pd.DataFrame:
         """term, estimate, se, z, p, flagged"""
         names = [column_name(levels) for _, levels in self.design.columns(self.coding)]

@@ -18,11 +18,6 @@ def is_simulated(model: str) -> bool:
     return model.startswith("strategy:")
 
 
-def on_any_stimuli(model: str) -> str:
-    """The name without the stimuli that it was asked on."""
-    return model.partition(" (stimuli=")[0]
-
-
 def pooled_names(table: pd.DataFrame) -> pd.Series:
     """Names each row's model, with all people as one, unless they took another version or a variant."""
     names = table["model"].astype(str)

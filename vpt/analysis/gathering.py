@@ -118,16 +118,6 @@ def recorded_variants(scoring: str = "careful") -> pd.DataFrame:
     return _ready_to_draw(table).astype({"correct": bool})
 
 
-def ablations(trials: pd.DataFrame) -> pd.DataFrame:
-    """Lists each variant's run that has a plain run among these trials: `task`, `model` and `plain`.
-
-    Any other ablation is two names that you give to `vpt.compare`.
-    """
-    replied = trials.loc[trials["status"] != "failed", ["task", "model", "plain_model"]]
-    runs = replied.drop_duplicates().astype("str").rename(columns={"plain_model": "plain"})
-    return runs.merge(runs[["task", "model"]].drop_duplicates().rename(columns={"model": "plain"}))
-
-
 def one_model(trials: pd.DataFrame, model: str | None = None, baseline: str = "plain") -> pd.DataFrame:
     """Gives one model's replies to our own stimuli, plain and under every variant, all under one name.
 

@@ -16,6 +16,7 @@ class Point(NamedTuple):
     model: str
     condition: dict[str, str]  # along the axis, as filters
     x: float  # per cent of the width
+    place: int  # among the ticks
     correct: int
     total: int
     lower: float
@@ -43,11 +44,11 @@ class Curve:
         for cell in table.to_dict("records"):
             model, condition = cell["model"], {facet: cell[facet] for facet in self.axis}
             x = places[tuple(condition.values())]
+            place = sorted(places.values()).index(x)
             if model in self.foremost:  # side by side, so that each can be clicked
                 x += (foremost.index(model) - (len(foremost) - 1) / 2) * min(1.3, 6 / len(foremost))
-            self.points.append(
-                Point(model, condition, x, cell["correct"], cell["total"], cell["lower"], cell["upper"])
-            )
+            counts = cell["correct"], cell["total"], cell["lower"], cell["upper"]
+            self.points.append(Point(model, condition, x, place, *counts))
         self.points.sort(key=lambda point: (self.models.index(point.model), point.x))
 
     def clickable(self, filters: Filters) -> list[Point]:
@@ -66,7 +67,9 @@ class Curve:
         segments = [
             (a, b)
             for a, b in pairwise(self.points)
-            if a.model == b.model and (group == "angle" or a.condition[group] == b.condition[group])
+            if a.model == b.model
+            and (group == "angle" or a.condition[group] == b.condition[group])
+            and b.place == a.place + 1  # no line crosses an empty bin
         ]
         colours = palette(named)
         if self.foremost:  # so that no strategy is mistaken for a model of its colour

@@ -9,15 +9,16 @@ from typing import Any
 
 import lazy_loader
 
+from vpt.analysis.ablations import ablations
 from vpt.analysis.display import checkpoints
-from vpt.analysis.gathering import ablations, own_trials
+from vpt.analysis.gathering import own_trials
 from vpt.report.theme import COLUMN, PAGE, palette, theme  # at once, or `theme` would be the module
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "captions": ["source_of"],
-        "marks": ["Nudge", "Rule", "Shade", "degrees"],
+        "marks": ["Curve", "Nudge", "Ribbon", "Rule", "Shade", "degrees", "journal_plot"],
         "build": ["reproduce"],
         "outputs": ["Outputs", "show"],
         "figures": ["sheet"],

@@ -1,6 +1,5 @@
 """Builds a report: runs notebooks in a scratch folder, then copies what they made to the user's."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -13,7 +12,7 @@ from vpt.analysis.selection import matching
 from vpt.errors import VptError, require_choice
 from vpt.paths import NOTEBOOKS
 from vpt.report.notebooks import run_notebooks
-from vpt.report.page import render
+from vpt.report.page import OUTPUT_NAME, render
 from vpt.results.importers import import_into
 from vpt.results.scoring import SCORINGS
 from vpt.results.store import Store
@@ -22,8 +21,6 @@ from vpt.tasks import as_list
 # By whole name, since users keep copies beside them. The order lets the last two finish together.
 SLOWEST_FIRST = ["07_diagnosis", "05_director_results", "04_director_stimuli", "03_rotating_tests"]
 SLOWEST_FIRST += ["06_avatar", "10_claims", "02_rotating_controls", "08_people"]
-# The names that a notebook's files can have. Nothing else is ever removed.
-_OUTPUT = re.compile(r"[\w-]+\.(png|pdf|tex|txt|bib)|tables/[\w-]+\.(csv|tex)")
 
 
 def reproduce(
@@ -106,7 +103,7 @@ def _build(
             run_notebooks({file: parameters | {"out": str(folders[file])} for file in notebooks}, scratch)
             in_order = sorted(folders.values())
             files = {file.relative_to(one).as_posix(): file for one in in_order for file in one.rglob("*")}
-            made = {name: file for name, file in files.items() if _OUTPUT.fullmatch(name)}
+            made = {name: file for name, file in files.items() if OUTPUT_NAME.fullmatch(name)}
             for name, template in pages.items():
                 made[name] = scratch / name
                 made[name].write_bytes(
@@ -142,7 +139,7 @@ def _replaceable(names: Iterable[str], listing: Path) -> set[str]:
 def _publish(made: dict[str, Path], listing: Path) -> None:
     """Copies the files to the listing's folder, and removes an earlier build's leftovers."""
     out = listing.parent
-    for name in filter(_OUTPUT.fullmatch, _replaceable(made, listing) - set(made)):
+    for name in filter(OUTPUT_NAME.fullmatch, _replaceable(made, listing) - set(made)):
         (out / name).unlink(missing_ok=True)
     listing.write_bytes("".join(f"{name}\n" for name in sorted(made)).encode())
     for name, file in made.items():

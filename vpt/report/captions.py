@@ -6,15 +6,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from vpt.analysis.display import display_name, ordered
-from vpt.errors import VptError
 
 MOST_NAMED = 8  # models in a caption
 
 
+def file_name(name: str) -> str:
+    """Spells a name so that it can be a file's, since a task or a set may be called anything."""
+    return re.sub(r"\W", lambda found: f"-{ord(found[0]):x}", name.replace(" ", "_"), flags=re.ASCII)
+
+
 def title_of(name: str) -> str:
     """`prunty_fig02` is "Prunty et al., Figure 2", and `prunty_table11_measured` adds ": measured"."""
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
-        raise VptError(f"{name!r} cannot name a figure or table. Use letters, digits and underscores.")
     if found := re.fullmatch(r"(prunty|leonard)_(fig|table)0*(\d+[a-z]?)(?:_(.+))?", name):
         author, kind, number, rest = found.groups()
         title = f"{author.title()} et al., {'Figure' if kind == 'fig' else 'Table'} {number}"
@@ -23,31 +25,37 @@ def title_of(name: str) -> str:
 
 
 def source_of(*sources: pd.DataFrame | str) -> str:
-    """Who answered these trials, and how many: "measured from A (96 trials)". Text is passed on as it is."""
+    """Says who answered, and how much: "measured from A (96 trials)". Text is passed on as it is.
+
+    Give the table that is drawn, such as one from `vpt.accuracy` or `vpt.score`, or else the trials.
+    """
     parts: list[str] = []
     for source in sources:
         parts += [source] if isinstance(source, str) else _who_answered(source)
     return "; ".join(parts) or "no trials"
 
 
-def _who_answered(trials: pd.DataFrame) -> Iterator[str]:
-    sizes = trials.loc[trials["source"] == "measured", "model"].astype(str).value_counts()
+def _who_answered(table: pd.DataFrame) -> Iterator[str]:
+    counts = table.filter(["total"] if "trial_id" in table else ["total", "pairs", "n", "replies"])
+    trials = counts.iloc[:, 0] if len(counts.columns) else pd.Series(1, table.index)
+    if "source" not in table:
+        yield f"{count_trials(trials.sum())} of several responders, pooled"
+        return
+    measured = (table["source"] == "measured").to_numpy()
+    sizes = trials[measured].groupby(table["model"].astype(str).to_numpy()[measured]).sum()
     if len(sizes) > MOST_NAMED:
-        models = trials.loc[trials["source"] == "measured"].get("model_name", sizes.index).nunique()
-        arms = f" in {len(sizes)} arms" if models < len(sizes) else ""
-        yield f"measured from {models} model{'s' * (models > 1)}{arms} ({count_trials(sizes.sum())})"
+        yield f"measured from {len(sizes)} runs ({count_trials(sizes.sum())})"
     elif len(sizes):
         named = (f"{display_name(model)} ({count_trials(sizes[model])})" for model in ordered(sizes.index))
         yield f"measured from {', '.join(named)}"
-    if people := (trials["source"] == "human").sum():
+    if people := trials[(table["source"] == "human").to_numpy()].sum():
         yield f"measured from people ({count_trials(people)})"
-    simulated = trials[trials["source"] == "simulated"].drop_duplicates(["model", "trial_id"])
-    if len(simulated):
-        yield f"simulated strategies ({count_trials(len(simulated))} in all)"
+    if simulated := trials[(table["source"] == "simulated").to_numpy()].sum():
+        yield f"simulated strategies ({count_trials(simulated)} in all)"
 
 
-def count_trials(count: int) -> str:
-    return "1 trial" if count == 1 else f"{count:,} trials"
+def count_trials(count: float) -> str:
+    return "1 trial" if count == 1 else f"{count:,.0f} trials"
 
 
 def with_source(caption: str, source: str) -> str:

@@ -1,4 +1,4 @@
-"""Matplotlib figures: a sheet of stimuli, panel letters, and PNG and PDF files."""
+"""Matplotlib figures: a sheet of stimuli, panel letters, and the PNG and PDF files of a stack."""
 
 import base64
 import io
@@ -9,13 +9,14 @@ from string import ascii_lowercase
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
+from pypdf import PdfReader, PdfWriter
 
 from vpt.report.theme import PAGE, theme
 
 PRINT_DPI, SCREEN_DPI = 300, 130
-_DATED = {"png": ["Software"], "pdf": ["CreationDate", "Creator", "Producer"]}
 LETTERS_PER_INCH, LINE = 17.5, 0.125  # of 7-point text; inches
 Panel = tuple[str, Image.Image | bytes, Sequence[tuple[str, str]]]
 
@@ -50,14 +51,14 @@ def sheet(panels: Sequence[Panel], columns: int | None = None, width: float = PA
                         height += LINE * len(lines) + gap / 72
             tallest = max(tallest, height)
         figure.set_size_inches(width, rows * tallest)
-        letter(figure)
+        letter(figure.axes)
     return figure
 
 
-def letter(figure: Figure) -> None:
+def letter(panels: Sequence[Axes]) -> None:
     """Puts a bold a, b, ... before the panels' titles, unless there is one panel or there are too many."""
-    if 1 < len(figure.axes) <= len(ascii_lowercase):
-        for mark, ax in zip(ascii_lowercase, figure.axes, strict=False):
+    if 1 < len(panels) <= len(ascii_lowercase):
+        for mark, ax in zip(ascii_lowercase, panels, strict=False):
             title = ax.get_title("left")
             if not title:
                 ax.set_title(" ", loc="left")
@@ -73,15 +74,44 @@ def fix_layout(figure: Figure) -> None:
     figure.set_layout_engine(None)
 
 
-def saved(figure: Figure, kind: str, dpi: int = PRINT_DPI) -> bytes:
-    """Gives the figure's file, without dates or versions, so that a rebuild gives the same bytes."""
+def as_picture(figures: Sequence[Figure], dpi: int) -> Image.Image:
+    """Draws the figures one under another."""
+    parts = [Image.open(_saved(figure, "tiff", dpi=dpi)) for figure in figures]
+    size = max(part.width for part in parts), sum(part.height for part in parts)
+    picture, top = Image.new("RGB", size, "white"), 0
+    for part in parts:
+        picture.paste(part, (0, top))
+        top += part.height
+    return picture
+
+
+def as_png(picture: Image.Image) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=kind, dpi=dpi, metadata=dict.fromkeys(_DATED[kind]))
+    picture.save(file, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
     return file.getvalue()
 
 
-def for_screen(png: bytes, width: int) -> str:
-    picture, file = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
-    picture.save(file, "PNG")
+def as_pdf(figures: Sequence[Figure]) -> bytes:
+    """Sets the figures one under another on a page. It holds no date, so a rebuild gives the same bytes."""
+    parts = [PdfReader(_saved(figure, "pdf")).pages[0] for figure in figures]
+    width, top = max(part.mediabox.width for part in parts), sum(part.mediabox.height for part in parts)
+    writer, file = PdfWriter(), io.BytesIO()
+    page = writer.add_blank_page(width, top)
+    for part in parts:
+        top -= part.mediabox.height
+        page.merge_translated_page(part, 0, top)
+    page.compress_content_streams()
+    writer.write(file)
+    return file.getvalue()
+
+
+def _saved(figure: Figure, kind: str, dpi: int = PRINT_DPI) -> io.BytesIO:
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
+    return file
+
+
+def for_screen(picture: Image.Image, width: int) -> str:
+    smaller, file = picture.copy(), io.BytesIO()
+    smaller.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
+    smaller.save(file, "PNG")
     return base64.b64encode(file.getvalue()).decode()

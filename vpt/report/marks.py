@@ -1,12 +1,77 @@
-"""Two marks, a move and a scale that seaborn.objects lacks."""
+"""The start of a plot in the journal look, and the marks, move and scale that seaborn.objects lacks."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
 import seaborn.objects as so
 
-from vpt.report.theme import INK, RULE
+from vpt.analysis.accuracy import without_unused_levels
+from vpt.analysis.display import ordered
+from vpt.report.theme import INK, RULE, labels, markers, palette
+
+
+def journal_plot(table: pd.DataFrame, colors: Mapping[str, str] | None = None, **variables: Any) -> so.Plot:
+    """Gives `so.Plot(table, **variables)` with scales, and no marks yet.
+
+    Models are called what a reader calls them. With `color="model"` each has its own colour, unless `colors`
+    gives it another, and its own marker in any layer with `marker="model"`. An axis of `accuracy` runs from
+    0 to 1.
+    """
+    table, scales = without_unused_levels(table.copy()), {}
+    if "model" in table:
+        names = labels(ordered(table["model"].astype(str)))
+        table["model"] = pd.Categorical(table["model"].astype(str).map(names), list(names.values()))
+        if variables.get("color") == "model":
+            for name, look in {
+                "color": palette(names) | dict(colors or {}),
+                "marker": markers(names),
+            }.items():
+                scales[name] = so.Nominal({label: look[model] for model, label in names.items()})
+    plot = so.Plot(table, **variables).scale(**scales)
+    for axis in (axis for axis in "xy" if str(variables.get(axis)) == "accuracy"):
+        plot = plot.scale(**{axis: so.Continuous().tick(every=0.25).label(like="g")})
+        plot = plot.limit(**{axis: (-0.04, 1.04)}).label(**{axis: "Proportion correct"})
+    return plot
+
+
+def _unbroken(split_gen: Callable, step: float) -> Callable:
+    """Splits each of seaborn's groups wherever it skips a step along x."""
+
+    def pieces(**options: Any) -> Iterator[tuple[Any, pd.DataFrame, Any]]:
+        for keys, rows, ax in split_gen(**options):
+            rows = rows.sort_values("x")
+            for _, piece in rows.groupby((rows["x"].diff() > 1.5 * step).cumsum()):
+                yield keys, piece, ax
+
+    return pieces
+
+
+@dataclass
+class Curve(so.Line):
+    """A line through bins that are `step` wide, which breaks at an empty one. Categories are 1 apart."""
+
+    step: float = 1
+
+    def _plot(self, split_gen: Callable, scales: Any, orient: str) -> None:
+        super()._plot(_unbroken(split_gen, self.step), scales, orient)
+
+
+@dataclass
+class Ribbon(so.Band):
+    """The band of a `Curve`. A bin with no neighbour gets a short stretch of its own."""
+
+    step: float = 1
+
+    def _plot(self, split_gen: Callable, scales: Any, orient: str) -> None:
+        def pieces() -> Iterator[tuple[Any, pd.DataFrame, Any]]:
+            for keys, rows, ax in _unbroken(split_gen, self.step)():
+                if len(rows) == 1:
+                    rows = pd.concat(rows.assign(x=rows["x"] + side * self.step / 8) for side in (-1, 1))
+                yield keys, rows, ax
+
+        super()._plot(pieces, scales, orient)
 
 
 @dataclass
@@ -37,8 +102,9 @@ class Shade(so.Mark):
 
 @dataclass
 class Nudge(so.Dodge):
-    """Dodges lines just enough to part them: over this `share` of the room that bars would take."""
+    """Dodges colours just enough to part them: over this `share` of the room that bars would take."""
 
+    by: list[str] | None = field(default_factory=lambda: ["color"])
     share: float = 0.3
 
     def __call__(self, data: Any, *rest: Any) -> Any:

@@ -30,7 +30,7 @@ _PATH = r"(?<!\w)/|/.*/|\w:?\\+\w"
 _HOST = r"localhost|\w:\d{2,5}\b|(\d+\.){3}\d|\b([a-z][\w-]*\.){2}[a-z]{2,}\b"
 
 
-def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
+def methods(trials: pd.DataFrame, scoring: str, paired: bool, diagnosed: bool = False) -> str:
     """The paragraph as plain text. `trials` includes failed calls and trials chosen to diagnose."""
     trials = trials.astype({"model": str, "task": str}).sort_values("copied", kind="stable")
     replied = trials["status"] != "failed"
@@ -51,6 +51,7 @@ def methods(trials: pd.DataFrame, scoring: str, paired: bool) -> str:
         excluded=(excluded & ~shared).sum(),
         scoring=scoring,
         paired=paired,
+        diagnosed=diagnosed,
         version=__version__,
         cite=CITATIONS,
     )

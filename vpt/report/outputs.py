@@ -2,9 +2,7 @@
 
 import html
 import json
-import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,13 +15,15 @@ from vpt.analysis.diagnosis.text import as_text, for_page, pointer
 from vpt.analysis.display import display_name, ordered
 from vpt.errors import VptError
 from vpt.report import figures, methods, tables
-from vpt.report.captions import count_trials, title_of, with_source
+from vpt.report.captions import count_trials, file_name, title_of, with_source
 from vpt.report.figures import PRINT_DPI, SCREEN_DPI
-from vpt.report.layout import as_figure
-from vpt.report.page import MANIFESTS
+from vpt.report.layout import as_figures
+from vpt.report.page import MANIFESTS, OUTPUT_NAME
 from vpt.report.theme import PAGE, theme
+from vpt.tasks import as_list
 
 VERDICTS = {True: "Holds", False: "Does not hold", "partly": "Holds in part", None: "Cannot tell"}
+_CLAIM = ["paper", "claim", "result", "holds"]
 
 
 class Outputs:
@@ -39,30 +39,31 @@ class Outputs:
         self.out = Path(out) if out else None
         self.section = section
         self.items: dict[str, dict[str, Any]] = {}  # by name, so that running a cell again replaces
-        self._save_manifest()
+        self._written: set[str] = set()
+        self._listing = f"{MANIFESTS}/{file_name(section.lower())}"
 
     def figure(self, figure: Any, name: str, caption: str, source: str = "") -> None:
         """Saves NAME.png and NAME.pdf, such as `prunty_fig02`, at the figure's own size.
 
-        `figure` is a seaborn.objects plot, a dict of them by heading, or anything that matplotlib or seaborn
-        has drawn. A plot with no data is left out. `.layout(size=...)` sets a plot's size in inches.
+        `figure` is a seaborn.objects plot, a dict of them to stack under their headings, or anything that
+        matplotlib or seaborn has drawn. A plot with no data is left out.
         """
-        title = title_of(name)
+        title, name = title_of(name), file_name(name)
         with theme():
-            figure = as_figure(figure)
-            if figure is None:
+            if not (stack := as_figures(figure)):
+                self._leave_out("figure", name, f"{name}.png", f"{name}.pdf")
                 return
-            figures.fix_layout(figure)
-            png = figures.saved(figure, "png", PRINT_DPI if self.out else SCREEN_DPI)
+            for part in stack:
+                figures.fix_layout(part)
+            picture = figures.as_picture(stack, PRINT_DPI if self.out else SCREEN_DPI)
             if self.out:
-                self._write(f"{name}.png", png)
-                self._write(f"{name}.pdf", figures.saved(figure, "pdf"))
-        if pyplot := sys.modules.get("matplotlib.pyplot"):
-            pyplot.close(figure)  # or the notebook would show it twice
-        picture = figures.for_screen(png, round(figure.get_figwidth() * SCREEN_DPI))
-        display({"image/png": picture, "text/plain": f"<{title}>"}, raw=True)
+                self._write(f"{name}.png", figures.as_png(picture))
+                self._write(f"{name}.pdf", figures.as_pdf(stack))
+        inches = max(part.get_figwidth() for part in stack)
+        shown = figures.for_screen(picture, round(inches * SCREEN_DPI))
+        display({"image/png": shown, "text/plain": f"<{title}>"}, raw=True)
         _show(f"{title}.", with_source(caption, source))
-        width = round(figure.get_figwidth() / PAGE, 2)
+        width = round(inches / PAGE, 2)
         self._record(name, kind="figure", name=name, title=title, caption=caption, source=source, width=width)
 
     def table(
@@ -72,8 +73,9 @@ class Outputs:
 
         A table with no rows is left out.
         """
-        title, frame = title_of(name), _for_readers(frame)
+        title, name, frame = title_of(name), file_name(name), _for_readers(frame)
         if frame.empty:
+            self._leave_out("table", name, f"tables/{name}.csv", f"tables/{name}.tex")
             return
         cells = tables.cells(frame, digits)
         self._write(f"tables/{name}.csv", tables.as_csv(frame, digits).encode())
@@ -109,25 +111,32 @@ class Outputs:
     def methods(self, trials: pd.DataFrame, scoring: str, paired: bool = False, further: str = "") -> None:
         """Saves methods.txt, methods.tex and references.bib, from the settings stored with these trials.
 
-        `paired` says that models were compared with `vpt.compare`, and `further` is added at the end.
+        `paired` says that models were compared with `vpt.compare`, and `further` is added at the end. The
+        diagnosis is described if `verdicts` has shown any.
         """
-        text = f"{methods.methods(trials, scoring, paired)} {further}".strip()
+        diagnosed = any(item["kind"] == "verdicts" for item in self.items.values())
+        text = f"{methods.methods(trials, scoring, paired, diagnosed)} {further}".strip()
         for name, content in methods.files(text).items():
             self._write(name, content.encode(errors="replace"))
         _show("Methods.", text)
         self._record("", kind="methods", text=text)
 
     def claim(self, paper: str, claim: str, result: str, holds: bool | str | None) -> None:
-        """A row of the report's table of claims.
+        """Adds one claim to the report: a table of `claims` with one row."""
+        self.claims(pd.DataFrame([(paper, claim, result, holds)], columns=_CLAIM))
 
-        `paper` is who says so and where ("Prunty et al., 2.1.1"), `claim` is in our words, and `result` is
-        what we get, and from which data. `holds` is computed: True, False, "partly", or None for untestable.
+    def claims(self, table: pd.DataFrame) -> None:
+        """Shows a table of claims, and adds them to the report's.
+
+        Its column `paper` is who says so and where ("Prunty et al., 2.1.1"), `claim` is in our words, and
+        `result` is what we get, and from which data. `holds` is True, False, "partly", or None if untestable.
         """
-        if holds not in VERDICTS:
-            raise VptError(f"A claim holds True, False, 'partly' or None, not {holds!r}.")
-        verdict = VERDICTS[holds]
-        _show(f"{verdict}:", f"{claim} ({paper}) We get: {result}")
-        self._record(claim, kind="claim", paper=paper, claim=claim, result=result, verdict=verdict)
+        if unknown := [holds for holds in table["holds"] if holds not in VERDICTS]:
+            raise VptError(f"A claim holds True, False, 'partly' or None, not {unknown[0]!r}.")
+        rows = table[_CLAIM[:3]].assign(verdict=[VERDICTS[holds] for holds in table["holds"]])
+        show(rows)
+        for row in rows.to_dict("records"):
+            self._record(row["claim"], kind="claim", **{str(name): cell for name, cell in row.items()})
 
     @contextmanager
     def optional(self, what: str, trials: pd.DataFrame) -> Iterator[None]:
@@ -149,28 +158,61 @@ class Outputs:
             )
         return trials[~lacking]
 
-    def few(self, trials: pd.DataFrame, most: int = 6) -> pd.DataFrame:
-        """The trials of people, and of at most this many models, evenly spaced from the first to the last."""
+    def few(
+        self, trials: pd.DataFrame, most: int = 6, keep: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """The trials of people, of each model named in `keep`, and of others up to `most` models in all.
+
+        The others are evenly spaced, from the last to the first. A note names the models that are kept.
+        """
         models = ordered(trials.loc[trials["source"] != "human", "model"])
-        if len(models) <= most:
+        others = [model for model in models if model not in as_list(keep)]
+        room = max(0, most - len(models) + len(others))
+        if len(others) <= room:
             return trials
-        kept = [models[round(place)] for place in np.linspace(0, len(models) - 1, most)]
+        dropped = set(others) - {others[round(place)] for place in np.linspace(len(others) - 1, 0, room)}
+        kept = [display_name(model) for model in models if model not in dropped]
         self.note(
-            f"Curves and regressions show {len(kept)} of the {len(models)} models: "
-            f"{', '.join(map(display_name, kept))}. To choose others, use `--only`, or a notebook's `only`."
+            f"Figures with a colour for each model show {len(kept)} of the {len(models)}: {', '.join(kept)}. "
+            "To choose others, name them."
         )
-        return trials[trials["model"].isin(kept) | (trials["source"] == "human")]
+        return trials[~trials["model"].isin(dropped)]
+
+    def finish(self) -> None:
+        """Removes the files that this section saved before, and has not saved again."""
+        self._remove(self._listed() - self._written)
+
+    def _leave_out(self, kind: str, name: str, *files: str) -> None:
+        self.items.pop(f"{kind} {name}", None)
+        self._remove(self._listed() & set(files))
+        display({"text/plain": f"The {kind} {name} is left out: no trials are selected for it."}, raw=True)
 
     def _record(self, key: str, /, **item: Any) -> None:
         self.items[f"{item['kind']} {key}"] = item
-        self._save_manifest()
-
-    def _save_manifest(self) -> None:
         manifest = {"section": self.section, "items": list(self.items.values())}
-        stem = re.sub(r"[^a-z0-9]+", "_", self.section.lower()).strip("_")
-        self._write(f"{MANIFESTS}/{stem}.json", json.dumps(manifest).encode())
+        self._put(f"{self._listing}.json", json.dumps(manifest).encode())
+
+    def _listed(self) -> set[str]:
+        """The files of this section's that are in `out`."""
+        listing = self.out and self.out / f"{self._listing}.txt"
+        names = listing.read_text("utf-8").splitlines() if listing and listing.exists() else []
+        return set(filter(OUTPUT_NAME.fullmatch, names))
+
+    def _list(self, names: set[str]) -> None:
+        self._put(f"{self._listing}.txt", "".join(f"{name}\n" for name in sorted(names)).encode())
+
+    def _remove(self, names: set[str]) -> None:
+        if self.out and names:
+            for name in names:
+                (self.out / name).unlink(missing_ok=True)
+            self._list(self._listed() - names)
 
     def _write(self, name: str, content: bytes) -> None:
+        self._written.add(name)
+        self._list(self._listed() | {name})
+        self._put(name, content)
+
+    def _put(self, name: str, content: bytes) -> None:
         if self.out:
             try:
                 (self.out / name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +19,8 @@ from vpt.report.latex import escape
 from vpt.report.tables import as_html
 
 MANIFESTS = "manifest"  # under a notebook's `out`: a JSON file for each section
+# The names that a notebook's files can have. Nothing else is ever removed.
+OUTPUT_NAME = re.compile(r"[\w-]+\.(png|pdf|tex|txt|bib)|tables/[\w-]+\.(csv|tex)")
 PICTURE_SIZE = (1500, 16_000)  # sharp on a laptop and small enough to email; WebP allows no taller
 PAPERS = ("Prunty et al.", "Leonard et al.")  # as the titles of their figures and tables begin
 

@@ -1,19 +1,22 @@
 """One journal look for every figure, and one colour, marker and label for every model."""
 
+import colorsys
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, cycle
 from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
 from cycler import cycler
+from matplotlib.colors import to_hex
 from matplotlib.font_manager import get_font
 
-from vpt.analysis.display import PEOPLE, display_name, is_simulated, on_any_stimuli, ordered
+from vpt.analysis.display import PEOPLE, display_name, is_simulated, ordered
 
 COLUMN, PAGE = 85 / 25.4, 175 / 25.4  # a journal's two figure widths, in inches
 INK, GREY, RULE = "#1a1a1a", "#6b6b6b", "#e6e6e6"
@@ -35,7 +38,8 @@ _COLOURS = (
     *("#999933", "#9966DD", "#8C510A", "#44AA99", "#CC3311"),
 )
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d", "h")
-_DASHES = ("-", (4, 1.5), (5, 1.2, 1.2, 1.2), (2, 2), (8, 2), (1.2, 1))
+_GOLDEN = 0.618  # of a turn between further hues, which keeps any number of them apart
+_DASHES = ((4, 1.5), (5, 1.2, 1.2, 1.2), (2, 2), (8, 2), (1.2, 1))
 
 RC: dict[Any, Any] = {
     "font.family": "DejaVu Sans",  # ships with matplotlib, so figures are the same everywhere
@@ -71,36 +75,48 @@ RC: dict[Any, Any] = {
 
 @contextmanager
 def theme() -> Iterator[None]:
-    """Within `with theme():`, matplotlib and seaborn draw in the journal look. Your rcParams then return."""
+    """Within `with theme():`, matplotlib and seaborn draw in the journal look. Your settings then return."""
+    import seaborn.objects as so  # slow, and the explorer does without it
+
+    before = dict(so.Plot.config.theme)
     with matplotlib.style.context(["default", RC]):
-        yield
+        so.Plot.config.theme.update(mpl.rcParams)
+        try:
+            yield
+        finally:
+            so.Plot.config.theme.update(before)
 
 
 def palette(models: Iterable[str]) -> dict[str, str]:
-    """Each model's colour, which follows from its name alone."""
-    return {model: _look(on_any_stimuli(model))[0] for model in ordered(models)}
+    """Each model's colour. It follows from the name, unless an earlier one of these models has it."""
+    models = ordered(models)
+    further = (colorsys.hls_to_rgb(_GOLDEN * n % 1, 0.3 + 0.1 * (n % 4), 0.6) for n in range(len(models)))
+    return _one_each(models, 0, _COLOURS, map(to_hex, further))
 
 
 def markers(models: Iterable[str]) -> dict[str, str]:
-    """Each model's own marker, unless an earlier model of its colour has that one."""
-    chosen: dict[str, str] = {}
-    colours = palette(models)
-    for model, colour in colours.items():
-        taken = {marker for other, marker in chosen.items() if colours[other] == colour}
-        choices = (_look(on_any_stimuli(model))[1], *_MARKERS)
-        chosen[model] = next((marker for marker in choices if marker not in taken), choices[0])
-    return chosen
+    """Each model's marker, chosen as its colour is. Beyond 13 models they repeat."""
+    return _one_each(ordered(models), 1, _MARKERS, cycle(_MARKERS))
+
+
+def _one_each(
+    models: list[str], which: int, choices: Sequence[str], further: Iterator[str]
+) -> dict[str, str]:
+    chosen = {model: _KNOWN[model][which] for model in models if model in _KNOWN}
+    for model in (model for model in models if model not in _KNOWN):
+        name = model.partition(" (stimuli=")[0]
+        # There are 11 colours and 13 markers, both primes, so names that differ in one digit share neither.
+        first = int.from_bytes(_bytes(name)) % len(choices)
+        wishes = [_KNOWN[name][which]] if name in _KNOWN else []
+        wishes += [*choices[first:], *choices[:first]]
+        chosen[model] = next(chain((one for one in wishes if one not in chosen.values()), further))
+    return {model: chosen[model] for model in models}
 
 
 def dashes(models: Iterable[str]) -> dict[str, Any]:
-    """Solid lines, but for strategies, and for a model whose colour an earlier one has."""
-    seen: Counter[str] = Counter(strategies=1)
-    chosen = {}
-    for model, colour in palette(models).items():
-        kind = "strategies" if is_simulated(model) else colour
-        chosen[model] = _DASHES[seen[kind] % len(_DASHES)]
-        seen[kind] += 1
-    return chosen
+    """Solid lines, but for strategies."""
+    patterns = cycle(_DASHES)
+    return {model: next(patterns) if is_simulated(model) else "-" for model in ordered(models)}
 
 
 def labels(names: Iterable[str]) -> dict[str, str]:
@@ -111,12 +127,6 @@ def labels(names: Iterable[str]) -> dict[str, str]:
         name: label if uses[label] == 1 else f"{label} #{zlib.crc32(_bytes(name)) % 4096:03x}"
         for name, label in short.items()
     }
-
-
-def _look(model: str) -> tuple[str, str]:
-    # There are 11 colours and 13 markers, both primes, so names that differ in one digit share neither.
-    number = int.from_bytes(_bytes(model))
-    return _KNOWN.get(model) or (_COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)])
 
 
 def _shortened(text: str) -> str:

@@ -14,7 +14,7 @@ from vpt.analysis.diagnosis import text
 from vpt.analysis.diagnosis.findings import Finding, skill_rate
 from vpt.analysis.diagnosis.likelihood import AskedQuestion, Grid
 from vpt.analysis.diagnosis.verdict import Verdict
-from vpt.analysis.display import ordered, task_order
+from vpt.analysis.display import display_name, ordered, task_order
 from vpt.analysis.papers.leonard import avatar_replies
 from vpt.analysis.score import estimate
 from vpt.analysis.selection import select_models, table_of
@@ -74,6 +74,15 @@ def findings_table(verdicts: pd.DataFrame) -> pd.DataFrame:
     of_verdict = ["model", "task", "takes_perspective", "headline", "levels"]
     of_finding = ["finding", "where", "size", "lower", "upper", "text"]
     return pd.DataFrame(rows, columns=[*of_verdict, *of_finding, "notes", "source", "replies", "failed"])
+
+
+def verdict_table(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Gives each verdict's model, word and levels, as a paper would print them."""
+    rows = [
+        (display_name(verdict["model"]), verdict["takes_perspective"], text.for_page(verdict)["levels"])
+        for verdict in verdicts.to_dict("records")
+    ]
+    return pd.DataFrame(rows, columns=["Model", "Verdict", "Levels"])
 
 
 def _row(verdict: Verdict, model: str, folder: str | None) -> dict[str, Any]:

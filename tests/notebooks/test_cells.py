@@ -1,0 +1,43 @@
+"""What holds for the cells of every notebook."""
+
+import json
+
+import papermill
+import pytest
+
+from vpt.paths import NOTEBOOKS
+
+EVERY = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+# Fewer simulated trials, for speed.
+SMALLER = {"03": [("limit=4800", "limit=96")]}
+
+
+def code_cells(notebook):
+    return [cell for cell in json.loads(notebook.read_bytes())["cells"] if cell["cell_type"] == "code"]
+
+
+def parameters(notebook):
+    return papermill.inspect_notebook(notebook)
+
+
+@pytest.mark.parametrize("notebook", EVERY, ids=lambda path: path.stem)
+def test_any_cell_gives_the_same_when_it_is_run_again(notebook, run_notebook, study):
+    reads_results = "only" in parameters(notebook)
+    given = {"results": str(study)} if reads_results else {}
+    ran = run_notebook(notebook, SMALLER.get(notebook.name[:2], ()), **given)
+    for number in reversed(range(len(ran.cells))):
+        assert ran.run(number) == ran.outputs[number], ran.sources[number]
+
+
+@pytest.mark.parametrize("notebook", EVERY, ids=lambda path: path.stem)
+def test_papermill_sees_every_parameter(notebook):
+    tagged = [cell for cell in code_cells(notebook) if "parameters" in cell["metadata"].get("tags", [])]
+    lines = [line for cell in tagged for line in cell["source"] if line.strip() and line[0] != "#"]
+    assert list(parameters(notebook)) == [line.partition(" =")[0] for line in lines]
+
+
+def test_cells_are_short():
+    lengths = {path.name[:2]: [len(cell["source"]) for cell in code_cells(path)] for path in EVERY}
+    every = [length for of_one in lengths.values() for length in of_one]
+    assert sum(length > 15 for length in every) <= len(every) / 10
+    assert sum(lengths["12"]) < 200
