@@ -774,7 +774,7 @@ def test_only_control_1_asks_for_the_viewers_own_view(variant):
 )
 def test_each_reading_names_its_rule(reply, answer, rule):
     assert read_answer(reply, SIDES) == (answer, rule)
-    assert f"| `{rule}` |" in (Path(__file__).parents[1] / "docs/scoring.md").read_text(encoding="utf-8")
+    assert f"| `{rule}` |" in (Path(__file__).parents[1] / "docs/statistics.md").read_text(encoding="utf-8")
 
 
 def test_real_chains_of_thought(shared):

@@ -23,7 +23,7 @@ MAY_KNOW_A_TASK = re.compile(r"tasks/(\w+/|__init__|heading)|prunty|leonard|pape
 
 @pytest.mark.parametrize("package", [package for package in PACKAGES if PUBLIC[package]])
 def test_one_page_lists_every_public_name(package):
-    section = (DOCS / "python.md").read_text("utf-8").split(f"## `{package}`\n")[1].partition("\n## ")[0]
+    section = (DOCS / "reference.md").read_text("utf-8").split(f"### `{package}`\n")[1].partition("\n##")[0]
     first_cells = "".join(re.findall(r"^\| (.*?) \| ", section, re.MULTILINE))
     assert set(re.findall(r"`(\w+)[`(]", first_cells)) == PUBLIC[package]
     assert all(hasattr(import_module(package), name) for name in PUBLIC[package])
@@ -45,7 +45,8 @@ def test_no_generic_code_names_a_task_set_or_strategy():
 
 
 def test_the_docs_say_where_each_of_the_36_outputs_comes_from():
-    listed = re.findall(r"^\| `(\w+)` \| (\d\d) \|", (DOCS / "outputs.md").read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?`) \| (\d\d) \|", (DOCS / "papers.md").read_text("utf-8"), re.MULTILINE)
+    listed = [(name, number) for names, number in rows for name in re.findall(r"`(\w+)`", names)]
     assert len(set(listed)) == 36
     for name, number in listed:
         author, kind, count = re.fullmatch(r"(\w+)_(fig|table)(\d+)", name).groups()

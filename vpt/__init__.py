@@ -1,6 +1,6 @@
 """Can a multimodal model see a scene from someone else's point of view?
 
-The names in `__all__`, here and in each first-level package, are kept for good. docs/python.md lists them.
+The names in `__all__`, here and in each first-level package, are kept for good. docs/reference.md lists them.
 """
 
 import lazy_loader

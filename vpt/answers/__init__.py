@@ -1,4 +1,4 @@
-"""Reading a reply as a careful person would, without guessing. docs/scoring.md gives the rules in words.
+"""Reading a reply as a careful person would, without guessing. docs/statistics.md gives the rules in words.
 
 There are four stages. `normalise` leaves the plain words of the reply. `mentions` turns each phrase that
 names an option into a one-character mark, so that the rest serves any options. `statements` finds what is

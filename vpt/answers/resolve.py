@@ -12,7 +12,7 @@ from vpt.answers.statements import Statement
 
 class Reading(NamedTuple):
     answer: str | None
-    rule: str  # docs/scoring.md lists them
+    rule: str  # docs/statistics.md lists them
 
 
 @dataclass

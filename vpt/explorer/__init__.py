@@ -1,4 +1,4 @@
-"""The trials behind any point of a curve. docs/explorer.md is the manual."""
+"""The trials behind any point of a curve. docs/diagnosis.md is the manual."""
 
 from vpt.explorer.catalogue import Catalogue, load
 from vpt.explorer.saving import contact_sheet, gallery, save_csv, save_sheet

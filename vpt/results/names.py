@@ -1,4 +1,4 @@
-"""Gives each run a name when it is first stored. docs/running.md has the rules."""
+"""Gives each run a name when it is first stored. docs/models.md has the rules."""
 
 import json
 import zlib

@@ -1,4 +1,4 @@
-"""The store's tables. docs/results.md describes the format."""
+"""The store's tables. docs/reference.md describes the format."""
 
 import json
 from dataclasses import fields

@@ -46,7 +46,7 @@ def load_file(file: str | Path, taken: Sequence[str]) -> Task:
     except SystemExit as error:  # which would pass for a finished command
         raise RuntimeError(f"{file} exits before it declares a task.") from error
     if not isinstance(task, Task):
-        raise VptError(f"{file} declares no task. End it with TASK = Task(...), as docs/tasks.md shows.")
+        raise VptError(f"{file} declares no task. End it with TASK = Task(...). See docs/own_trials.md.")
     _check_task(task, taken)
     return _Custom(task).task
 
@@ -234,7 +234,7 @@ def _checked_trial(trial: Trial, trial_id: str) -> Trial:
 
 def _require_type(name: str, part: Any, expected: type) -> None:
     if not isinstance(part, expected):
-        raise TaskFileError(f"{name} must be a {expected.__name__}, not {part!r:.40}. See docs/tasks.md.")
+        raise TaskFileError(f"{name} must be a {expected.__name__}, not {part!r:.40}. See docs/own_trials.md.")
     for field, value in vars(part).items():
         if not isinstance(value, kind := _TYPES.get(field, object)):
             wanted = getattr(kind, "__name__", kind)

@@ -1,4 +1,4 @@
-"""What a task states about itself. Nothing outside a task's folder knows more of it. See docs/tasks.md."""
+"""What a task states about itself. Nothing outside its folder knows more of it. See docs/own_trials.md."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -66,7 +66,7 @@ GUESS = Strategy("its answers follow no strategy", lambda trial: trial.options)
 
 @dataclass(frozen=True)
 class Variant:
-    """Another way to show the same trials: `--variant KEY=VALUE`. See docs/variants.md."""
+    """Another way to show the same trials: `--variant KEY=VALUE`. See docs/tasks.md."""
 
     meaning: str  # such as "the figure has no arrow"
     # From a trial and the value, the trial as it is then shown: `dataclasses.replace(trial, ...)`, with its

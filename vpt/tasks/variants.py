@@ -1,4 +1,4 @@
-"""The same trials, shown in another way. See docs/variants.md."""
+"""The same trials, shown in another way. See docs/tasks.md."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -22,6 +22,7 @@ SMALLEST_GUESS = 0.22  # everyone slips
 GUESS = ErrorType("guess", "answers at random")
 FAVOURITE = ErrorType("fixed_answer", "gives a favourite answer whatever the scene")
 # The chances that a stage is resized, and that it is drawn afresh.
+# The chances that a level, and a question, change an inherited stage's sizes, and that they draw it afresh.
 FOR_LEVEL, FOR_QUESTION = (0.05, 0.15), (0.05, 0.1)
 _DEEPEST = -60  # in log likelihood. Lower would change nothing, and numbers near underflow are slow.
 _UNSTEADY = 1e-6  # how much less likely a steady error is to change

@@ -1,4 +1,4 @@
-"""Rival accounts of Prunty et al.'s M-shaped curves, fitted to recovered counts. See docs/m_shape.md."""
+"""Rival accounts of Prunty et al.'s M-shaped curves, fitted to recovered counts. See docs/papers.md."""
 
 import math
 from collections.abc import Callable
