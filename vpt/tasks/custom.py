@@ -234,7 +234,9 @@ def _checked_trial(trial: Trial, trial_id: str) -> Trial:
 
 def _require_type(name: str, part: Any, expected: type) -> None:
     if not isinstance(part, expected):
-        raise TaskFileError(f"{name} must be a {expected.__name__}, not {part!r:.40}. See docs/own_trials.md.")
+        raise TaskFileError(
+            f"{name} must be a {expected.__name__}, not {part!r:.40}. See docs/own_trials.md."
+        )
     for field, value in vars(part).items():
         if not isinstance(value, kind := _TYPES.get(field, object)):
             wanted = getattr(kind, "__name__", kind)
