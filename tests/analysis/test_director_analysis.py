@@ -21,13 +21,10 @@ from vpt.results.table import results_table
 def notebook_regressions():
     """The selections and formulas that the notebook itself uses, by their table."""
     cells = json.loads((NOTEBOOKS / "05_director_results.ipynb").read_text(encoding="utf-8"))["cells"]
-    found, selection = {}, None
-    for source in ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"):
-        if chosen := re.match(r'selection = "(.*)"', source):
-            selection = chosen[1]
-        if fitted := re.search(r'"(correct ~ [^"]*)".*table(\d+)_measured"]', source, re.DOTALL):
-            found[int(fitted[2])] = selection, fitted[1]
-    return found
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    selections = dict(re.findall(r'(\w+) = yours.query\("(.*)"\)', code))
+    fits = re.findall(r'regress\((\w+), "(.*)".*terms=(\d+)', code)
+    return {int(number): (selections[rows], formula) for rows, formula, number in fits}
 
 
 def answered(trials, strategy):

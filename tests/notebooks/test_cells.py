@@ -10,6 +10,8 @@ from vpt.paths import NOTEBOOKS
 EVERY = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
 # Fewer simulated trials, for speed.
 SMALLER = {"03": [("limit=4800", "limit=96")]}
+SMALLER["04"] = [("shelves = 4096", "shelves = 128")]
+SMALLER["05"] = [("limit=2048", "limit=64"), ("most=6", "most=1"), ('"prunty_fig10": "horizontal", ', "")]
 
 
 def code_cells(notebook):
