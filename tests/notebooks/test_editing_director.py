@@ -3,8 +3,11 @@
 import pytest
 
 from tests.notebooks.reading import committed, heights, papers_tables, table_shown, titles
+from vpt import tasks
 from vpt.paths import NOTEBOOKS
 from vpt.report import palette
+from vpt.results.reply import Reply
+from vpt.results.store import Result, Run, Store
 
 CONTROLS = NOTEBOOKS / "02_rotating_controls.ipynb"
 STIMULI = NOTEBOOKS / "04_director_stimuli.ipynb"
@@ -61,6 +64,16 @@ def test_a_limit_on_models_keeps_those_named_and_changes_no_regression(run_noteb
     assert [title for title in titles(ran.axes("prunty_fig10")) if "step" in title] == ["step-2000"] * 2
     assert "step-10000" not in ran.caption("prunty_fig10") + ran.caption("prunty_fig08")
     assert "step-10000" in table_shown(ran, "Prunty et al., Table 15: measured")
+
+
+def test_a_run_of_the_control_alone_shows_that_dark_cells_are_avoided(run_notebook, tmp_path):
+    trials = [tasks.make_trial(key) for key in tasks.select("director", limit=32, sets="no_director")]
+    replies = [Reply(trial.target if trial.conditions["visual"] == "shared" else "No.") for trial in trials]
+    with Store(tmp_path, create=True) as store:
+        store.add(Result(Run("shy", "measured", {}), *pair) for pair in zip(trials, replies, strict=True))
+    ran = run_notebook(DIRECTOR, [FEWER_SIMULATED], [], results=str(tmp_path))
+    table = " ".join(table_shown(ran, "Director control").split())
+    assert "an open cell 16 16" in table and "a dark cell 0 16" in table
 
 
 def test_by_default_no_recording_enters_the_papers_director_figures_or_tables():
