@@ -20,6 +20,8 @@ def journal_plot(table: pd.DataFrame, colors: Mapping[str, str] | None = None, *
     0 to 1.
     """
     table, scales = without_unused_levels(table.copy()), {}
+    if table.empty:  # seaborn cannot scale an axis of no text
+        table = table.astype(dict.fromkeys(table.select_dtypes(["str", "object"]), "category"))
     if "model" in table:
         names = labels(ordered(table["model"].astype(str)))
         table["model"] = pd.Categorical(table["model"].astype(str).map(names), list(names.values()))
