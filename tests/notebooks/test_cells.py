@@ -12,6 +12,8 @@ EVERY = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
 SMALLER = {"03": [("limit=4800", "limit=96")]}
 SMALLER["04"] = [("shelves = 4096", "shelves = 128")]
 SMALLER["05"] = [("limit=2048", "limit=64"), ("most=6", "most=1"), ('"prunty_fig10": "horizontal", ', "")]
+SMALLER["06"] = [('["left_right", "six_nine", "m_w"]', '["m_w"]')]
+SMALLER["08"] = [("people[chosen]", "people[chosen & people.set.isin(['left_right', 'explained'])]")]
 
 
 def code_cells(notebook):

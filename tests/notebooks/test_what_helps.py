@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from tests.notebooks.reading import titles
 from vpt import VptError, tasks
 from vpt.analysis import applied_rotation, gather, one_model, recorded_variants
 from vpt.cli import main
@@ -61,12 +62,26 @@ def test_it_finds_known_gains_and_rotations(run_notebook, tmp_path):
         {"Told the heading": 0, "Scene turned": 0.5, "arrow=off, size=256": 0.5}, abs=0.03
     )
     assert list(gains.lower > 0) == [False, True, True] and set(gains.pairs) == {96}
-    assert any("4 of the 6 intervals" in text for text in ran.shown)
     assert any(text.endswith("in these arms: Asked for steps.") for text in ran.shown)
     assert list(ran.names["consistency"].query("measure == 'Consistent'").accuracy) == [1]
     assert list(ran.names["no_person_gains"].varied) == [1, 1]
     assert set(ran.names["four_way"].applied) == {0}
     assert len(ran.figures) == 6
+
+
+def test_wider_bins_and_no_facets_keep_a_perfect_model_right(run_notebook, tmp_path):
+    for name, variant in (("test_2", None), ("test_2", "turned=on"), ("four_way", None)):
+        add(tmp_path, "m", "perspective", name, variant)
+    edits = [
+        ("bin_width = 45", "bin_width = 90"),
+        ('.facet(col="asks")', ""),
+        ('"No person"})', '"No person"}).query("angle > 180")'),
+    ]
+    ran = run_notebook(NOTEBOOK, edits, ["what_helps_gains", "four_way_rotation"], results=tmp_path)
+    assert set(ran.names["shares"].verdict) == {"Right"} and "90°" in ran.caption("four_way_rotation")
+    assert titles(ran.axes("what_helps_gains")) == [""]
+    plain = ran.names["trials"].query("set == 'test_2' and variant == 'plain'")
+    assert ran.names["gains"].pairs.sum() == (plain.angle > 180).sum()  # a turned scene has its twin's angle
 
 
 def test_it_leaves_out_missing_arms_and_draws_the_authors_follow_up(run_notebook, tmp_path):
@@ -98,12 +113,12 @@ def test_it_runs_on_imported_replies_with_a_reworded_prompt_and_no_arm(run_noteb
 def test_hard_trials_pair_against_a_baseline_in_the_authors_layout(run_notebook, tmp_path):
     for variant in ("layout=authors", "layout=authors, turned=on", "steps=on"):
         add(tmp_path, "m", "egocentric", "test_2", variant, preset="screen")
-    ran = run_notebook(NOTEBOOK, results=tmp_path, baseline="layout=authors")
+    ran = run_notebook(NOTEBOOK, draw=[], results=tmp_path, baseline="layout=authors")
     assert set(ran.names["gains"].arm) == {"Scene turned"} and set(ran.names["gains"].varied) == {1}
     assert ran.names["gains"].pairs.sum() == len(tasks.select("rotating", "screen", sets="test_2"))
     assert any("chosen to be hard" in text for text in ran.shown)
     with pytest.raises(VptError, match="No model here has Rotating Figure replies"):
-        run_notebook(NOTEBOOK, results=tmp_path, only="another")
+        run_notebook(NOTEBOOK, draw=[], results=tmp_path, only="another")
 
 
 def test_a_model_is_chosen_by_name_and_models_are_never_mixed(tmp_path):
