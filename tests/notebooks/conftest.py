@@ -8,8 +8,10 @@ from random import Random
 
 import matplotlib as mpl
 import pytest
+from PIL import Image
 
 from vpt import tasks
+from vpt.explorer import Explorer
 from vpt.report import outputs
 from vpt.results.reply import Reply
 from vpt.results.store import Result, Run, Store
@@ -42,12 +44,12 @@ class Notebook:
         with pytest.MonkeyPatch.context() as patch, mpl.rc_context(), contextlib.redirect_stdout(printed):
             patch.setattr(outputs, "display", lambda bundle, raw: self.shown.append(bundle["text/plain"]))
             patch.setattr(outputs.Outputs, "figure", self._figure)
+            patch.setattr("IPython.display.display", lambda value, **_: self._drawn.append(_seen(value)))
             exec(compile(ast.Module(body, []), self.path.name, "exec"), self.names)
             value = eval(compile(ast.Expression(last), self.path.name, "eval"), self.names)
         if "parameters" in self.cells[number]["metadata"].get("tags", []):
             self.names |= self.parameters
-        ended = value.data if hasattr(value, "_repr_png_") else re.sub(r"0x\w+", "", repr(value))
-        return self.shown[start:], printed.getvalue(), self._drawn, ended
+        return self.shown[start:], printed.getvalue(), self._drawn, _seen(value)
 
     def axes(self, name):
         return [ax for part in self.figures[name] for ax in part.axes]
@@ -64,6 +66,15 @@ class Notebook:
                     self._drawn += [
                         _content(artist) for part in stack for artist in part.findobj(_has_content)
                     ]
+
+
+def _seen(value):
+    """What a reader sees of a value, in a form that can be compared."""
+    if isinstance(value, Explorer):
+        return value.filters.copy(), value.count.value, value.card.value
+    if isinstance(value, Image.Image):
+        return value.tobytes()
+    return value.data if hasattr(value, "_repr_png_") else re.sub(r"0x\w+", "", repr(value))
 
 
 def _has_content(artist):

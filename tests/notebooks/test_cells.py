@@ -14,6 +14,8 @@ SMALLER["04"] = [("shelves = 4096", "shelves = 128")]
 SMALLER["05"] = [("limit=2048", "limit=64"), ("most=6", "most=1"), ('"prunty_fig10": "horizontal", ', "")]
 SMALLER["06"] = [('["left_right", "six_nine", "m_w"]', '["m_w"]')]
 SMALLER["08"] = [("people[chosen]", "people[chosen & people.set.isin(['left_right', 'explained'])]")]
+SMALLER["07"] = [("most = 2", "most = 1"), ("failed=True)", "failed=True).query('set == \"test_2\"')")]
+SMALLER["09"] = [("most=4", "most=1")]
 
 
 def code_cells(notebook):
@@ -26,9 +28,12 @@ def parameters(notebook):
 
 @pytest.mark.parametrize("notebook", EVERY, ids=lambda path: path.stem)
 def test_any_cell_gives_the_same_when_it_is_run_again(notebook, run_notebook, study):
-    reads_results = "only" in parameters(notebook)
+    collects = "max_cost" in parameters(notebook)
+    reads_results = "results" in parameters(notebook) and not collects
     given = {"results": str(study)} if reads_results else {}
     ran = run_notebook(notebook, SMALLER.get(notebook.name[:2], ()), **given)
+    if collects:  # only the first run asks, so the rest are compared with the second
+        ran.outputs = [ran.run(number) for number in range(len(ran.cells))]
     for number in reversed(range(len(ran.cells))):
         assert ran.run(number) == ran.outputs[number], ran.sources[number]
 
