@@ -55,3 +55,8 @@ def test_formulas_without_the_papers_terms_and_a_narrower_selection(run_notebook
         mine = table_shown(ran, f"Prunty et al., Table {number}: measured")
         assert formula in mine and term in mine.replace(formula, "")
     assert "from people" not in "".join(ran.shown)
+
+
+def test_without_its_facet_a_figure_has_no_title(run_notebook):
+    edits = [('.facet(col="set", wrap=3)', ""), FEWER_SIMULATED]
+    assert titles(run_notebook(ROTATING, edits, ["prunty_fig02"]).axes("prunty_fig02")) == [""]

@@ -119,3 +119,11 @@ def test_few_keeps_people_and_whoever_is_named_and_says_so():
     named = ["step-2", "step-3", "step-4", "step-5"]
     assert list(section.few(trials, 3, keep=named).model) == [*named, "People"]
     assert list(section.few(trials, 2, keep=["step-7", "step-*"]).model) == ["step-7", "step-40", "People"]
+
+
+def test_a_regression_has_every_model_or_none():
+    trials = pd.DataFrame({"model": list("abcP"), "source": ["measured"] * 3 + ["human"]})
+    section = Outputs(None, "Section")
+    assert list(section.to_fit(trials, None, most=3).model) == list("abc") and not section.items
+    assert list(section.to_fit(trials, ["*"], most=2).model) == list("abc") and not section.items
+    assert section.to_fit(trials, None, most=2).empty and "your 3 models" in str(section.items)

@@ -178,6 +178,21 @@ class Outputs:
         )
         return trials[~trials["model"].isin(dropped)]
 
+    def to_fit(self, trials: pd.DataFrame, only: str | Sequence[str] | None, most: int = 12) -> pd.DataFrame:
+        """The trials of every model, without people, for a regression.
+
+        A regression of very many takes minutes, and one of some would differ. So unless `only` has chosen the
+        models, more than `most` give no trials, and a note.
+        """
+        trials = trials[trials["source"] != "human"]
+        if only or trials["model"].nunique() <= most:
+            return trials
+        self.note(
+            f"The paper's regressions are not refitted to your {trials['model'].nunique()} models, which "
+            "would take minutes. Choose the models with `--only`, or give '*' for them all."
+        )
+        return trials[:0]
+
     def finish(self) -> None:
         """Removes the files that this section saved before, and has not saved again."""
         self._remove(self._listed() - self._written)
