@@ -33,7 +33,7 @@ def test_the_directors_formula_selection_and_facets(run_notebook, study):
     assert "image" not in mine and "view is" not in mine
 
     axes, colour = ran.axes("prunty_fig09"), palette(["o4-mini"])["o4-mini"].lower()
-    assert titles(axes) == ["Not left or right", "Left or right"] * 2
+    assert titles(axes) == ["Spatial-shared", "Spatial-different (left or right)"] * 2
     assert [label.get_text() for label in axes[1].get_xticklabels()][1] == "Director's view"
     assert heights(axes[1])[colour] == pytest.approx([0.949, 0.191], abs=0.001)  # Table 18
     assert [len(heights(ax)[colour]) for ax in ran.axes("prunty_fig08")[:-1]] == [2]
