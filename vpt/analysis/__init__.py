@@ -7,13 +7,13 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "ablations": ["differences", "first_model"],
         "accuracy": ["bin_middles", "bin_names"],
-        "arms": ["arm_gains", "arm_pairs"],
         "diagnosis.diagnose": ["verdict_table"],
         "display": ["display_name"],
         "gathering": ["applied_rotation", "gather", "one_model", "recorded_variants"],
         "papers.director_audit": ["director_guessers"],
         "papers.leonard": ["avatar_counts", "avatar_times"],
         "papers.m_shape": ["fit_published"],
+        "papers.prunty_arms": ["arm_gains", "arm_pairs"],
         "papers.prunty": [
             "director_factors",
             "director_means",

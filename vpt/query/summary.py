@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 import pandas as pd
@@ -17,7 +18,7 @@ _AT_ONCE = 1000  # results, so that memory does not grow with a run
 _DETAILS = ["ending", "error", "model_version", "max_tokens", "copied"]
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Summary:
     """Counts every trial asked for, whether this call answered it or an earlier one did."""
 
@@ -29,13 +30,17 @@ class Summary:
     cost: float | None = None  # US dollars; None where no price is known
     notes: list[str] = field(default_factory=list)
     estimate: str = ""  # a dry run's
-    card: str = ""
+    marks: pd.DataFrame | None = None  # of the replies, for the card
     verdict: str = ""  # an adaptive run's
     results: str = "results"  # the folder, for the command to try next
 
     @property
     def complete(self) -> bool:
         return self.replies == self.trials
+
+    @cached_property
+    def card(self) -> str:
+        return card(scores(self.marks), named=False) if self.marks is not None and self.replies else ""
 
     def __repr__(self) -> str:
         if self.estimate:
@@ -67,7 +72,7 @@ def summarise(plan: Plan) -> Summary:
         summary.cost = sum(costs.values())
     if rows is not None:
         summary.replies = int((rows["status"] != "failed").sum())
-        summary.card = card(scores(rows.assign(model=name)), named=False) if summary.replies else ""
+        summary.marks = rows.assign(model=name)
         summary.notes += _on_replies(rows, model.requested if isinstance(model, Hosted) else None)
         if model.may_raise_limit and rows["max_tokens"].eq(AMPLE_TOKENS).any():
             summary.notes.append(f"Our token limit cut off a thought, so it was raised to {AMPLE_TOKENS:,}.")

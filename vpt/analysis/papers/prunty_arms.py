@@ -1,4 +1,4 @@
-"""One model's Test 2 trials under each way of asking, paired with the same trials asked plainly."""
+"""One model's trials of Prunty et al.'s Test 2 under each way of asking, paired with the plain ones."""
 
 import pandas as pd
 
