@@ -74,13 +74,13 @@ def test_a_findings_line_can_be_pasted_into_the_notebook(study, run_notebook):
 def test_a_filter_changes_the_figure_and_its_source_alike(study, run_notebook):
     edits = [
         ('"not is_control"', "\"not is_control and set == 'test_2' and disparity > 90\""),
-        ("step = 45", "step = 30"),
+        ("bin_width = 45", "bin_width = 30"),
     ]
     notebook = NOTEBOOKS / "12_my_models.ipynb"
     ran = run_notebook(notebook, edits, ["by_angle_rotating"], results=str(study), only=["step-10000"])
     drawn = {x for ax in ran.axes("by_angle_rotating") for line in ax.lines[:-1] for x in line.get_xdata()}
     caption = ran.caption("by_angle_rotating")
-    assert drawn == {105, 135, 165} and "steps of 30°" in caption
+    assert drawn == {105, 135, 165} and "bins of 30°" in caption
     assert f"step-10000 ({len(ran.names['tests'])} trials)" in caption
 
 
@@ -93,8 +93,12 @@ def test_turned_scenes_are_binned_by_their_twins_and_the_methods_give_each_run_i
     tests = [trial for trial in plain if trial.set == "test_3"]
     make_results(tmp_path, "m", plain)
     make_results(tmp_path, "m", [f"{trial.trial_id}--turned-on" for trial in tests], variant="turned=on")
-    ran = run_notebook(NOTEBOOKS / "12_my_models.ipynb", draw=[], results=str(tmp_path))
+    edits = [("for_figures(stored)", "for_figures(stored).query('disparity > 90')")]
+    ran = run_notebook(NOTEBOOKS / "12_my_models.ipynb", edits, draw=[], results=str(tmp_path))
     turned = ran.names["tests"].query("variant != 'plain'")
-    assert list(turned.disparity) == [trial.conditions["disparity"] for trial in tests]
+    assert list(turned.disparity) == [
+        t.conditions["disparity"] for t in tests if t.conditions["disparity"] > 90
+    ]
     methods = next(text for text in ran.shown if text.startswith("Methods"))
     assert re.search(r"m \(turned=on\) answered \d+ test trials of \d+ scenes \(Test 3\), from", methods)
+    assert f"{len(tests)} test trials" in methods and f"analyses use {2 * len(turned)} of these" in methods

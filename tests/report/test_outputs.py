@@ -111,6 +111,13 @@ def test_a_rerun_removes_its_own_old_files_and_no_others(tmp_path):
     assert saved() == {"kept", "theirs", "mine"}
 
 
+def test_a_part_with_no_data_is_said_to_be_left_out(shown):
+    table = pd.DataFrame({"x": [1], "y": [1]})
+    plots = {"Full": so.Plot(table, x="x", y="y"), "Empty": so.Plot(table[:0], x="x", y="y")}
+    Outputs(None, "Section").figure({name: plot.add(so.Dot()) for name, plot in plots.items()}, "a", "")
+    assert shown[0]["text/plain"].startswith("“Empty” is left out") and "image/png" in shown[1]
+
+
 def test_a_source_line_counts_what_the_table_holds():
     trials = pd.DataFrame({"model": list("aaabbc"), "set": list("xxyxyx"), "correct": True})
     table = accuracy(trials.assign(source=["measured"] * 5 + ["simulated"]), ["model", "set"])

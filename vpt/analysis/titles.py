@@ -16,7 +16,8 @@ def for_figures(trials: pd.DataFrame) -> pd.DataFrame:
     A turned scene is drawn facing up, so here it gets the `angle` and `disparity` of its plain twin.
     """
     names = sorted(trials["task"].unique(), key=task_order)
-    trials = trials.iloc[pd.Categorical(trials["task"], names).argsort(kind="stable")].reset_index(drop=True)
+    trials = trials.iloc[pd.Categorical(trials["task"], names).argsort(kind="stable")]
+    index, trials = trials.index, trials.reset_index(drop=True)
     keys = trials[["task", "set", "question"]].astype(str).fillna("")
     declared = {name: tasks.declared(name, trials) for name in names}
     titles = [
@@ -38,7 +39,7 @@ def for_figures(trials: pd.DataFrame) -> pd.DataFrame:
     is_turned &= (trials["stimuli"] == "vpt") & trials["task"].isin(tasks.TASKS)
     if is_turned.any():
         trials.loc[is_turned, ["angle", "disparity"]] = list(map(_angles, trials.loc[is_turned, "twin"]))
-    return trials
+    return trials.set_axis(index)
 
 
 def _titles(name: str, task: tasks.Task, keys: pd.DataFrame) -> Iterable[tuple[str, ...]]:

@@ -57,6 +57,7 @@ def _draw(plot: so.Plot, heading: str) -> Figure | None:
     figure.set_figheight(figure.get_figheight() + LEGEND_LINE * _head(figure, heading))
     _fit_labels(figure, columns)
     figure.set_layout_engine("constrained")
+    figure.set_label(heading)
     return figure
 
 

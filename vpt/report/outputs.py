@@ -53,6 +53,9 @@ class Outputs:
             if not (stack := as_figures(figure)):
                 self._leave_out("figure", name, f"{name}.png", f"{name}.pdf")
                 return
+            for heading in figure if isinstance(figure, dict) else ():
+                if heading not in [part.get_label() for part in stack]:
+                    _say_left_out(f"“{heading}”")
             for part in stack:
                 figures.fix_layout(part)
             picture = figures.as_picture(stack, PRINT_DPI if self.out else SCREEN_DPI)
@@ -200,7 +203,7 @@ class Outputs:
     def _leave_out(self, kind: str, name: str, *files: str) -> None:
         self.items.pop(f"{kind} {name}", None)
         self._remove(self._listed() & set(files))
-        display({"text/plain": f"The {kind} {name} is left out: no trials are selected for it."}, raw=True)
+        _say_left_out(f"The {kind} {name}")
 
     def _record(self, key: str, /, **item: Any) -> None:
         self.items[f"{item['kind']} {key}"] = item
@@ -241,6 +244,11 @@ class Outputs:
 def show(frame: pd.DataFrame, digits: int | dict[str, int] = 3) -> None:
     """Shows a working table in full, in the notebook alone."""
     _show("", "", tables.cells(_for_readers(frame), digits))
+
+
+def _say_left_out(what: str) -> None:
+    """In the notebook alone, since a report need not tell of what it lacks."""
+    display({"text/plain": f"{what} is left out: no trials are selected for it."}, raw=True)
 
 
 def _for_readers(frame: pd.DataFrame) -> pd.DataFrame:
