@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests import tiny_models
 from tests.browsers import CHROMIUM, launch
 from tests.experiment.player import LAPTOP
 from vpt import tasks
@@ -51,3 +52,16 @@ def task_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tasks, "_loaded", {})
     return Path(shutil.copy(Path(__file__).parents[1] / "examples" / "own_task.py", "own.py"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return tiny_models.smolvlm(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    """As the recordings were made, whatever this machine is quickest at."""
+    import torch
+
+    monkeypatch.setattr("vpt.query.checkpoint._hardware", lambda: ("cpu", torch.float32))

@@ -21,6 +21,7 @@ __getattr__, __dir__, _names = lazy_loader.attach(
         "answers": ["parse_answer"],
         "errors": ["VptError"],
         "results.loading": ["load_results"],
+        "query.activations": ["activation_swaps", "activations"],
         "query.run": ["run"],
     },
 )

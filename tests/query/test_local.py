@@ -1,26 +1,29 @@
 """The real SmolVLM-256M: in this process, and behind a real `transformers serve`."""
 
+import io
 import json
+import math
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import vpt
+from tests import tiny_models
+from tests.tiny_models import edit, linked
+from vpt import tasks
 from vpt.cli import main
 from vpt.paths import DATA
 from vpt.query.models import DEFAULT_LOCAL
 from vpt.results.reply import Reply
 
-pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs `make setup EXTRAS=local`")
+pytestmark = tiny_models.needs_torch
 # Each model gets a process. Forked, as is Linux's default, it need not import torch and transformers again.
 SERVE = """
 import multiprocessing
@@ -30,59 +33,24 @@ app()
 """
 
 
-def linked(folder, *patterns):
-    """A real model's files in a folder of the test's. Only the weights are not copies."""
-    from huggingface_hub import snapshot_download
+def plain_inputs(folder, trial, reply=None):
+    """The trial as transformers takes it, without any of our code."""
+    import transformers
 
-    source = Path(snapshot_download(DEFAULT_LOCAL, allow_patterns=["*.json", "*.txt", *patterns]))
-    for file in (*source.glob("*.json"), *source.glob("*.txt")):
-        shutil.copy(file, folder)
-    for pattern in patterns:
-        for file in source.glob(pattern):
-            (folder / file.name).symlink_to(file)
-    return folder
-
-
-def edit(file, **changes):
-    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+    processor = transformers.AutoProcessor.from_pretrained(folder)
+    processor.image_processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+    processor.image_processor.do_image_splitting = False
+    image = [Image.open(io.BytesIO(tasks.picture(trial))).convert("RGB")] if trial.file_name else None
+    mark = "<image>" if image else " "
+    text = f"<|im_start|>System: {trial.system}<end_of_utterance>\nUser:{mark}{trial.prompt}"
+    text += f"<end_of_utterance>\nAssistant:{f' {reply}' if reply else ''}"
+    return processor(text=text, images=image, return_tensors="pt")
 
 
 @pytest.fixture
 def folder(tmp_path_factory):
     """A real model's folder, without its weights."""
     return linked(tmp_path_factory.mktemp("model"))
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """The folder of a model of SmolVLM's kind, with a few random weights, that sees 128 pixels a side."""
-    import torch
-    import transformers
-
-    folder = linked(tmp_path_factory.mktemp("tiny"))
-    edit(
-        folder / "preprocessor_config.json", size={"longest_edge": 128}, max_image_size={"longest_edge": 128}
-    )
-    edit(folder / "processor_config.json", image_seq_len=4)
-    config = transformers.AutoConfig.from_pretrained(folder)
-    for part in (config.text_config, config.vision_config):
-        part.update({"num_hidden_layers": 2, "hidden_size": 18, "intermediate_size": 8})
-    config.vision_config.update({"num_attention_heads": 1, "image_size": 128})
-    torch.manual_seed(0)
-    model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
-    for weights in model.parameters():
-        torch.nn.init.normal_(weights, std=0.5)  # large enough for every input to matter
-    model.generation_config = transformers.GenerationConfig(eos_token_id=2, repetition_penalty=1.05)
-    model.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture
-def float32(monkeypatch):
-    """As the recordings were made, whatever this machine is quickest at."""
-    import torch
-
-    monkeypatch.setattr("vpt.query.local._hardware", lambda: ("cpu", torch.float32))
 
 
 def test_the_local_model_reads_a_symbol_and_repeats_its_recorded_replies(float32, tmp_path):
@@ -95,21 +63,56 @@ def test_the_local_model_reads_a_symbol_and_repeats_its_recorded_replies(float32
     assert list(same_settings.reply_x) == list(same_settings.reply_y) == list(table.reply)
 
 
-def test_reusing_the_start_of_a_prompt_changes_no_reply(tiny, float32):
+@pytest.fixture(scope="module")
+def llava(tmp_path_factory):
+    return tiny_models.llava(tmp_path_factory.mktemp("llava"))
+
+
+@pytest.mark.parametrize("kind", ["tiny", "llava"])
+def test_no_reply_depends_on_its_batch(kind, request, float32, tmp_path):
+    """Prompts differ in length, two tasks are greedy and one samples, and some trials have no picture."""
+    chosen = {"task": list(tasks.TASKS), "limit": 12, "max_tokens": 4}
+    for size in (1, 12):
+        vpt.run(
+            f"local:{request.getfixturevalue(kind)}", concurrency=size, results=tmp_path / str(size), **chosen
+        )
+    columns = ["trial_id", "reply", "ending", "input_tokens", "output_tokens"]
+    alone, together = (vpt.load_results(tmp_path / size)[columns] for size in ("1", "12"))
+    assert alone.equals(together) and alone.reply.nunique() > 4
+
+
+@pytest.mark.parametrize("kind", ["tiny", "llava"])
+def test_option_probabilities_are_those_of_a_plain_pass_for_each(kind, request, float32, tmp_path):
     import torch
+    import transformers
 
-    from vpt import tasks
-    from vpt.query.local import LocalModel
+    folder = request.getfixturevalue(kind)
+    model = transformers.AutoModelForImageTextToText.from_pretrained(folder)
+    asked = {"protocol": "likelihood", "results": tmp_path}
+    vpt.run(
+        f"local:{folder}", task="rotating", sets=["control_1", "test_1"], questions="visual", limit=2, **asked
+    )
+    vpt.run(f"local:{folder}", task="director", questions="ascii", limit=1, **asked)
+    table = vpt.load_results(tmp_path)
+    assert {"6", "CANNOT SEE", "D4"} <= set("|".join(table.options).split("|"))
+    for row in table.itertuples():
+        trial = tasks.make_trial(row.trial_id)
+        start, found = plain_inputs(folder, trial)["input_ids"].shape[1], json.loads(row.probabilities)
+        for option in trial.options[:: 1 + len(trial.options) // 4]:
+            inputs = plain_inputs(folder, trial, option)
+            with torch.no_grad():
+                logs = model(**inputs, use_cache=False).logits[0, start - 1 : -1].log_softmax(-1)
+            expected = logs.gather(1, inputs["input_ids"][0, start:, None]).sum().item()
+            assert math.log(found[option] * row.option_mass) == pytest.approx(expected, abs=1e-3)
+        assert row.reply == max(found, key=found.get)
 
-    model, logits = LocalModel(str(tiny), max_tokens=1), []
-    assert LocalModel(str(tiny)).max_tokens == 256
-    model._loaded[1].lm_head.register_forward_hook(lambda _, __, output: logits.append(output[0, -1]))
-    first, same_picture, other_picture = map(tasks.make_trial, tasks.select("rotating", limit=3))
-    same_words = replace(other_picture, prompt=same_picture.prompt)
-    for trial in (same_picture, same_words, first, same_picture):
-        model.ask(trial)
-    assert torch.allclose(logits[0], logits[3], atol=1e-5)
-    assert not any(torch.allclose(logits[0], other, atol=1e-4) for other in logits[1:3])
+
+def test_the_likeliest_option_is_the_real_models_bare_reply(tmp_path):
+    """Its recorded greedy replies to these two trials are "n" and "LEFT"."""
+    vpt.run("local", task="rotating", sets="test_2", limit=2, protocol="likelihood", results=tmp_path)
+    table = vpt.load_results(tmp_path)
+    recorded = vpt.load_results(DATA / "recorded/rotating.csv.gz").merge(table[["trial_id", "model_name"]])
+    assert list(table.reply) == list(recorded.reply.str.strip()) and (table.option_mass > 0.5).all()
 
 
 @pytest.mark.parametrize(
@@ -179,8 +182,7 @@ def test_a_failed_allocation_is_called_that(stage, tiny, tmp_path, monkeypatch):
         return torch.empty(2**58, dtype=torch.uint8)
 
     def stand_in(*_, **__):
-        model = torch.nn.Identity()
-        model.generation_config = transformers.GenerationConfig()
+        model = transformers.Idefics3ForConditionalGeneration.from_pretrained(tiny)
         model.generate = allocate
         return model
 
@@ -219,7 +221,11 @@ def replies_asked(tmp_path, monkeypatch):
     from vpt.query.local import LocalModel
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(LocalModel, "ask", lambda self, trial: Reply("6", model_version=self.revision))
+    monkeypatch.setattr(
+        LocalModel,
+        "ask_together",
+        lambda self, trials: [Reply("6", model_version=self.checkpoint.revision)] * len(trials),
+    )
     Path("m/additional_chat_templates").mkdir(parents=True)
     Path("m/config.json").write_text("{}")
     Path("m/chat_template.jinja").write_text("first")
@@ -239,7 +245,7 @@ def test_an_edited_template_or_vocabulary_is_another_revision(name, replies_aske
 @pytest.mark.parametrize("label", [None, "mine"])
 def test_a_run_stored_with_no_hash_of_its_template_is_not_asked_again(label, replies_asked, monkeypatch):
     with monkeypatch.context() as patch:  # what release a7c8c4d made of this folder
-        patch.setattr("vpt.query.local.revision_of", lambda folder: "sha256:c74f3008fdd2f7c5")
+        patch.setattr("vpt.query.checkpoint.revision_of", lambda folder: "sha256:c74f3008fdd2f7c5")
         assert replies_asked() == 2
     assert [replies_asked(label=label), replies_asked(label=label)] == [0, 0]
     Path("m/chat_template.jinja").write_text("second")
@@ -248,7 +254,7 @@ def test_a_run_stored_with_no_hash_of_its_template_is_not_asked_again(label, rep
 
 @pytest.fixture
 def served(tmp_path, tmp_path_factory):
-    from vpt.query.local import _hardware
+    from vpt.query.checkpoint import _hardware
 
     folder = linked(tmp_path_factory.mktemp("served"), "*.safetensors")
     edit(folder / "preprocessor_config.json", do_image_splitting=False)

@@ -94,6 +94,13 @@ def _recording(file: str, scoring: str) -> pd.DataFrame:
     return table.assign(model=names, plain_model=plain.where(varied), recorded=True)
 
 
+def recorded_table(name: str) -> pd.DataFrame:
+    """Loads one of the shipped tables of measurements, such as "inside_swaps"."""
+    names = sorted(file.stem for file in DATA.glob("recorded/*.csv"))
+    require_choice("table", name, names)
+    return pd.read_csv(DATA / "recorded" / f"{name}.csv")
+
+
 def recorded_model(name: str) -> str:
     """Gives the model to ask again, for a name in the results table."""
     return {label: model for model, label in RECORDED.items()}.get(name, name)

@@ -84,8 +84,14 @@ def _run(new: NewCommand) -> None:
     add("--api-key-env", metavar="NAME", help="the environment variable that holds this server's key")
     add("--server-name", metavar="NAME", help="store this in place of the address, so that shards pool")
     add("--api", choices=["responses", "chat"], help="default: responses for OpenAI, chat for any other")
-    add("--protocol", choices=["tools", "direct"], help="default: as in the task's paper")
-    add("--concurrency", type=int, default=8, metavar="N", help="calls in flight (default: 8)")
+    add("--protocol", choices=["tools", "direct", "likelihood"], help="default: as in the task's paper")
+    add(
+        "--concurrency",
+        type=int,
+        default=8,
+        metavar="N",
+        help="calls in flight, or a local batch (default: 8)",
+    )
     add("--max-tokens", type=int, metavar="N", help="the most that one call may generate")
     add("--temperature", type=float, metavar="T")
     add("--reasoning-effort", metavar="LEVEL")

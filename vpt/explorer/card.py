@@ -35,8 +35,17 @@ class Picture(NamedTuple):
 def card(row: Row, others: Sequence[Row] = (), stimuli: str | Path | None = None, *, probe: str = "") -> str:
     """Renders a result. For a probe, `probe` names the change, and `status` is None until it is asked."""
     return TEMPLATES.get_template("card.html").render(
-        row=row, others=others, views=views(row, stimuli), probe=probe
+        row=row, others=others, views=views(row, stimuli), probe=probe, probabilities=probabilities(row)
     )
+
+
+def probabilities(row: Row) -> str:
+    """Lists the options' probabilities, the likeliest first, if the row has them."""
+    if not row.get("probabilities"):
+        return ""
+    found = sorted(json.loads(row["probabilities"]).items(), key=lambda item: -item[1])
+    listed = " · ".join(f"{option} {probability:.0%}" for option, probability in found)
+    return f"{listed}\nBefore scaling, the options held {row['option_mass']:.0%} of the probability."
 
 
 def error_name(kind: str) -> str:

@@ -21,7 +21,7 @@ class Budget:
         self.successes = 0
         self.is_stopped = False
         self.stop_reason: BaseException | None = None
-        self._concurrency = self._allowed = float(concurrency)
+        self.concurrency, self._allowed = concurrency, float(concurrency)
         self._reserved: list[float] = []  # the most that each call in flight can cost
         self._largest_reserved = 0.0
         self._before_last_call: float | None = None  # the most that a finished trial had cost by then
@@ -38,7 +38,7 @@ class Budget:
 
     def has_room(self, open_trials: int) -> bool:
         """Whether one more trial may begin: the money left must be able to finish them all."""
-        if open_trials >= self._concurrency:
+        if open_trials >= self.concurrency:
             return False
         if self.max_cost == math.inf:
             return True
@@ -69,7 +69,7 @@ class Budget:
         if success:
             self.successes += 1
             self.highest_cost = max(self.highest_cost, cost)
-            self._allowed = min(self._concurrency, self._allowed + 1 / math.sqrt(self._allowed))
+            self._allowed = min(self.concurrency, self._allowed + 1 / math.sqrt(self._allowed))
 
     def slow_down(self, wait: float) -> None:
         """Pauses every call, and halves the calls in flight once for each burst of rate limits."""

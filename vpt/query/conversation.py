@@ -143,7 +143,9 @@ class Conversations:
     def _stop_if_lasting(self, fault: Rejected, pending: Pending) -> None:
         """A rejected setting will be rejected in each of the task's trials, however other tasks fare."""
         named = [name for name in SAMPLING if name in pending.run.options and name in str(fault)]
-        if not isinstance(fault, Blocked) and (named or not self._budget.successes):
+        if not isinstance(fault, Blocked) and (
+            named or "logprob" in str(fault) or not self._budget.successes
+        ):
             raise rejected(fault, *named[-1:]) from None
 
     def _note_faults(self, pending: Pending, turn: Turn) -> None:

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from vpt.errors import VptError
+from vpt.query import logprobs
 
 LONGEST_WAIT = 900  # seconds; past this, stopping and resuming later is kinder than hanging
 
@@ -134,6 +135,8 @@ def rejected(fault: Exception, setting: str = "NAME") -> VptError:
     """The error that stops a run whose requests the service will not take."""
     if isinstance(fault, Blocked):
         return VptError(f"{fault}. Nothing was scored. Run again later, and it is asked again.")
+    if "logprob" in str(fault).lower():
+        return VptError(f"The service refused to give logprobs ({fault}). {logprobs.ADVICE}")
     return VptError(
         f"The service rejected the request ({fault}). Change the setting that it names; "
         f"""--extra-body '{{"{setting}": null}}' leaves it out."""

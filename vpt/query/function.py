@@ -8,8 +8,8 @@ import sys
 import textwrap
 import time
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from importlib import import_module
 from operator import attrgetter
@@ -20,6 +20,7 @@ from PIL import Image
 from vpt import tasks
 from vpt.errors import VptError
 from vpt.query.catalogue import Price
+from vpt.results.probabilities import likeliest
 from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.results.run import short_hash
 from vpt.tasks.trial import Scene, Trial
@@ -38,38 +39,52 @@ class Question:
     options: tuple[str, ...]
 
 
+Function = Callable[[Question], str | Mapping[str, float]]
+
+
 class FunctionModel:
     source = "measured"
     price: Price | None = None
     max_tokens = None
     may_raise_limit = False
 
-    def __init__(self, function: Callable[[Question], str], name: str) -> None:
+    def __init__(self, function: Function, name: str, protocol: str) -> None:
         _require_usable(function, name)
-        self.name, self._function = name, function
+        self.name, self._function, self._protocol = name, function, protocol
         self.code = _source_hash(function)
         self.last_exception: Exception | None = None
 
     def settings(self, task: str) -> dict[str, Any]:
-        return {"api": API, "protocol": "direct"}
+        return {"api": API, "protocol": self._protocol}
 
     def ask(self, trial: Trial) -> Reply:
         question = Question(trial.trial_id, image_of(trial), trial.system, trial.prompt, trial.options)
         self.last_exception, started = None, time.perf_counter()
         try:
-            text = self._function(question)
+            returned = self._function(question)
         except (Exception, SystemExit) as error:  # a script's sys.exit() must not pass for a finished run
             self.last_exception = error if isinstance(error, Exception) else None
             return Reply(None, ending="error", error=_described(error))
-        if not isinstance(text, str):
-            error_text = f"The function returned {type(text).__name__}. It must return the reply as a str."
-            return Reply(None, ending="error", error=error_text)
-        if len(text) > MAX_REPLY_CHARACTERS:
-            return Reply(None, ending="error", error=TOO_LONG)
-        return Reply(str.__str__(text), seconds=round(time.perf_counter() - started, 3))
+        try:
+            return replace(self._reply(returned, trial), seconds=round(time.perf_counter() - started, 3))
+        except VptError as error:
+            return Reply(None, ending="error", error=str(error))
+
+    def _reply(self, returned: object, trial: Trial) -> Reply:
+        if isinstance(returned, Mapping):
+            return likeliest(returned, trial)
+        if self._protocol == "likelihood" or not isinstance(returned, str):
+            wanted = "" if self._protocol == "likelihood" else "the reply as a str, or "
+            raise VptError(
+                f"The function returned {type(returned).__name__}. It must return {wanted}a dict from "
+                "options to probabilities."
+            )
+        if len(returned) > MAX_REPLY_CHARACTERS:
+            raise VptError(TOO_LONG)
+        return Reply(str.__str__(returned))
 
 
-def find_function(address: str) -> Callable[[Question], str]:
+def find_function(address: str) -> Function:
     """Imports MODULE:FUNCTION. Never give it a name that was stored: importing runs code."""
     module, _, attribute = address.partition(":")
     words = [*module.split("."), *attribute.split(".")]

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from vpt import tasks
-from vpt.query import catalogue, openai_format, providers
+from vpt.query import catalogue, logprobs, openai_format, providers
 from vpt.query.openai_format import Json, Turn
 from vpt.query.options import SAMPLING, Options
 from vpt.query.service import Service
@@ -30,10 +30,13 @@ class Hosted:
         self._named_provider, served_name = providers.split(name, options.base_url)
         self.requested = catalogue.entry(name).get("checkpoint", served_name)
         elsewhere = options.base_url or self._named_provider
-        self.api = options.api or ("chat" if elsewhere else "responses")
+        is_scored = options.protocol == "likelihood"
+        self.api = options.api or ("chat" if elsewhere or is_scored else "responses")
         self.price = catalogue.price(name, options.price)
-        self.max_tokens = options.max_tokens or catalogue.default_max_tokens(name)
-        self.may_raise_limit = options.max_tokens is None
+        self.max_tokens = options.max_tokens or (
+            logprobs.MAX_TOKENS if is_scored else catalogue.default_max_tokens(name)
+        )
+        self.may_raise_limit = options.max_tokens is None and not is_scored
         # OpenAI's reasoning models reject max_tokens, and Ollama silently ignores its successor.
         openai_style = catalogue.reasons(name) or catalogue.entry(name) or not elsewhere
         self.chat_limit = "max_completion_tokens" if openai_style else "max_tokens"
@@ -46,6 +49,8 @@ class Hosted:
         options, known = self._options, catalogue.entry(self.name)
         thinking = catalogue.reasons(self.name) and options.reasoning_effort != "none"
         paper = known.get("settings", {}) | ({} if thinking else dict(tasks.declared(task).sampling))
+        if options.protocol == "likelihood":  # nothing is sampled
+            paper = {name: value for name, value in paper.items() if name not in ("temperature", "top_p")}
         extra = dict(options.extra_body or {})
         unsent = [name for name in SAMPLING if name in extra and extra[name] is None]
         chosen = {
@@ -91,6 +96,8 @@ class Hosted:
             "temperature": options.get("temperature"),
             "top_p": options.get("top_p"),
         }
+        if protocol == "likelihood":
+            body |= logprobs.REQUEST
         effort = options.get("reasoning_effort")
         if self.api == "chat":
             body |= {self.chat_limit: limit, "reasoning_effort": effort}

@@ -28,7 +28,6 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 from vpt import __version__, tasks
 from vpt.errors import VptError, require_choice
 from vpt.query.openai_format import Turn, data_url
-from vpt.query.options import PROTOCOLS
 from vpt.query.tool_loop import step
 from vpt.results.importers.inspect_logs import ENDINGS, KEPT_REPLY, fault_of
 from vpt.results.importers.stored import trial_in
@@ -91,7 +90,7 @@ def _task(keys: list[TrialId], preset: str, protocol: str | None, file: str | No
     name, variant = keys[0].task, keys[0].variant
     declared, prompts = tasks.get(name, keys[0].version), load_prompts(file)
     protocol = protocol or declared.protocol
-    require_choice("protocol", protocol, PROTOCOLS)
+    require_choice("protocol", protocol, ("tools", "direct"))
     trials = (tasks.make_trial(key, prompts) for key in keys)
     loop = {part: prompts[f"loop.{part}"] for part in ("system", "think", "submit", "noted", "proceed")}
     settings = {

@@ -1,13 +1,12 @@
 """From a model's name to something that can be asked."""
 
-from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from vpt import tasks
 from vpt.errors import VptError, require_choice
 from vpt.query.catalogue import FREE, Price
-from vpt.query.function import FunctionModel, Question, find_function
+from vpt.query.function import Function, FunctionModel, find_function
 from vpt.query.hosted import Hosted
 from vpt.query.options import Options, flag_of
 from vpt.results.names import require_name
@@ -41,12 +40,12 @@ class StrategyModel:
 
 
 # Each has a `name`, `source`, `code`, `price`, `max_tokens` and `may_raise_limit`, and gives the `settings`
-# that could change an answer. Those that run in this process can `ask` a trial.
+# that could change an answer. Those that run in this process can `ask` a trial, or `ask_together` several.
 Model: TypeAlias = "Hosted | FunctionModel | LocalModel | StrategyModel"
 
 
 def open_given(
-    model: str | Callable[[Question], str],
+    model: str | Function,
     name: str | None,
     label: str | None,
     options: Options,
@@ -67,7 +66,7 @@ def open_given(
         if options.protocol == "tools":
             raise VptError("A function is asked directly. Leave out --protocol tools.")
         function = find_function(model.removeprefix("python:")) if isinstance(model, str) else model
-        opened = FunctionModel(function, name)
+        opened = FunctionModel(function, name, options.protocol or "direct")
     if label is not None:
         require_name("--label", label, opened.source)
     return opened, label or ""
@@ -91,7 +90,9 @@ def open_model(name: str, options: Options, prompts: Prompts) -> Model:
             )
         from vpt.query.local import LocalModel
 
-        return LocalModel(rest or DEFAULT_LOCAL, options.max_tokens, options.temperature)
+        return LocalModel(
+            rest or DEFAULT_LOCAL, options.max_tokens, options.temperature, options.protocol or "direct"
+        )
     return Hosted(name, options, prompts)
 
 

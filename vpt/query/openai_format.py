@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+from vpt.query import logprobs
 from vpt.query.catalogue import Price
 from vpt.query.faults import RetryableError, classify
 from vpt.tasks.prompts import Prompts
@@ -36,6 +37,7 @@ class Turn(TypedDict, total=False):
     cost: float | None
     seconds: float
     items: list[Json]  # as the service sent them: some want their signatures back
+    logprobs: list[tuple[str, dict[str, float]]]  # where the service gave them
     ollama: bool  # the server says that it is Ollama
     dropped: bool  # paid for, but no part of the conversation
 
@@ -137,6 +139,7 @@ def _read_chat(body: Json) -> Turn:
         calls=[_call(call["id"], call["function"]) for call in calls],
         ending="refused" if refused else "truncated" if finish.endswith("length") else "",
         items=[{"role": "assistant", "content": None if calls else ""} | sent_back],
+        logprobs=logprobs.read(choice),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from vpt.errors import VptError, require_choice
 
 APIS = ("responses", "chat")
-PROTOCOLS = ("tools", "direct")
+PROTOCOLS = ("tools", "direct", "likelihood")
 SAMPLING = ("temperature", "top_p", "reasoning_effort")
 LONGEST_TIMEOUT = 10**9  # seconds: near the most that a socket can wait
 
@@ -34,6 +34,10 @@ class Options:
                 raise VptError(f"{flag_of(field.name)} must be text, not {value!r:.80}.")
         require_choice("API", self.api or "chat", APIS)
         require_choice("protocol", self.protocol or "tools", PROTOCOLS)
+        if self.protocol == "likelihood" and (self.temperature is not None or self.api == "responses"):
+            raise VptError(
+                "--protocol likelihood takes no --temperature, and only --api chat. Leave them out."
+            )
         require_count("--max-tokens", self.max_tokens)
         require_number("--temperature", self.temperature, 0)
         require_number("--timeout", self.timeout, 0.001, LONGEST_TIMEOUT)

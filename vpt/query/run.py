@@ -1,7 +1,7 @@
 """`run`: put a model through trials, asking only what its results folder lacks."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from vpt.query.batch import run_batches
 from vpt.query.batch_files import write_request_files
 from vpt.query.budget import Budget
 from vpt.query.estimate import estimate
-from vpt.query.function import Question
+from vpt.query.function import Function
 from vpt.query.hosted import Hosted
 from vpt.query.models import Model, StrategyModel, open_given
 from vpt.query.options import Options, require_count, require_number
@@ -28,7 +28,7 @@ from vpt.tasks.prompts import load_prompts
 
 
 def run(
-    model: str | Callable[[Question], str],
+    model: str | Function,
     *,
     name: str | None = None,
     label: str | None = None,
@@ -66,7 +66,8 @@ def run(
     """Asks `model` the trials that `results` has no reply to, and stores each reply as it arrives.
 
     `model` is a model's name, or a function, which needs a `name`. A function is given one object with
-    `trial_id`, `image` (a Pillow image, or None), `system`, `prompt` and `options`, and returns its reply.
+    `trial_id`, `image` (a Pillow image, or None), `system`, `prompt` and `options`, and returns its reply,
+    or a mapping from options to their probabilities.
 
     The other arguments are the flags of `vpt run`. `progress` None shows a bar if someone is watching.
     Print the summary; its `complete` says whether every trial has a reply. What stops a run raises VptError.

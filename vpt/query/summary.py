@@ -14,8 +14,9 @@ from vpt.query.plan import Plan
 from vpt.query.tool_loop import AMPLE_TOKENS
 from vpt.results.table import results_table
 
+LOW_MASS = 0.5
 _AT_ONCE = 1000  # results, so that memory does not grow with a run
-_DETAILS = ["ending", "error", "model_version", "max_tokens", "copied"]
+_DETAILS = ["ending", "error", "model_version", "max_tokens", "copied", "option_mass"]
 
 
 @dataclass(repr=False, eq=False)
@@ -98,6 +99,12 @@ def _on_replies(rows: pd.DataFrame, requested: str | None) -> list[str]:
     if 5 * invalid.sum() > (~failed).sum():
         commonest = f"The commonest ({invalid.iloc[0]:,}) is: {invalid.index[0]!r}"
         notes.append(f"{invalid.sum():,} of the replies name no option. {commonest}")
+    if low := (rows["option_mass"] < LOW_MASS).sum():
+        notes.append(
+            f"In {low:,} of the replies the options hold under {LOW_MASS:.0%} of the probability "
+            f"(option_mass, median {rows['option_mass'].median():.2f}). The model would mostly have said "
+            "something else, so the likeliest option is weak evidence."
+        )
     if "refused" in endings:
         notes.append(f"{endings['refused']:,} refused, and counted as invalid.")
     if "truncated" in endings:

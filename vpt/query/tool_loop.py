@@ -6,15 +6,19 @@ Live calls, batches and Inspect all go through `step`.
 import json
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from vpt.answers import parse_answer
 from vpt.answers.tool_markup import is_thought, without_thought
 from vpt.errors import VptError
+from vpt.query import logprobs
 from vpt.query.openai_format import Turn, in_use
 from vpt.query.picture_check import context_overflow
+from vpt.results.probabilities import likeliest
 from vpt.results.reply import MAX_REPLY_CHARACTERS, TOO_LONG, Reply
 from vpt.results.store import Pending
+from vpt.tasks.trial import Trial
 
 MAX_TURNS = 10
 AMPLE_TOKENS = 32_768  # for a thought that our own limit has cut off
@@ -34,6 +38,10 @@ def step(pending: Pending, turn: Turn, *, may_trim: bool, may_raise_limit: bool 
     if may_trim and (overflow := context_overflow(in_use(turns))):
         return Step(without_last, stop=overflow)
     reply = _conclude(pending, turns)
+    if reply and pending.run.options["protocol"] == "likelihood":
+        if not turn.get("logprobs") and reply.ending != "refused":
+            return Step(without_last, stop=VptError(f"The server gave no logprobs. {logprobs.ADVICE}"))
+        reply = _by_likelihood(reply, turn, pending.trial)
     if reply and may_raise_limit and needs_room(reply):
         return Step(without_last._replace(max_tokens=AMPLE_TOKENS))
     if reply and (cause := _why_no_reply(reply, turn)):
@@ -79,7 +87,7 @@ def _conclude(pending: Pending, paid: Sequence[Turn]) -> Reply | None:
     )
     if submitted:
         text = " or ".join(dict.fromkeys(submitted))  # two different answers are no answer
-    elif pending.run.options["protocol"] == "direct":
+    elif pending.run.options["protocol"] != "tools":
         text = last["text"]
     elif ending or answers:
         text = without_thought(last["text"])
@@ -106,6 +114,15 @@ def _conclude(pending: Pending, paid: Sequence[Turn]) -> Reply | None:
         seconds=round(sum(turn.get("seconds", 0) for turn in turns), 3) if "seconds" in last else None,
         transcript=json.dumps(said) if len(turns) > 1 or last["calls"] else "",
     )
+
+
+def _by_likelihood(reply: Reply, turn: Turn, trial: Trial) -> Reply:
+    """The likeliest option in place of what was written, unless no option is among the likeliest tokens."""
+    found = logprobs.of_options(turn.get("logprobs", []), trial.options)
+    if not any(found.values()):
+        return reply
+    scored = likeliest({option: min(1.0, p) for option, p in found.items()}, trial)
+    return replace(reply, text=scored.text, ending="", transcript=scored.transcript)
 
 
 def _why_no_reply(reply: Reply, last: Turn) -> str:

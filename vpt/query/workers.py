@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from itertools import islice
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from anyio.from_thread import start_blocking_portal
 from tqdm.auto import tqdm
@@ -22,12 +24,11 @@ from vpt.query.plan import Plan, TrialOrId
 from vpt.results.reply import Reply
 from vpt.results.run import Result
 from vpt.results.store import Pending
-from vpt.tasks.trial import Trial
 
 FAILURES_IN_A_ROW = 8
 _GROUP_SECONDS = 0.2  # a function's replies that come faster than this share one commit
 
-Start = Callable[[Pending], Future[Reply]]
+Start = Callable[[list[Pending]], list[Future[Reply]]]
 
 
 @contextmanager
@@ -35,22 +36,27 @@ def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Worker
     """Hosted calls go to an event loop in a thread of its own, since a notebook has one running already."""
     model = plan.model
     if not isinstance(model, Hosted):
-        yield Workers(plan, budget, progress, partial(_ask_now, model.ask), is_paid=False)
+        batch_size = budget.concurrency if hasattr(model, "ask_together") else 1
+        yield Workers(plan, budget, progress, partial(_ask_now, model), is_paid=False, batch_size=batch_size)
         return
     conversations = Conversations(model, plan.store, budget, plan.notes)
     with start_blocking_portal() as portal:
+
+        def start(batch: list[Pending]) -> list[Future[Reply]]:
+            return [portal.start_task_soon(conversations.ask, pending) for pending in batch]
+
         try:
-            yield Workers(
-                plan, budget, progress, partial(portal.start_task_soon, conversations.ask), is_paid=True
-            )
+            yield Workers(plan, budget, progress, start, is_paid=True)
         finally:
             portal.call(model.service.close)
 
 
-def _ask_now(ask: Callable[[Trial], Reply], pending: Pending) -> Future[Reply]:
-    answered: Future[Reply] = Future()
-    answered.set_result(ask(pending.trial))
-    return answered
+def _ask_now(model: Any, batch: list[Pending]) -> list[Future[Reply]]:
+    trials, futures = [pending.trial for pending in batch], []
+    for reply in model.ask_together(trials) if hasattr(model, "ask_together") else map(model.ask, trials):
+        futures.append(Future[Reply]())
+        futures[-1].set_result(reply)
+    return futures
 
 
 @contextmanager
@@ -70,11 +76,13 @@ def _ctrl_c_put_off() -> Iterator[None]:
 
 
 class Workers:
-    """`start` begins a trial. With `is_paid`, no call may be forgotten and no reply may wait to be stored."""
+    """`start` begins a batch. With `is_paid`, no call may be forgotten and no reply may wait to be stored."""
 
-    def __init__(self, plan: Plan, budget: Budget, progress: tqdm, start: Start, *, is_paid: bool) -> None:
+    def __init__(
+        self, plan: Plan, budget: Budget, progress: tqdm, start: Start, *, is_paid: bool, batch_size: int = 1
+    ) -> None:
         self._plan, self._budget, self._progress = plan, budget, progress
-        self._start, self._is_paid = start, is_paid
+        self._start, self._is_paid, self._batch_size = start, is_paid, batch_size
         self._in_flight: dict[Future[Reply], Pending] = {}
         # Not `concurrent.futures.wait`: Ctrl-C can leave it holding the locks of calls that must yet finish.
         self._done: set[Future[Reply]] = set()
@@ -91,19 +99,19 @@ class Workers:
         budget.successes += len(items) - len(missing)
         self._progress.update(len(items) - len(missing))
         self._progress.refresh()
+        to_ask = (pending for pending in map(plan.start, missing) if pending and not pending.batch)
         try:
-            for item in missing:
+            while True:
                 while self._in_flight and not budget.has_room(len(self._in_flight)):
                     self._collect()
-                if budget.is_stopped:
+                if budget.is_stopped or not (batch := list(islice(to_ask, self._batch_size))):
                     break
-                if (pending := plan.start(item)) and not pending.batch:
-                    with _ctrl_c_put_off() if self._is_paid else nullcontext():
-                        future = self._start(pending)
+                with _ctrl_c_put_off() if self._is_paid else nullcontext():
+                    for future, pending in zip(self._start(batch), batch, strict=True):
                         future.add_done_callback(self._mark_done)
                         self._in_flight[future] = pending
-                    if not self._is_paid:  # its reply is here already
-                        self._collect()
+                if not self._is_paid:  # the replies are here already
+                    self._collect()
             self._finish()
         except KeyboardInterrupt:
             budget.stop()

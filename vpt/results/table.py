@@ -10,6 +10,7 @@ import pandas as pd
 
 from vpt import tasks
 from vpt.errors import require_choice
+from vpt.results import probabilities
 from vpt.results.names import Runs, participants_of, plain_run
 from vpt.results.reply import Reply
 from vpt.results.run import Result, Run
@@ -22,17 +23,27 @@ LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
 TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", "read_by", *_REPLY_DETAILS]
-RESULT_COLUMNS += ["model_name", "settings", "stimuli", "plain_model", "copied", "screen"]
+RESULT_COLUMNS += [
+    *probabilities.COLUMNS,
+    "model_name",
+    "settings",
+    "stimuli",
+    "plain_model",
+    "copied",
+    "screen",
+]
 # Worked out on loading, and not in every saved table.
 DERIVED_COLUMNS = ["chance", "is_control", "level", "variant", "twin", "participant", "read_by"]
 CONDITIONS = "trial_conditions"  # the export's exact copy of a trial's further columns
 # A stimulus column that has one of our names is kept under another.
 _RENAMED = {name: f"stimulus_{name}" for name in (*DERIVED_COLUMNS, *RESULT_COLUMNS)}
 _TYPES = {
-    **dict.fromkeys(["angle", "disparity", "chance", "cost", "seconds"], "float64"),
+    **dict.fromkeys(
+        ["angle", "disparity", "chance", "cost", "seconds", "p_target", "option_mass"], "float64"
+    ),
     **dict.fromkeys(["input_tokens", "cached_tokens", "output_tokens", "max_tokens"], "Int64"),
     **dict.fromkeys(["reply", "answer", "format", "visual", "adjective", "view", "participant"], "str"),
-    **dict.fromkeys(["read_by", "plain_model"], "str"),
+    **dict.fromkeys(["read_by", "plain_model", "probabilities"], "str"),
     "correct": "boolean",
     **dict.fromkeys(["screen", "copied", "is_control"], "bool"),
 }
@@ -69,6 +80,7 @@ def _table(
         answer, status, rule = score(reply, tuple(trial["options"].split("|")), scoring, trial["prompt"])
         correct = None if status == "failed" else answer == trial["target"]
         details = [getattr(reply, name) for name in _REPLY_DETAILS]
+        details += probabilities.columns(reply, trial["target"])
         origin = (
             run.model,
             run.settings_json,

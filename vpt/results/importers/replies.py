@@ -9,7 +9,7 @@ from pathlib import Path
 from vpt import tasks
 from vpt.answers import exact_answer
 from vpt.errors import VptError
-from vpt.results import cells
+from vpt.results import cells, probabilities
 from vpt.results.cells import Record
 from vpt.results.importers.stored import SOURCES
 from vpt.results.reply import Reply
@@ -27,7 +27,7 @@ from vpt.tasks.trial import Trial, TrialId, variant_in, variant_name
 
 LAYOUT = ("trial_id", "reply")
 BY_PICTURE = ("file_name", "reply")  # for a folder whose rows have no ids
-_OF_THE_REPLY = {"reply", "model", "source", "error", "stimuli"}
+_OF_THE_REPLY = {"reply", "model", "source", "error", "stimuli", *probabilities.COLUMNS}
 
 
 class StimulusFolder:
@@ -130,7 +130,7 @@ def read_replies(
             trial = _as_asked(written, row)
             variant = variant_name(variant_in(trial.trial_id))
             run = run_of(name, _source(row, name, written), trial is not written, stimuli, variant)
-            reply = _reply(row)
+            reply = _reply(row, trial)
         yield Result(run, trial, reply)
 
 
@@ -164,10 +164,18 @@ def _as_asked(trial: Trial, row: Record) -> Trial:
     return trial
 
 
-def _reply(row: Record) -> Reply:
+def _reply(row: Record, trial: Trial) -> Reply:
     """Reads the reply. An empty cell is a failed call, and never a wrong answer."""
     if isinstance(row["reply"], Reply):  # a log says more than a table can
         return row["reply"]
-    if row["reply"] is None or not (reply := cells.reply_text(row["reply"])).strip():
+    reply = "" if row["reply"] is None else cells.reply_text(row["reply"])
+    if given := row.get("probabilities"):
+        given = given if isinstance(given, dict) else cells.json_object(row, "probabilities")
+        scored = probabilities.likeliest(given, trial)
+        if cells.text(row, "option_mass"):  # so they have been scaled to 1
+            mass = cells.number(row, "option_mass")
+            scored = probabilities.likeliest({option: float(p) * mass for option, p in given.items()}, trial)
+        return replace(scored, text=reply) if reply.strip() else scored
+    if not reply.strip():
         return Reply(None, ending="error", error=cells.text(row, "error") or "The imported row has no reply.")
     return Reply(reply)

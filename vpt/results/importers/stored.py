@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vpt.errors import VptError
-from vpt.results import cells
+from vpt.results import cells, probabilities
 from vpt.results.cells import Record
 from vpt.results.csv_io import restore
 from vpt.results.migrate import upgrade
@@ -104,7 +104,7 @@ def _conditions_in_columns(row: Record, is_old: bool) -> dict[str, Any]:
     if all(name in row for name in DERIVED_COLUMNS):  # a table from before these has only a user's own
         row = {**row, **{name: row.get(f"stimulus_{name}", "") for name in DERIVED_COLUMNS}}
         row |= {f"stimulus_{name}": "" for name in DERIVED_COLUMNS}
-    ours = _NOT_CONDITIONS if is_old else _NOT_CONDITIONS | {"copied", "plain_model"}
+    ours = _NOT_CONDITIONS if is_old else _NOT_CONDITIONS | {"copied", "plain_model", *probabilities.COLUMNS}
     return {name: typed(name) for name in row if row[name] and name not in ours}
 
 
