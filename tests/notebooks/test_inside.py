@@ -92,7 +92,11 @@ def test_the_controls_are_drawn_beside_the_read_outs(run_notebook):
 def test_the_shipped_tables_and_the_packages_names_need_no_torch():
     program = """
 import sys
-sys.modules["torch"] = sys.modules["transformers"] = None
+class NoTorch:
+    def find_spec(name, *_):
+        if name in ("torch", "transformers"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoTorch)
 import vpt
 from vpt import *
 assert len(vpt.analysis.recorded_table("inside_swaps"))

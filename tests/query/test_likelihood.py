@@ -12,6 +12,7 @@ from vpt import tasks
 from vpt.cli import main
 from vpt.explorer import load
 from vpt.explorer.card import card
+from vpt.paths import DATA
 from vpt.results.export import export
 
 SIDES = {"task": "rotating", "sets": "test_2", "questions": "spatial", "limit": 4}
@@ -134,3 +135,13 @@ def test_a_server_that_ignores_or_refuses_them_stops_the_run(response, why, tmp_
     with Server(lambda body: response) as server, pytest.raises(vpt.VptError, match=why):
         served(server, tmp_path, concurrency=1)
     assert len(server.calls) == 1 and vpt.load_results(tmp_path).empty
+
+
+def test_the_recorded_likelihoods_agree_with_the_recorded_bare_replies():
+    scored = vpt.load_results(DATA / "recorded/likelihood.csv.gz")
+    assert len(scored.groupby(["model", "task"])) == 4 and set(scored.status) == {"answered"}
+    both = vpt.load_results(DATA / "recorded/rotating.csv.gz").merge(scored, on=["trial_id", "model_name"])
+    bare = both[both.reply_x.str.strip(" .") == both.answer_x]
+    # The replies were in float32 and the likelihoods in bfloat16, so a near tie may go either way.
+    clear = bare[bare.probabilities_y.map(lambda found: max(json.loads(found).values()) > 0.6)]
+    assert len(clear) > 100 and (clear.answer_x == clear.answer_y).all()

@@ -29,6 +29,7 @@ except ImportError:
 
 # These need nothing of a picture but its features, which can then be kept. Qwen-VL, for one, needs more.
 _KEEPS_FEATURES = {"idefics3", "smolvlm"}
+_BLANK = Image.new("RGB", (4, 4))
 _SMALLER = "Lower --concurrency, which is the batch size; or choose a smaller model, or a larger machine."
 _WEIGHTS = {".json", ".safetensors", ".bin"}
 _WORDING = (
@@ -79,15 +80,18 @@ class Checkpoint:
     def inputs(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """Gives the model's arguments for a batch, in which every trial has a picture or none has."""
         pictures = [tasks.picture(trial) for trial in trials]
+        keeps = bool(pictures[0]) and self.model.config.model_type in _KEEPS_FEATURES
+        # Where features are kept, a blank gives the same tokens, and saves resizing the picture again.
+        images = [_BLANK if keeps else picture and _opened(picture) for picture in pictures]
         inputs = self.processor.apply_chat_template(
-            list(map(_messages, trials, pictures)),
+            list(map(_messages, trials, images)),
             add_generation_prompt=True,
             tokenize=True,
             return_dict=True,
             return_tensors="pt",
-            processor_kwargs={"padding": True},
+            processor_kwargs={"padding": True} | ({"do_resize": False} if keeps else {}),
         ).to(self.model.device, dtype=self.dtype)
-        if not pictures[0] or self.model.config.model_type not in _KEEPS_FEATURES:
+        if not keeps:
             return dict(inputs)
         features = BaseModelOutputWithPooling(pooler_output=list(map(self._features, pictures)))
         words = {name: inputs[name] for name in ("input_ids", "attention_mask")}
@@ -125,11 +129,11 @@ class Checkpoint:
             raise explained(error, f"Cannot load {self.location} as a vision model", advice) from error
 
 
-def _messages(trial: Trial, picture: bytes | None) -> list[dict[str, Any]]:
+def _messages(trial: Trial, image: Any) -> list[dict[str, Any]]:
     """The picture comes first, as in these models' training: after it, small ones lose the question."""
     content: list[dict[str, Any]] = [{"type": "text", "text": trial.prompt}]
-    if picture:
-        content.insert(0, {"type": "image", "image": _opened(picture)})
+    if image:
+        content.insert(0, {"type": "image", "image": image})
     system = [{"role": "system", "content": [{"type": "text", "text": trial.system}]}]
     return [*(system if trial.system else []), {"role": "user", "content": content}]
 
