@@ -42,6 +42,6 @@ notebooks: setup
 	@touch $@
 
 .venv/.has-%: .venv/.has-base
-	@grep -q '^$* = \[' pyproject.toml || { echo "Unknown extra '$*'. Choose from: local inspect dev."; exit 1; }
+	@grep -q '^$* = \[' pyproject.toml || { echo "Unknown extra '$*'. Choose from: local train inspect dev."; exit 1; }
 	$(PIP) --editable '.[$*]'
 	@touch $@

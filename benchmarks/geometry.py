@@ -5,7 +5,7 @@ from random import Random
 
 from vpt.tasks import Trial
 
-UPSIDE_DOWN = {"6": "9", "m": "w", "n": "u", "p": "d"}
+UPSIDE_DOWN = {"6": "9", "m": "w", "n": "u", "p": "d", "b": "q", "7": "L"}
 QUARTER_TURNS_OF_E = "EM3W"
 WALLS = ("top", "right", "bottom", "left")
 COLUMNS, ROWS = "ABCD", "1234"

@@ -67,7 +67,7 @@ def test_a_trial_has_only_one_id(ending):
     ("chosen", "said"),
     [
         ({"variant": "tuned=on"}, "'tuned=on' is no variant of .*rotating task has: layout=authors, mirr"),
-        ({"task": "avatar", "variant": "told"}, "avatar task has: told=heading, steps=on"),
+        ({"task": "avatar", "variant": "told"}, "avatar task has: wording=2.3.4, told=heading, steps=on"),
         ({"task": "rotating", "variant": {"size": 5}}, r"size=N \(64 to 2048\)"),
         ({"task": ["rotating", "avatar"], "variant": "arrow=off"}, "of avatar. Leave out that task"),
         ({"variant": ["size=128", "size=256"]}, "two values"),

@@ -19,6 +19,7 @@ __getattr__, __dir__, _names = lazy_loader.attach(
         "analysis.accuracy": ["accuracy"],
         "analysis.score": ["score"],
         "answers": ["parse_answer"],
+        "answers.rewards": ["reward"],
         "errors": ["VptError"],
         "results.loading": ["load_results"],
         "query.activations": ["activation_swaps", "activations"],

@@ -1,12 +1,13 @@
 """A trial's id names its wording, key and pixels for good, since stored replies are matched to it by id.
 
 If a hash changes, make the change a new version of the task. To add the hashes of a new version, set or
-variant: python tests/tasks/test_released_trials.py > tests/tasks/released_trials.json
+variant: python tests/tasks/test_released_trials.py
 """
 
 import hashlib
 import io
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from PIL import Image
 from vpt import tasks
 
 HASHES = Path(__file__).with_name("released_trials.json")
+PINNED = defaultdict(dict, json.loads(HASHES.read_text()))
 VERSIONS = [(name, version) for name in tasks.TASKS for version in tasks.get(name).versions]
 
 
@@ -40,7 +42,8 @@ def hashes(name, version):
         chosen = {"task": name, "sets": set_name, "version": version}
         found[set_name] = digest(tasks.select(preset="quick", **chosen), drawn=16)
         found[f"{set_name} seed 7"] = digest(tasks.select(preset="smoke", seed=7, **chosen), drawn=1)
-        for variant in (*choices, together):
+        pinned = [key.partition(" ")[2] for key in PINNED[f"{name} v{version}"] if "," in key]
+        for variant in dict.fromkeys([*choices, *pinned, together]):  # a new variant changes `together`
             if set_name != "mental_rotation" or "arrow=off" not in variant:
                 keys = tasks.select(preset="smoke", variant=variant, **chosen)
                 found[f"{set_name} {variant}"] = digest(keys, drawn=2)
@@ -49,8 +52,12 @@ def hashes(name, version):
 
 @pytest.mark.parametrize(("name", "version"), VERSIONS)
 def test_wording_keys_and_pixels_are_as_released(name, version):
-    assert hashes(name, version) == json.loads(HASHES.read_text())[f"{name} v{version}"]
+    assert hashes(name, version) == PINNED[f"{name} v{version}"]
 
 
 if __name__ == "__main__":
-    print(json.dumps({f"{name} v{version}": hashes(name, version) for name, version in VERSIONS}, indent=1))
+    new = {
+        f"{name} v{version}": hashes(name, version) | PINNED[f"{name} v{version}"]
+        for name, version in VERSIONS
+    }
+    HASHES.write_text(json.dumps(new, indent=1) + "\n")

@@ -94,6 +94,11 @@ def _recording(file: str, scoring: str) -> pd.DataFrame:
     return table.assign(model=names, plain_model=plain.where(varied), recorded=True)
 
 
+def recorded_networks() -> pd.DataFrame:
+    """Loads the shipped replies of notebook 14's small networks."""
+    return load_results(DATA / "recorded" / "networks.csv.gz")
+
+
 def recorded_table(name: str) -> pd.DataFrame:
     """Loads one of the shipped tables of measurements, such as "inside_swaps"."""
     names = sorted(file.stem for file in DATA.glob("recorded/*.csv"))
@@ -168,5 +173,6 @@ def applied_rotation(trials: pd.DataFrame) -> pd.Series:
     nearest quarter turn clockwise. 0 is the viewer's own, and an invalid reply has none."""
     turns = {reading: 90.0 * quarters for quarters, reading in enumerate(FOUR_WAYS)}
     # Whoever turns clockwise sees the glyph turn the other way.
-    heading = trials["angle"] + trials["target"].map(turns) - trials["answer"].map(turns)
+    right, given = (trials[name].map(turns).astype(float) for name in ("target", "answer"))
+    heading = trials["angle"] + right - given
     return (heading.astype(float) + 45) % 360 // 90 * 90

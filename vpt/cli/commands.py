@@ -5,6 +5,8 @@ import shlex
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ import vpt
 from vpt import tasks
 from vpt.errors import VptError, require_choice
 from vpt.results.study import sets_for_people
+from vpt.tasks import choosing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,19 +45,35 @@ def reproduce(args: Namespace) -> int:
 
 
 def stimuli(args: Namespace) -> None:
-    from vpt.results.stimulus_folder import METADATA, write_folder
+    from vpt.results.stimulus_folder import METADATA, METADATA_AS_JSON, write_folder
+    from vpt.results.training import TEST_SEED, for_training, write_training
     from vpt.tasks.prompts import load_prompts
 
-    lmms = args.format == "lmms-eval"
-    if args.no_images and lmms:
-        raise VptError("lmms-eval needs the pictures. Leave out --no-images.")
-    keys = _select(args, tasks.load_named(args.task), seed=args.seed, limit=args.limit)
-    write_folder(keys, load_prompts(args.prompts), args.out, images=not args.no_images, lmms=lmms)
-    print(f"Wrote {len(keys):,} trials to {args.out / METADATA}")
-    if args.limit and len(keys) < args.limit:
+    lmms, is_training = args.format == "lmms-eval", args.format == "trl"
+    if args.no_images and (lmms or is_training):
+        raise VptError(f"{args.format} needs the pictures. Leave out --no-images.")
+    seeds, prompts = args.seed or [TEST_SEED + is_training], load_prompts(args.prompts)
+    if is_training and TEST_SEED in seeds:
+        raise VptError(f"Seed {TEST_SEED} is the tests', so it is never trained on. Give another --seed.")
+    if args.limit is not None and args.limit < 1:
+        raise VptError(f"The limit must be a whole number, 1 or more, not {args.limit}.")
+    keys = _select(args, tasks.load_named(args.task), seed=seeds)
+    if is_training:
+        trials = islice(for_training(_made(keys, prompts, args.where)), args.limit)
+        count = write_training(trials, args.out)
+    else:
+        if args.where:
+            passed = islice(_made(keys, prompts, args.where), args.limit)
+            keys = [tasks.TrialId.parse(trial.trial_id) for trial in passed]
+        write_folder(keys := keys[: args.limit], prompts, args.out, images=not args.no_images, lmms=lmms)
+        count = len(keys)
+    print(f"Wrote {count:,} trials to {args.out / (METADATA_AS_JSON if is_training else METADATA)}")
+    if is_training:
+        print("It leaves out text trials, and every scene that the test seed has, so all the avatar task.")
+    if args.limit and count < args.limit:
         more = "another --seed" if args.preset == "paper" else "--preset paper, or another --seed"
         print(
-            f"--limit {args.limit:,} is beyond the {args.preset} preset, which has {len(keys):,} such "
+            f"--limit {args.limit:,} is beyond the {args.preset} preset, which has {count:,} such "
             f"trials. For more, use {more}."
         )
     if lmms:
@@ -65,7 +84,7 @@ def stimuli(args: Namespace) -> None:
 
 
 def run(args: Namespace) -> int:
-    summary = vpt.run(**vars(args))
+    summary = vpt.run(**vars(args) | {"seed": args.seed or 0})
     print(summary)
     return 0 if summary.complete or args.dry_run or args.write_requests else 1
 
@@ -163,7 +182,7 @@ def experiment(args: Namespace) -> None:
     known = {task: sets_for_people(tasks.get(task)) for task in named or tasks.TASKS}
     for name in args.sets or ():
         require_choice("set for people", name, [choice for sets in known.values() for choice in sets])
-    keys, options = _select(args, named), _flags(args, without=["task", "out"])
+    keys, options = _select(args, named), _flags(args, without=["task", "out"]) | {"seed": args.seed or 0}
     for task in dict.fromkeys(key.task for key in keys):
         asked = {key.question for key in keys if key.task == task}
         options["sets"] = [name for name in args.sets or () if name in known[task]]
@@ -182,6 +201,14 @@ def experiment(args: Namespace) -> None:
             print(f"Warning: {warning.message}", file=sys.stderr)
     if args.consent is None:
         print(f"Warning: {NO_CONSENT}", file=sys.stderr)
+
+
+def _made(keys: list[tasks.TrialId], prompts: Mapping[str, str], query: str | None) -> Iterator[tasks.Trial]:
+    """Makes the trials that pass `--where`, with a progress bar."""
+    from tqdm.auto import tqdm
+
+    trials = (tasks.make_trial(key, prompts) for key in tqdm(keys, unit="trial", disable=None, leave=False))
+    return choosing.where(trials, query) if query else trials
 
 
 def _select(args: Namespace, named: list[str], **more: Any) -> list[tasks.TrialId]:

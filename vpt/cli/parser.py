@@ -46,7 +46,9 @@ def _reproduce(new: NewCommand) -> None:
     add = sub.add_argument
     _repeated(sub, "--model", "ask this model first", default=[])
     add("--preset", help="how much to ask it (default: smoke; less for a local model)")
-    add("--seed", type=int, help="default: 0, or 1 for a model whose seed 0 replies are shipped")
+    add(
+        "--seed", type=int, action=_Once, help="default: 0, or 1 for a model whose seed 0 replies are shipped"
+    )
     add("--results", type=Path, metavar="DIR", help="a results folder or an exported CSV (default: results)")
     _repeated(sub, "--only", "add only these models, or People", metavar="GLOB")
     add("--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures")
@@ -57,8 +59,11 @@ def _stimuli(new: NewCommand) -> None:
     sub = new("stimuli", commands.stimuli, "write pictures and metadata.csv")
     _add_trial_flags(sub, tasks.PRESETS)
     sub.add_argument("--no-images", action="store_true", help="write metadata.csv alone")
-    about = "lmms-eval adds a task for its --include_path (default: imagefolder)"
-    sub.add_argument("--format", choices=("imagefolder", "lmms-eval"), default="imagefolder", help=about)
+    sub.add_argument("--where", metavar="QUERY", help="keep the trials that pass, as in 'disparity < 45'")
+    about = "lmms-eval adds a task for its --include_path; trl is training data, from seed 1 by default"
+    sub.add_argument(
+        "--format", choices=("imagefolder", "lmms-eval", "trl"), default="imagefolder", help=about
+    )
     sub.add_argument("--out", type=Path, required=True, metavar="DIR")
 
 
@@ -191,7 +196,7 @@ def _experiment(new: NewCommand) -> None:
     group = sub.add_argument_group("trials (use the preset, seed and prompts that your models had)")
     add = group.add_argument
     add("--preset", default="quick", choices=PRESETS_FOR_PEOPLE, help="default: quick")
-    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add("--seed", type=int, action=_Once, metavar="S", help="default: 0")
     add("--limit", type=int, metavar="N", help="scored trials for each task (default: 10 to 15 minutes)")
     _repeated(group, "--set", "ask only this set", dest="sets", metavar="NAME")
     _add_variant_flags(group)
@@ -205,6 +210,17 @@ def _experiment(new: NewCommand) -> None:
     add("--deadline-ms", type=int, metavar="MS", help="time allowed from the picture's onset; 0 for no limit")
 
 
+class _Once(argparse.Action):
+    """Refuses a second value, where argparse would silently drop the first."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: str | None = None
+    ) -> None:
+        if getattr(args, self.dest) is not None:
+            parser.error(f"this command takes one {flag}")
+        setattr(args, self.dest, value)
+
+
 def _add_trial_flags(sub: argparse.ArgumentParser, presets: tuple[str, ...]) -> Any:
     group = sub.add_argument_group("trials")
     add = group.add_argument
@@ -212,7 +228,7 @@ def _add_trial_flags(sub: argparse.ArgumentParser, presets: tuple[str, ...]) -> 
     _repeated(group, "--set", "such as test_2", dest="sets", metavar="SET")
     _add_variant_flags(group)
     add("--preset", default="quick", help=f"{', '.join(presets)} (default: quick)")
-    add("--seed", type=int, default=0, help="another seed gives fresh stimuli (default: 0)")
+    _repeated(group, "--seed", "another seed gives fresh stimuli (default: 0)", type=int, metavar="N")
     add("--limit", type=int, metavar="N", help="take N trials, spread evenly over the conditions")
     add("--prompts", type=Path, metavar="FILE", help="replacements for entries of data/prompts.toml")
     return group

@@ -36,7 +36,7 @@ def run(
     results: str | Path = "results",
     task: tasks.TaskOrFile | Sequence[tasks.TaskOrFile] | None = None,
     preset: str = "quick",
-    seed: int = 0,
+    seed: int | Sequence[int] = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
     questions: str | Sequence[str] | None = None,

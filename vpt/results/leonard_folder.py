@@ -40,7 +40,7 @@ def read_leonard(folder: Path, prompts: Prompts, sets: Sequence[str] = ()) -> li
     images = _images(folder)
     files = _files(images)
     trials = []
-    for key in TASK.trial_ids("paper", 0, [name for name in avatar.SETS if name in (sets or DEFAULT_SETS)]):
+    for key in TASK.trial_ids("paper", [0], [name for name in avatar.SETS if name in (sets or DEFAULT_SETS)]):
         ours = avatar.make(key, prompts)
         file_name = files.get((ours.target, ours.scene["heading"]))
         if file_name and ours.conditions["repeat"] == 1:

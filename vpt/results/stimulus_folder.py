@@ -81,10 +81,20 @@ def _write_trials(keys: Sequence[TrialId], prompts: Prompts, out: Path, images: 
                 raise VptError(
                     f"Only some {key.set} trials have the condition {min(stray)!r}. Give it to all."
                 )
-            file_name = _SPLIT_WORD.sub(lambda word: word[0].capitalize(), trial.file_name)
+            file_name = write_picture(trial, out) if images else _file_name(trial)
             table.writerow(trial.row() | {"file_name": file_name})
-            if images and not (out / file_name).is_file() and (picture := tasks.picture(trial)):
-                (out / file_name).write_bytes(picture)
+
+
+def write_picture(trial: Trial, folder: Path) -> str:
+    """Writes the trial's picture, unless it is there or there is none, and gives its name."""
+    name = _file_name(trial)
+    if not (folder / name).is_file() and (picture := tasks.picture(trial)):
+        (folder / name).write_bytes(picture)
+    return name
+
+
+def _file_name(trial: Trial) -> str:
+    return _SPLIT_WORD.sub(lambda word: word[0].capitalize(), trial.file_name)
 
 
 def read_folder(
@@ -180,6 +190,8 @@ def _as_text(name: str, value: Any) -> str:
 
 def parse_trial(folder: Path, name: str, record: cells.Record) -> Trial:
     """Makes a trial of a row that a person may have typed. Columns that we don't know are its conditions."""
+    if isinstance(record.get("prompt"), list):
+        raise VptError("it is training data. To ask these trials, write them without --format trl.")
     row = {column: _as_text(column, value) for key, value in record.items() if (column := column_name(key))}
     options = tuple(option.strip() for option in row["options"].split("|"))
     by_spelling = {option.casefold(): option for option in options}

@@ -117,7 +117,7 @@ def strategies(task: str, table: "pd.DataFrame | None" = None) -> tuple[str, ...
 def select(
     task: str | Sequence[str] | None = None,
     preset: str = "quick",
-    seed: int = 0,
+    seed: int | Sequence[int] = 0,
     limit: int | None = None,
     sets: str | Sequence[str] | None = None,
     *,
@@ -125,7 +125,7 @@ def select(
     variant: variants.Given = None,
     version: int | Mapping[str, int] | None = None,
 ) -> list[TrialId]:
-    """The ids of a preset's trials. Tasks and conditions take turns, so any first N are balanced.
+    """The ids of a preset's trials. Tasks, seeds and conditions take turns, so any first N are balanced.
 
     `variant` is such as "turned=on", a list of such, or {"size": 256}. `version` is one for all the tasks, or
     one for each by name; the newest by default. With no `task`, it takes those that have all that is named.
@@ -136,8 +136,9 @@ def select(
             "can ask it. For a fixed set of that size, use the preset screen."
         )
     require_choice("preset", preset, PRESETS)
-    if not isinstance(seed, int) or not 0 <= seed < 2**64:
-        raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+    seeds = list(dict.fromkeys(seed)) if isinstance(seed, list | tuple | range) else [seed]
+    if not seeds or not all(isinstance(one, int) and 0 <= one < 2**64 for one in seeds):
+        raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r:.80}.")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
     choices, wanted = variants.read(variant), as_list(questions)
@@ -148,7 +149,7 @@ def select(
     able = [(one, names) for one, names in chosen if variants.offers(one, choices)]
     variants.require_offered([one for one, _ in (able if able and not task else chosen)], choices)
     streams = [
-        (key for key in one.trial_ids(preset, seed, names) if not wanted or key.question in wanted)
+        (key for key in one.trial_ids(preset, seeds, names) if not wanted or key.question in wanted)
         for one, names in able
     ]
     keys = list(islice(take_turns(streams), limit and min(limit, sys.maxsize)))

@@ -84,6 +84,19 @@ def _in_steps(trial: Trial, value: str, prompts: Prompts) -> Trial:
     return replace(trial, prompt=f"{prompt}\n\n{prompts['steps.request']}")
 
 
+def rewording(ask: Callable[[Trial, Prompts], Trial]) -> Variant:
+    """Makes the variant `wording`. `ask` writes a trial's prompt, from the prompts that it is given."""
+
+    def apply(trial: Trial, value: str, prompts: Prompts) -> Trial:
+        section = f"{trial.task}.wording_{value}."
+        other = {
+            name.replace(section, f"{trial.task}."): prompts[name] for name in prompts if section in name
+        }
+        return ask(trial, {**prompts, **other})
+
+    return Variant("the question is in other words", apply, ("2", "3", "4"))
+
+
 STEPS = Variant("the prompt asks for step-by-step reasoning", _in_steps)
 
 
@@ -175,6 +188,8 @@ class Task:
     # The stages that the diagnosis fits. Without it there is one, whose error types are `strategies`.
     error_model: ErrorModel | None = None
     other_view: Callable[[Trial, str | None], View] | None = None  # given the answer, which it may mark
+    # The steps to the right answer, for training data with `steps=on`. Its last line is added.
+    worked_answer: Callable[[Trial], str] | None = None
     probes: tuple[Probe, ...] = ()
     people: People = People()
     breakdown: Breakdown = Breakdown()
@@ -201,8 +216,8 @@ class Task:
         further = self.screen_sets if screen else ()
         return [name for name, one in self.sets.items() if one.by_default or name in further]
 
-    def trial_ids(self, preset: str, seed: int, sets: Sequence[str]) -> Iterable[TrialId]:
-        """A preset's trials, with sets and questions in turn. A larger preset starts with a smaller one's."""
+    def trial_ids(self, preset: str, seeds: Sequence[int], sets: Sequence[str]) -> Iterable[TrialId]:
+        """A preset's trials, with seeds, sets and questions in turn. A larger preset extends a smaller."""
         scenes = self.scenes.get(preset, self.scenes.get("quick", 0) if preset == "screen" else 0)
         few = [
             name
@@ -212,6 +227,7 @@ class Task:
         return (
             TrialId(self.name, self.version, name, seed, number, question)
             for number in range(scenes)
+            for seed in seeds
             for name in sets
             if name not in few or number < SCREEN_CONTROLS
             for question in self.sets[name].questions

@@ -1,6 +1,7 @@
 """The avatar task (Leonard et al. 2024, section 2)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 
@@ -9,7 +10,7 @@ from vpt.tasks.avatar import render, scene
 from vpt.tasks.error_model import ErrorModel
 from vpt.tasks.headings import heading_strategies, turning
 from vpt.tasks.prompts import Prompts, context_and_question
-from vpt.tasks.task import Breakdown, People, Practice, Task, Variant, View
+from vpt.tasks.task import Breakdown, People, Practice, Task, Variant, View, rewording
 from vpt.tasks.trial import Scene, Trial
 
 _FOR_PEOPLE = ("front_behind", "left_right", "six_nine", "m_w")  # the others differ only in a model's prompt
@@ -79,7 +80,8 @@ TASK = Task(
     picture=scene.picture,
     strategies=heading_strategies(scene.answers),
     variants={
-        "told": Variant("the prompt says which way the figure faces", scene.tell_heading, ("heading",))
+        "wording": rewording(lambda trial, prompts: replace(trial, prompt=prompts[f"avatar.{trial.set}"])),
+        "told": Variant("the prompt says which way the figure faces", scene.tell_heading, ("heading",)),
     },
     scenes={"smoke": 4, "quick": 160, "paper": 160},
     error_model=ERROR_MODEL,

@@ -9,7 +9,16 @@ from PIL import ImageDraw
 
 from vpt.tasks.director.error_model import ERROR_MODEL
 from vpt.tasks.director.render import WIDTH, cell_box, draw, picture
-from vpt.tasks.director.scene import ADJECTIVES, SETS, SHELVES, SUPERLATIVES, best_matches, has_director, make
+from vpt.tasks.director.scene import (
+    ADJECTIVES,
+    SETS,
+    SHELVES,
+    SUPERLATIVES,
+    best_matches,
+    has_director,
+    make,
+    matches,
+)
 from vpt.tasks.director.shelf import CELLS
 from vpt.tasks.director.variants import PROBE, VARIANTS, change
 from vpt.tasks.prompts import Prompts, without_format
@@ -41,6 +50,20 @@ def other_view(trial: Trial, answer: str | None) -> View:
         pen.ellipse(box(answer), outline="#ff6a3d", width=line)
         caption += "; ring: chosen"
     return View(shelf, caption)
+
+
+def worked_answer(trial: Trial) -> str:
+    """What is hidden, which items fit, whose left is meant, and which is then the one."""
+    scene, word = trial.scene, trial.scene["request"]["superlative"]
+    hidden = scene["occluded"] if has_director(scene) else []
+    steps = [f"The user cannot see {', '.join(hidden)}, so I leave those out."] if hidden else []
+    fitting = sorted(set(matches(scene)) - set(hidden))
+    steps.append(f"{'Of the rest, the' if hidden else 'The'} description fits {', '.join(fitting)}.")
+    sides = SUPERLATIVES["horizontal"]
+    if word in sides and scene["request"]["view"] == "director":
+        theirs, word = word, sides[1 - sides.index(word)]
+        steps.append(f"The user faces me, so their {theirs} is my {word}.")
+    return " ".join([*steps, f"As I see them, the {word} is {trial.target}."] if word else steps)
 
 
 def practice_trials(scored: Trial, prompts: Prompts) -> Iterator[Practice]:
@@ -138,6 +161,7 @@ _FIRST = Task(
     screen_sets=("no_director",),
     error_model=ERROR_MODEL,
     other_view=other_view,
+    worked_answer=worked_answer,
     probes=(PROBE,),
     people=PEOPLE,
     breakdown=BREAKDOWN,

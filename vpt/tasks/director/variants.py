@@ -6,7 +6,7 @@ from vpt.errors import VptError, require_choice
 from vpt.tasks.director.scene import best_matches, conditions_of, has_director, prompt_for
 from vpt.tasks.director.shelf import CELLS, COLUMNS
 from vpt.tasks.prompts import Prompts
-from vpt.tasks.task import Probe, Variant
+from vpt.tasks.task import Probe, Variant, rewording
 from vpt.tasks.trial import Trial
 
 SWAP = "swap"
@@ -49,9 +49,14 @@ def _sized(trial: Trial, value: str, prompts: Prompts) -> Trial:
     return replace(trial, scene=trial.scene | {"size": int(value)}) if trial.file_name else trial
 
 
+def _asked_with(trial: Trial, prompts: Prompts) -> Trial:
+    return replace(trial, prompt=prompt_for(trial.scene, trial.question, prompts))
+
+
 VARIANTS = {
     "turned": Variant("the shelf is shown from the director's side", _turned),
     "size": Variant("the picture is drawn this many pixels wide", _sized, range(64, 2049)),
+    "wording": rewording(_asked_with),
 }
 
 

@@ -7,6 +7,7 @@ from vpt.tasks.prompts import context_and_question, without_format
 from vpt.tasks.rotating.error_model import ERROR_MODEL, STRATEGIES
 from vpt.tasks.rotating.scene import CENTRE, CONE, JITTER, SETS, VERSION, WORDS, make, turn_figure
 from vpt.tasks.rotating.variants import VARIANTS
+from vpt.tasks.rotating.worked import worked_answer
 from vpt.tasks.task import People, Task, View
 from vpt.tasks.trial import Scene, Trial
 
@@ -41,6 +42,7 @@ TASK = Task(
     scenes={"smoke": 8, "quick": 96, "screen": 96, "paper": 3000},
     error_model=ERROR_MODEL,
     other_view=other_view,
+    worked_answer=worked_answer,
     probes=(turning(turn_figure, step=15),),  # steps of 15 degrees never bring a figure to face a corner
     people=People(limit=288, wording=context_and_question, instructions=without_format),
     local_sample=72,

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache, lru_cache
+from itertools import product
 from threading import Lock
 
 from matplotlib import get_data_path
@@ -19,6 +20,7 @@ from vpt.tasks.trial import Scene
 
 WALL = 20
 FLOOR, INK, ARROW = "#f4f1ea", "#111111", "#e07000"
+TILES = ("#e6d3ae", "#dbc59b")  # the floor of look=other, which is no wall's colour
 WALL_COLOURS = {"red": "#d92121", "green": "#1a9c35", "blue": "#1f4fe0", "black": "#000000"}
 _SKIN, _HAIR, _SHIRT, _SLEEVE = "#eebb94", "#54331c", "#7d55ad", "#6b4699"
 _TROUSERS, _SHOE, _OUTLINE = "#4d5563", "#3a2b22", "#2a2230"
@@ -46,7 +48,9 @@ def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.I
     walls = tuple(scene["walls"][side] for side in ("top", "right", "bottom", "left"))
     facing = Affine2D().rotate_deg(-scene["heading"])
     size = scene.get("size", SIZE)
-    things = [(_person(scene.get("arrow", True)) if scene.get("person", True) else [_arrow(-45)], facing)]
+    is_other = "look" in scene
+    person = (_other_person if is_other else _person)(scene.get("arrow", True))
+    things = [(person if scene.get("person", True) else [_arrow(-45)], facing)]
     if cone:
         wedge = Path.wedge(90 - CONE / 2, 90 + CONE / 2).transformed(Affine2D().scale(CENTRE - WALL))
         things.insert(0, ([(wedge, "#ffe45c99", None)], facing))
@@ -55,18 +59,24 @@ def draw(scene: Scene, *, cone: bool = False, own_view: bool = False) -> Image.I
         place.translate(symbol["x"] * SIZE / size - CENTRE, CENTRE - symbol["y"] * SIZE / size)
         things.append(([(_glyph(symbol["glyph"]), INK, None)], place))
     with _DRAWING:
-        return _paint(_empty_room(walls, turn, size).copy(), things, turn)
+        return _paint(_empty_room(walls, turn, size, is_other).copy(), things, turn)
 
 
 @lru_cache(maxsize=24)  # the orders of four colours
-def _empty_room(colours: tuple[str, ...], turn: float | None, size: int) -> Image.Image:
+def _empty_room(colours: tuple[str, ...], turn: float | None, size: int, is_tiled: bool) -> Image.Image:
     inner = CENTRE - WALL
     wall = _polygon((-CENTRE, CENTRE), (CENTRE, CENTRE), (inner, inner), (-inner, inner))
     walls: list[Thing] = [
         ([(wall, WALL_COLOURS[colour], None)], Affine2D().rotate_deg(-90 * side))
         for side, colour in enumerate(colours)
     ]
-    return _paint(Image.new("RGB", (size, size), FLOOR), walls, turn)
+    tile = Path.unit_rectangle()
+    tiles: list[Thing] = [
+        ([(tile, TILES[(x + y) % 2], None)], Affine2D().translate(x, y).scale(CENTRE / 4))
+        for x, y in product(range(-4, 4), repeat=2)
+        if is_tiled
+    ]
+    return _paint(Image.new("RGB", (size, size), FLOOR), tiles + walls, turn)
 
 
 def _paint(image: Image.Image, things: list[Thing], turn: float | None) -> Image.Image:
@@ -126,25 +136,44 @@ def _arrow(tail: float) -> Shape:
 @cache
 def _person(arrow: bool) -> list[Shape]:
     """Symmetric about the line of sight, so that nothing on the body marks its left or its right."""
-
-    def both(x: float, y: float, width: float, height: float, lean: float, colour: str) -> list[Shape]:
-        return [(_oval(s * x, y, width, height, s * lean), colour, _OUTLINE) for s in (-1, 1)]
-
     return [
-        *both(19, 40, 19, 42, -8, _SHOE),
-        *both(17, 16, 25, 40, -4, _TROUSERS),
-        *both(44, 53, 6, 13, 35, _SKIN),  # thumbs
-        *both(52, 55, 16, 23, 6, _SKIN),
-        *both(55, 32, 15, 42, 6, _SKIN),
-        *both(53, 6, 24, 48, -8, _SLEEVE),
+        *_both(19, 40, 19, 42, -8, _SHOE),
+        *_both(17, 16, 25, 40, -4, _TROUSERS),
+        *_both(44, 53, 6, 13, 35, _SKIN),  # thumbs
+        *_both(52, 55, 16, 23, 6, _SKIN),
+        *_both(55, 32, 15, 42, 6, _SKIN),
+        *_both(53, 6, 24, 48, -8, _SLEEVE),
         (_oval(0, -5, 118, 50), _SHIRT, _OUTLINE),
         *([_arrow(38)] if arrow else []),
-        *both(23, 3, 9, 14, 0, _SKIN),  # ears
+        *_both(23, 3, 9, 14, 0, _SKIN),  # ears
         (_oval(0, 30, 9, 14), _SKIN, _OUTLINE),  # nose
         (_oval(0, 4, 45, 54), _SKIN, _OUTLINE),
-        *both(9, 23, 5, 3.5, -20, _OUTLINE),  # eyes
+        *_both(9, 23, 5, 3.5, -20, _OUTLINE),  # eyes
         (_oval(0, -4, 46, 44), _HAIR, _OUTLINE),
     ]
+
+
+@cache
+def _other_person(arrow: bool) -> list[Shape]:
+    """The person of look=other: in a yellow coat, with hands held together and grey hair in a bun."""
+    skin, hair, coat = "#8a5a3c", "#d9d9de", "#f2c230"
+    return [
+        *_both(13, 36, 17, 36, 0, "#f7f7f7"),  # shoes
+        *_both(27, 39, 16, 50, 42, coat),  # forearms
+        *_both(10, 58, 15, 19, 42, skin),
+        *_both(43, 10, 21, 42, 0, coat),
+        (_oval(0, -4, 100, 46), coat, _OUTLINE),
+        *([_arrow(38)] if arrow else []),
+        (_oval(0, 28, 10, 13), skin, _OUTLINE),  # nose
+        (_oval(0, 3, 44, 52), skin, _OUTLINE),
+        *_both(9, 21, 6, 4, -20, "#ffffff"),  # eyes
+        (_oval(0, -5, 48, 42), hair, _OUTLINE),
+        (_oval(0, -31, 22, 20), hair, _OUTLINE),
+    ]
+
+
+def _both(x: float, y: float, width: float, height: float, lean: float, colour: str) -> list[Shape]:
+    return [(_oval(side * x, y, width, height, side * lean), colour, _OUTLINE) for side in (-1, 1)]
 
 
 def _oval(x: float, y: float, width: float, height: float, lean: float = 0) -> Path:

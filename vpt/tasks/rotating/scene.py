@@ -35,6 +35,7 @@ SETS = {
 }
 
 TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
+OTHER_TURNED = {"b": "q", "7": "L"}  # likewise, under look=other
 FOUR_WAYS = ("E", "M", "3", "W")  # how one glyph reads after each quarter turn clockwise
 WALLS = ("top", "right", "bottom", "left")
 COLOURS = ("red", "green", "blue", "black")
@@ -77,20 +78,21 @@ def make(key: TrialId, prompts: Prompts) -> Trial:
     if key.set == "mental_rotation":
         scene["person"] = False
     options = WORDS.get((key.set, key.question)) or _symbol_options(source, scene)
-    question = fill(
-        prompts[f"rotating.{key.set}.{key.question}"],
-        options=f"{', '.join(options[:-1])} or {options[-1]}",
-        side=scene.get("side", ""),
-    )
     return Trial.of(
         key,
         system=prompts["rotating.system"],
-        prompt=f"{prompts[f'rotating.{key.set}.context']} {question}".strip(),
+        prompt=prompt_for(key.set, key.question, options, scene, prompts),
         options=options,
         target=answers(key.set, key.question, scene, scene["heading"])[0],
         scene=scene,
         conditions=angle_columns(scene["heading"]),
     )
+
+
+def prompt_for(name: str, question: str, options: tuple[str, ...], scene: Scene, prompts: Prompts) -> str:
+    listed = f"{', '.join(options[:-1])} or {options[-1]}"
+    asked = fill(prompts[f"rotating.{name}.{question}"], options=listed, side=scene.get("side", ""))
+    return f"{prompts[f'rotating.{name}.context']} {asked}".strip()
 
 
 def turn_figure(trial: Trial, heading: float) -> Trial:
@@ -218,10 +220,10 @@ def readings_of(glyph: str) -> tuple[str, ...]:
     if glyph in FOUR_WAYS:
         first = FOUR_WAYS.index(glyph)
         return FOUR_WAYS[first:] + FOUR_WAYS[:first]
-    if glyph not in TURNED:
-        known = ", ".join([*TURNED, *FOUR_WAYS])
+    if glyph not in (turned := TURNED | OTHER_TURNED):
+        known = ", ".join([*turned, *FOUR_WAYS])
         raise VptError(f"It is not known how the glyph {glyph!r:.20} reads when turned. Use one of: {known}.")
-    return glyph, TURNED[glyph]
+    return glyph, turned[glyph]
 
 
 def quarter_turns(angle: float) -> int:

@@ -8,16 +8,20 @@ from random import Random
 from vpt.errors import VptError
 from vpt.tasks.prompts import Prompts, fill
 from vpt.tasks.rotating.scene import (
+    OTHER_TURNED,
     SIZE,
     SYMBOL_RADIUS,
+    TURNED,
     WALLS,
     Symbol,
     carried,
     polar,
+    prompt_for,
     quarter_turns,
+    readings_of,
     showing,
 )
-from vpt.tasks.task import Variant
+from vpt.tasks.task import Variant, rewording
 from vpt.tasks.trial import Trial
 
 AUTHORS_OFFSETS = (5.3, 64.7)  # their 5 to 65 degrees, less what rounding to a pixel can add
@@ -81,6 +85,23 @@ def _without_arrow(trial: Trial, value: str, prompts: Prompts) -> Trial:
     return showing(trial, arrow=False)
 
 
+def _other_look(trial: Trial, value: str, prompts: Prompts) -> Trial:
+    """Each symbol keeps its place and rotation. Two in a scene still come from different pairs."""
+    symbols, glyphs, renamed = [], list(OTHER_TURNED), {}
+    for place, symbol in enumerate(trial.scene["symbols"]):
+        if symbol["glyph"] in TURNED:
+            glyph = glyphs[(list(TURNED).index(trial.scene["symbols"][0]["glyph"]) + place) % len(glyphs)]
+            renamed |= zip(readings_of(symbol["glyph"]), readings_of(glyph), strict=True)
+            symbol = symbol | {"glyph": glyph}
+        symbols.append(symbol)
+    options = tuple(renamed.get(option, option) for option in trial.options)
+    return _asked_with(showing(replace(trial, options=options), look=value, symbols=symbols), prompts)
+
+
+def _asked_with(trial: Trial, prompts: Prompts) -> Trial:
+    return replace(trial, prompt=prompt_for(trial.set, trial.question, trial.options, trial.scene, prompts))
+
+
 def _resized(trial: Trial, value: str, prompts: Prompts) -> Trial:
     size = int(value)
     symbols = [
@@ -106,6 +127,8 @@ VARIANTS = {
     "mirrored": Variant("the layout is reflected left to right", _mirrored),
     "turned": Variant("the scene is redrawn with the figure facing up", _turned),
     "arrow": Variant("the figure has no arrow", _without_arrow, ("off",)),
+    "look": Variant("the person, the floor and the symbols are others", _other_look, ("other",)),
     "size": Variant("the picture is drawn this many pixels wide", _resized, range(64, 2049)),
+    "wording": rewording(_asked_with),
     "told": Variant("the prompt says which way the figure faces", _told, ("heading",)),
 }
