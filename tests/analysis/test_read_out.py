@@ -28,6 +28,11 @@ def test_a_layer_that_holds_nothing_is_at_chance_and_not_below():
     assert (row.score, row.shuffled) == (0.5, 0.5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_dozen_trials_are_enough_to_run():
+    assert len(decode({"layer": np.eye(12)}, np.arange(12) * 30, circular=True)) == 1
+
+
 def test_nothing_is_found_in_repeated_noise_unless_a_scene_is_on_both_sides():
     scenes = np.arange(60).repeat(4)
     layers = {str(layer): random.normal(size=(60, 80))[scenes] for layer in range(12)}

@@ -80,7 +80,7 @@ def test_a_rewording_combines_with_the_other_variants():
     (trial, _), *_ = made("rotating", "wording=2, told=heading, steps=on", 1)
     assert re.search(r"floor\. The person faces .* What number .*\? Give your final answer as", trial.prompt)
     for trial, _ in made("director", "wording=2, turned=on", 24):
-        assert trial.prompt.startswith("Could you hand me") and trial.target == director_answer(trial)
+        assert trial.prompt.startswith("Could you pick out") and trial.target == director_answer(trial)
 
 
 def statements(trial):

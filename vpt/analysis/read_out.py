@@ -36,6 +36,8 @@ def decode(
         raise VptError(f"A read-out needs at least {2 * FOLDS} groups, and a target that varies.")
     # A label that is rare in a fold is common in its training, which puts a blind read-out below chance.
     strata = target % 360 // 90 if circular else pd.factorize(target)[0]
+    if np.unique(strata, return_counts=True)[1].min() < FOLDS:  # too few to balance
+        strata = np.zeros(len(target))
     splits = list(StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(target, strata, scenes))
     labels, random = np.array([target] * (1 + SHUFFLES)), np.random.default_rng(0)
     for _, fold in splits:
