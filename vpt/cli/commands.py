@@ -182,7 +182,8 @@ def experiment(args: Namespace) -> None:
     known = {task: sets_for_people(tasks.get(task)) for task in named or tasks.TASKS}
     for name in args.sets or ():
         require_choice("set for people", name, [choice for sets in known.values() for choice in sets])
-    keys, options = _select(args, named), _flags(args, without=["task", "out"]) | {"seed": args.seed or 0}
+    keys, options = _select(args, named), _flags(args, without=["task", "out"])
+    options["seed"] = args.seed or 0
     for task in dict.fromkeys(key.task for key in keys):
         asked = {key.question for key in keys if key.task == task}
         options["sets"] = [name for name in args.sets or () if name in known[task]]

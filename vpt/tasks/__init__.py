@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from random import Random
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import lazy_loader
 
@@ -136,7 +136,7 @@ def select(
             "can ask it. For a fixed set of that size, use the preset screen."
         )
     require_choice("preset", preset, PRESETS)
-    seeds = list(dict.fromkeys(seed)) if isinstance(seed, list | tuple | range) else [seed]
+    seeds: list[Any] = list(dict.fromkeys(seed)) if isinstance(seed, list | tuple | range) else [seed]
     if not seeds or not all(isinstance(one, int) and 0 <= one < 2**64 for one in seeds):
         raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r:.80}.")
     if limit is not None and (not isinstance(limit, int) or limit < 1):

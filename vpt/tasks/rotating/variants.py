@@ -87,7 +87,7 @@ def _without_arrow(trial: Trial, value: str, prompts: Prompts) -> Trial:
 
 def _other_look(trial: Trial, value: str, prompts: Prompts) -> Trial:
     """Each symbol keeps its place and rotation. Two in a scene still come from different pairs."""
-    symbols, glyphs, renamed = [], list(OTHER_TURNED), {}
+    symbols, glyphs, renamed = [], list(OTHER_TURNED), dict[str, str]()
     for place, symbol in enumerate(trial.scene["symbols"]):
         if symbol["glyph"] in TURNED:
             glyph = glyphs[(list(TURNED).index(trial.scene["symbols"][0]["glyph"]) + place) % len(glyphs)]
