@@ -52,7 +52,8 @@ def stimuli(args: Namespace) -> None:
     lmms, is_training = args.format == "lmms-eval", args.format == "trl"
     if args.no_images and (lmms or is_training):
         raise VptError(f"{args.format} needs the pictures. Leave out --no-images.")
-    seeds, prompts = args.seed or [TEST_SEED + is_training], load_prompts(args.prompts)
+    default_seed = 1 if is_training else TEST_SEED
+    seeds, prompts = args.seed or [default_seed], load_prompts(args.prompts)
     if is_training and TEST_SEED in seeds:
         raise VptError(f"Seed {TEST_SEED} is the tests', so it is never trained on. Give another --seed.")
     if args.limit is not None and args.limit < 1:
@@ -65,7 +66,8 @@ def stimuli(args: Namespace) -> None:
         if args.where:
             passed = islice(_made(keys, prompts, args.where), args.limit)
             keys = [tasks.TrialId.parse(trial.trial_id) for trial in passed]
-        write_folder(keys := keys[: args.limit], prompts, args.out, images=not args.no_images, lmms=lmms)
+        keys = keys[: args.limit]
+        write_folder(keys, prompts, args.out, images=not args.no_images, lmms=lmms)
         count = len(keys)
     print(f"Wrote {count:,} trials to {args.out / (METADATA_AS_JSON if is_training else METADATA)}")
     if is_training:

@@ -53,7 +53,8 @@ class LocalModel:
         batches: dict[tuple[str, bool], list[int]] = defaultdict(list)
         for place, trial in enumerate(trials):
             batches[trial.task, bool(trial.file_name)].append(place)
-        ask, replies = self._score if self._protocol == "likelihood" else self._generate, {}
+        ask = self._score if self._protocol == "likelihood" else self._generate
+        replies = {}
         for places in batches.values():
             with self.checkpoint.answering(trials[places[0]]):
                 started = time.perf_counter()
@@ -84,7 +85,8 @@ class LocalModel:
                         processor.decode(tokens[row, start:]), ending="truncated", max_tokens=limit
                     )
                     has_ended = torch.isin(tokens[row, start:].cpu(), stops).any()
-                    limits[row] += MAX_TOKENS * (not has_ended and needs_room(so_far))
+                    if not has_ended and needs_room(so_far):
+                        limits[row] += MAX_TOKENS
             return torch.tensor([written >= limit for limit in limits], device=tokens.device)
 
         sequences = model.generate(
@@ -100,9 +102,14 @@ class LocalModel:
         ):
             ends = torch.isin(tokens[:limit], stops).nonzero()
             new = tokens[: ends[0, 0] + 1 if len(ends) else limit]
-            text, ending = processor.decode(new, skip_special_tokens=True), "" if len(ends) else "truncated"
-            counts = {"input_tokens": int(mask.sum()), "output_tokens": len(new), "max_tokens": limit}
-            replies.append(Reply(text, "", ending, **counts))  # type: ignore[arg-type]
+            reply = Reply(
+                text=processor.decode(new, skip_special_tokens=True),
+                ending="" if len(ends) else "truncated",
+                input_tokens=int(mask.sum()),
+                output_tokens=len(new),
+                max_tokens=limit,
+            )
+            replies.append(reply)
         return replies
 
 

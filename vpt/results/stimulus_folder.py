@@ -24,7 +24,15 @@ from vpt.tasks import variants
 from vpt.tasks.custom import TaskFileError
 from vpt.tasks.png import pixels_hash
 from vpt.tasks.prompts import Prompts, changed
-from vpt.tasks.trial import DECLARATION, Trial, TrialId, angle_columns, variant_in, version_in
+from vpt.tasks.trial import (
+    COMMON_CONDITIONS,
+    DECLARATION,
+    Trial,
+    TrialId,
+    angle_columns,
+    variant_in,
+    version_in,
+)
 
 METADATA, METADATA_AS_JSON = "metadata.csv", "metadata.jsonl"
 REQUIRED = ("file_name", "prompt", "options", "target")
@@ -69,7 +77,7 @@ def _write_trials(keys: Sequence[TrialId], prompts: Prompts, out: Path, images: 
     examples = {(key.task, key.set, key.question): key for key in keys}.values()
     rows = [tasks.make_trial(key, prompts).row() for key in examples]
     conditions = [name for row in rows for name in row if name not in OWN_COLUMNS]
-    design = ["angle", "disparity", "format", "visual", "adjective", "view", *conditions]
+    design = [*COMMON_CONDITIONS, *conditions]
     columns = ["file_name", "trial_id", "task", "set", "question", *dict.fromkeys(design)]
     columns += ["system", "prompt", "options", "target", "scene"]
     with (out / METADATA).open("w", encoding="utf-8", newline="") as file:

@@ -16,10 +16,9 @@ from vpt.results.reply import Reply
 from vpt.results.run import Result, Run
 from vpt.results.scoring import SCORINGS, score
 from vpt.results.store import Store
-from vpt.tasks.trial import DECLARATION, Trial, twin_of, variant_in, variant_name
+from vpt.tasks.trial import COMMON_CONDITIONS, DECLARATION, Trial, twin_of, variant_in, variant_name
 
-LEADING_COLUMNS = ["trial_id", "task", "set", "question", "angle", "disparity"]
-LEADING_COLUMNS += ["format", "visual", "adjective", "view"]
+LEADING_COLUMNS = ["trial_id", "task", "set", "question", *COMMON_CONDITIONS]
 TRIAL_COLUMNS = ["system", "prompt", "options", "target", "file_name", "scene"]
 _REPLY_DETAILS = [field.name for field in fields(Reply) if field.name != "text"]
 RESULT_COLUMNS = ["model", "source", "reply", "answer", "status", "correct", "read_by", *_REPLY_DETAILS]

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, islice
 
 from vpt.errors import VptError
-from vpt.tasks.trial import Trial
+from vpt.tasks.trial import COMMON_CONDITIONS, Trial
 
 _AT_ONCE = 500
-_ALWAYS = ["angle", "disparity", "format", "visual", "adjective", "view"]  # missing where a task lacks them
 
 
 def where(trials: Iterable[Trial], query: str) -> Iterator[Trial]:
@@ -17,7 +16,7 @@ def where(trials: Iterable[Trial], query: str) -> Iterator[Trial]:
     trials, any_passed = iter(trials), False
     while some := list(islice(trials, _AT_ONCE)):
         table = pd.DataFrame([trial.row() for trial in some])
-        table = table.reindex(columns=list(dict.fromkeys([*table, *_ALWAYS])))
+        table = table.reindex(columns=list(dict.fromkeys([*table, *COMMON_CONDITIONS])))
         try:
             passes = table.eval(query)
             if not (isinstance(passes, pd.Series) and passes.dtype == bool):

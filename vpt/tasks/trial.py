@@ -16,6 +16,8 @@ Choices = tuple[tuple[str, str], ...]  # variants: each key with its value, sort
 
 # Conditions of a task from a file, which may be edited or lost: what it said of the trial, and what it drew.
 DECLARATION, DRAWING_HASH = "declaration", "drawing_hash"
+# The conditions that every table of trials has. They are empty where a task lacks them.
+COMMON_CONDITIONS = ("angle", "disparity", "format", "visual", "adjective", "view")
 FIRST_PRACTICE = 2**20  # past the end of every preset, and at the start of each design's cycle
 _VERSIONED = re.compile(r"[a-z0-9_]+-v(\d{1,4})-\w+-s\d")
 _VARIANT = re.compile(r"--([a-z0-9_]+)-([a-z0-9_]+)")
