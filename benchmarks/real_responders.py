@@ -67,9 +67,10 @@ def networks() -> Iterator[Responder]:
         yield Responder(f"network {verdict['model']}", verdict, parts["screen"], parts["fresh"])
 
 
-def replies_in(file: Path) -> Iterator[Responder]:
+def replies_in(file: Path, where: str | None = None) -> Iterator[Responder]:
     """The models in a file of replies. The package reads each reply, and no more."""
     results = vpt.load_results(file)
+    results = results.query(where) if where else results
     for verdict in vpt.diagnose(results).to_dict("records"):
         own = results[results["model"] == verdict["model"]]
         table = pd.DataFrame(
@@ -85,6 +86,9 @@ def replies_in(file: Path) -> Iterator[Responder]:
 def recorded() -> Iterator[Responder]:
     for task in ("avatar", "rotating", "director"):
         yield from replies_in(ROOT / f"data/recorded/{task}.csv.gz")
+    yield from replies_in(
+        ROOT / "data/recorded/fine_tuning.csv.gz", "model == 'tuned' and task == 'rotating'"
+    )
 
 
 def llava(folder: Path) -> Iterator[Responder]:

@@ -1,6 +1,7 @@
 """Training data, the reward, and TRL's real trainers."""
 
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -117,3 +118,16 @@ def test_trls_trainers_take_the_rows_and_vpt_asks_what_they_save(trainer, tiny, 
         for folder in (tiny, tmp_path / "tuned"):
             vpt.run(f"local:{folder}", task="rotating", limit=1, protocol="likelihood", results=tmp_path)
         assert vpt.load_results(tmp_path).option_mass.nunique() == 2
+
+
+@tiny_models.needs_torch
+def test_the_examples_shortcuts_change_no_loss(tiny, tmp_path, monkeypatch, capsys):
+    utils = pytest.importorskip("trl.trainer.utils", reason="needs `make setup EXTRAS=train`")
+    monkeypatch.setattr(utils, "_use_triton", utils._use_triton)  # to put it back
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    written(tmp_path / "rows", "--set test_1 --limit 4")  # two pictures, each asked twice
+    arguments = [str(tmp_path / "rows"), str(tmp_path / "tuned"), "--model", str(tiny), "--steps", "2"]
+    for flags in ([], ["--shortcuts"]):
+        runpy.run_path(str(EXAMPLE))["main"]([*arguments, *flags])
+    plain, short = map(float, re.findall(r"'train_loss': '([\d.]+)'", capsys.readouterr().out))
+    assert short == pytest.approx(plain, rel=1e-3)

@@ -16,7 +16,8 @@ SMALLER["06"] = [('["left_right", "six_nine", "m_w"]', '["m_w"]')]
 SMALLER["08"] = [("people[chosen]", "people[chosen & people.set.isin(['left_right', 'explained'])]")]
 SMALLER["07"] = [("most = 2", "most = 1"), ("failed=True)", "failed=True).query('set == \"test_2\"')")]
 SMALLER["12"] = [("recorded or not results)", 'False).query(\'set in ["test_3", "explained"]\')')]
-SMALLER["14"] = [("recorded_networks()", "recorded_networks().query('model == \"Facing away 1\"')")]
+SMALLER["14"] = [('("networks")', "(\"networks\").query(\"model == 'Facing away 1' and set == 'test_2'\")")]
+SMALLER["14"] += [('("fine_tuning")', '("fine_tuning").query("twin.str.contains(\'-0000|avatar\')")')]
 SMALLER["09"] = [("most=4", "most=1")]
 
 

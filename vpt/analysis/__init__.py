@@ -13,7 +13,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
             "applied_rotation",
             "gather",
             "one_model",
-            "recorded_networks",
+            "recorded_replies",
             "recorded_table",
             "recorded_variants",
         ],

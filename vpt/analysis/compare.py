@@ -14,14 +14,14 @@ from vpt.analysis.display import PEOPLE, ordered, task_order
 from vpt.analysis.paired_test import Difference
 from vpt.analysis.selection import by_columns, fair_sample, shows_controls, table_of
 from vpt.errors import VptError, require_choice
-from vpt.tasks.png import file_hashes
+from vpt.tasks.png import has_hash
 from vpt.tasks.trial import Trial, version_in
 
 ALPHA = 0.05
 USUAL_DIFFERENCE = 0.05  # to say how many pairs it needs, unless another is stated
 UNSAFE = 0.15  # a gate passes only if a loss of this much beyond its margin is ruled out
 _OF_CHANGED = ["changed_difference", "changed_lower", "changed_upper", "changed_p"]
-_drawn_hashes: dict[tuple[str, str], set[str]] = {}  # drawing is slow, and a report asks several times
+_as_drawn: dict[tuple[str, str, str], bool] = {}  # drawing is slow, and a report asks several times
 
 
 def compare(
@@ -286,21 +286,19 @@ def _is_unchanged(first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:
     for shown, other, side in ((a, b, first), (b, a, second)):
         ours = (shown["picture_hash"] == "") & ~by_name
         rows = zip(side[ours].to_dict("records"), other.loc[ours, "picture_hash"], strict=True)
-        shown.loc[ours, "picture_hash"] = [
-            known if known in _hashes_as_drawn(row) else None for row, known in rows
-        ]
+        shown.loc[ours, "picture_hash"] = [known if _is_drawn_as(row, known) else None for row, known in rows]
     same = a == b
     return same[wording].all(axis="columns") & same["file_name"].where(by_name, same["picture_hash"])
 
 
-def _hashes_as_drawn(row: dict[Any, Any]) -> set[str]:
-    """Gives the hashes that the picture has in folders of `vpt stimuli`, if it can still be drawn."""
+def _is_drawn_as(row: dict[Any, Any], known: str) -> bool:
+    """Tells whether the row's picture can still be drawn, and has this hash in a folder of `vpt stimuli`."""
     if row["stimuli"] != "vpt" or not row["file_name"]:
-        return set()
-    key = row["file_name"], row["scene"]
-    if key not in _drawn_hashes:
+        return False
+    key = row["file_name"], row["scene"], known
+    if key not in _as_drawn:
         try:
-            _drawn_hashes[key] = file_hashes(tasks.picture(Trial.from_row(row)) or b"")
+            _as_drawn[key] = has_hash(tasks.picture(Trial.from_row(row)) or b"", known)
         except VptError:  # a task whose file is not loaded
-            return set()
-    return _drawn_hashes[key]
+            return False
+    return _as_drawn[key]

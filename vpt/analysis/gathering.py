@@ -94,9 +94,11 @@ def _recording(file: str, scoring: str) -> pd.DataFrame:
     return table.assign(model=names, plain_model=plain.where(varied), recorded=True)
 
 
-def recorded_networks() -> pd.DataFrame:
-    """Loads the shipped replies of notebook 14's small networks."""
-    return load_results(DATA / "recorded" / "networks.csv.gz")
+def recorded_replies(name: str) -> pd.DataFrame:
+    """Loads one of the shipped files of replies, such as "networks", with its runs named as they were."""
+    names = sorted(file.name.removesuffix(".csv.gz") for file in DATA.glob("recorded/*.csv.gz"))
+    require_choice("recording", name, names)
+    return load_results(DATA / "recorded" / f"{name}.csv.gz")
 
 
 def recorded_table(name: str) -> pd.DataFrame:

@@ -56,8 +56,7 @@ def stimuli(args: Namespace) -> None:
     seeds, prompts = args.seed or [default_seed], load_prompts(args.prompts)
     if is_training and TEST_SEED in seeds:
         raise VptError(f"Seed {TEST_SEED} is the tests', so it is never trained on. Give another --seed.")
-    if args.limit is not None and args.limit < 1:
-        raise VptError(f"The limit must be a whole number, 1 or more, not {args.limit}.")
+    tasks.require_limit(args.limit)
     keys = _select(args, tasks.load_named(args.task), seed=seeds)
     if is_training:
         trials = islice(for_training(_made(keys, prompts, args.where)), args.limit)

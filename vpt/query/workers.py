@@ -4,13 +4,12 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import Any
 
 from anyio.from_thread import start_blocking_portal
 from tqdm.auto import tqdm
@@ -24,6 +23,7 @@ from vpt.query.plan import Plan, TrialOrId
 from vpt.results.reply import Reply
 from vpt.results.run import Result
 from vpt.results.store import Pending
+from vpt.tasks.trial import Trial
 
 FAILURES_IN_A_ROW = 8
 _GROUP_SECONDS = 0.2  # a function's replies that come faster than this share one commit
@@ -36,8 +36,11 @@ def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Worker
     """Hosted calls go to an event loop in a thread of its own, since a notebook has one running already."""
     model = plan.model
     if not isinstance(model, Hosted):
-        batch_size = budget.concurrency if hasattr(model, "ask_together") else 1
-        yield Workers(plan, budget, progress, partial(_ask_now, model), is_paid=False, batch_size=batch_size)
+        if hasattr(model, "ask_together"):
+            ask, batch_size = model.ask_together, budget.concurrency
+        else:
+            ask, batch_size = partial(map, model.ask), 1
+        yield Workers(plan, budget, progress, partial(_ask_now, ask), is_paid=False, batch_size=batch_size)
         return
     conversations = Conversations(model, plan.store, budget, plan.notes)
     with start_blocking_portal() as portal:
@@ -51,9 +54,9 @@ def open_workers(plan: Plan, budget: Budget, progress: tqdm) -> Iterator["Worker
             portal.call(model.service.close)
 
 
-def _ask_now(model: Any, batch: list[Pending]) -> list[Future[Reply]]:
-    trials, futures = [pending.trial for pending in batch], []
-    for reply in model.ask_together(trials) if hasattr(model, "ask_together") else map(model.ask, trials):
+def _ask_now(ask: Callable[[list[Trial]], Iterable[Reply]], batch: list[Pending]) -> list[Future[Reply]]:
+    futures = []
+    for reply in ask([pending.trial for pending in batch]):
         futures.append(Future[Reply]())
         futures[-1].set_result(reply)
     return futures

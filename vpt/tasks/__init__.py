@@ -139,8 +139,7 @@ def select(
     seeds: list[Any] = list(dict.fromkeys(seed)) if isinstance(seed, list | tuple | range) else [seed]
     if not seeds or not all(isinstance(one, int) and 0 <= one < 2**64 for one in seeds):
         raise VptError(f"The seed must be a whole number, 0 or more, not {seed!r:.80}.")
-    if limit is not None and (not isinstance(limit, int) or limit < 1):
-        raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
+    require_limit(limit)
     choices, wanted = variants.read(variant), as_list(questions)
     candidates = _versions(as_list(task), version, as_list(sets))
     chosen = _with_sets(candidates, as_list(sets), wanted, preset == "screen")
@@ -160,6 +159,11 @@ def select(
         for example in {(key.task, key.set, key.question): key for key in keys}.values():
             make_trial(example)  # so that a variant refuses a set before anything is asked
     return keys
+
+
+def require_limit(limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise VptError(f"The limit must be a whole number, 1 or more, not {limit!r}.")
 
 
 def _versions(names: Sequence[str], version: int | Mapping[str, int] | None, sets: list[str]) -> list[Task]:

@@ -27,10 +27,12 @@ def encode(picture: Image.Image, library: ModuleType = zlib_ng) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def file_hashes(file: bytes) -> set[str]:
-    """The hashes of a picture's file in a stimulus folder: today's, and one that version 0.1.0 wrote."""
+def has_hash(file: bytes, known: str) -> bool:
+    """Whether a picture's file has this hash in a stimulus folder: today's, or one that 0.1.0 wrote."""
+    if hashlib.sha256(file).hexdigest()[:16] == known:
+        return True
     earlier = encode(Image.open(io.BytesIO(file)).convert("RGB"), zlib)
-    return {hashlib.sha256(content).hexdigest()[:16] for content in (file, earlier)}
+    return hashlib.sha256(earlier).hexdigest()[:16] == known
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,6 @@
 """A worked answer to a Rotating Figure trial: the heading, where the thing lies, the turn, the result."""
 
-from vpt.tasks.rotating.scene import WALLS, Symbol, polar, quarter_turns, readings_of
+from vpt.tasks.rotating.scene import WALLS, polar, quarter_turns
 from vpt.tasks.trial import Trial
 
 
@@ -31,7 +31,7 @@ def worked_answer(trial: Trial) -> str:
             f"The symbol is then at {_degrees(bearing - turn)}, which is on the {_side(bearing - turn)}."
         )
     else:
-        steps.append(f"The symbol then reads as {_reading(symbol, turn)}.")
+        steps.append(f"The symbol then reads as {trial.target}.")
     return " ".join(steps)
 
 
@@ -41,8 +41,3 @@ def _degrees(angle: float) -> str:
 
 def _side(bearing: float) -> str:
     return "right" if bearing % 360 < 180 else "left"
-
-
-def _reading(symbol: Symbol, turn: float) -> str:
-    readings = readings_of(symbol["glyph"])
-    return readings[round((symbol["rotation"] - turn) / 360 * len(readings)) % len(readings)]
