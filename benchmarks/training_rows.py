@@ -26,8 +26,11 @@ WRITE = (
 )
 
 
-def measure(*arguments: str) -> dict[str, int]:
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+def start(*arguments: str) -> subprocess.Popen:
+    return subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+
+
+def measure(process: subprocess.Popen) -> dict[str, int]:
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
@@ -37,12 +40,11 @@ def measure(*arguments: str) -> dict[str, int]:
 if __name__ == "__main__":
     rows = int(sys.argv[1]) if sys.argv[1:] else 50_000
     with tempfile.TemporaryDirectory() as folder:
-        figures = {
-            "drawing": measure("-c", DRAW, str(rows)),
-            "writing": measure(*WRITE.split(), "--limit", str(rows), "--out", f"{folder}/whole"),
-            "writing a tenth": measure(
-                *WRITE.split(), "--limit", str(rows // 10), "--out", f"{folder}/tenth"
-            ),
-        }
+        # Side by side, since a shared machine's speed drifts by more than they differ.
+        drawing = start("-c", DRAW, str(rows))
+        writing = start(*WRITE.split(), "--limit", str(rows), "--out", f"{folder}/whole")
+        figures = {"drawing": measure(drawing), "writing": measure(writing)}
+        tenth = start(*WRITE.split(), "--limit", str(rows // 10), "--out", f"{folder}/tenth")
+        figures["writing a tenth"] = measure(tenth)
     ratio = figures["writing"]["cpu_seconds"] / figures["drawing"]["cpu_seconds"]
     print(json.dumps(figures | {"ratio": round(ratio, 2)}, indent=1))

@@ -5,7 +5,8 @@ import shlex
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,12 +60,10 @@ def stimuli(args: Namespace) -> None:
     tasks.require_limit(args.limit)
     keys = _select(args, tasks.load_named(args.task), seed=seeds)
     if is_training:
-        trials = islice(for_training(_made(keys, prompts, args.where)), args.limit)
-        count = write_training(trials, args.out)
+        count = write_training(_chosen(keys, prompts, args, keep=for_training), args.out)
     else:
         if args.where:
-            passed = islice(_made(keys, prompts, args.where), args.limit)
-            keys = [tasks.TrialId.parse(trial.trial_id) for trial in passed]
+            keys = [tasks.TrialId.parse(trial.trial_id) for trial in _chosen(keys, prompts, args)]
         keys = keys[: args.limit]
         write_folder(keys, prompts, args.out, images=not args.no_images, lmms=lmms)
         count = len(keys)
@@ -205,12 +204,16 @@ def experiment(args: Namespace) -> None:
         print(f"Warning: {NO_CONSENT}", file=sys.stderr)
 
 
-def _made(keys: list[tasks.TrialId], prompts: Mapping[str, str], query: str | None) -> Iterator[tasks.Trial]:
-    """Makes the trials that pass `--where`, with a progress bar."""
+def _chosen(
+    keys: list[tasks.TrialId], prompts: Mapping[str, str], args: Namespace, keep: Callable = iter
+) -> Iterable[tasks.Trial]:
+    """Makes the trials that pass `--where` and `keep`. A bar counts up to any `--limit`, or else all keys."""
     from tqdm.auto import tqdm
 
-    trials = (tasks.make_trial(key, prompts) for key in tqdm(keys, unit="trial", disable=None, leave=False))
-    return choosing.where(trials, query) if query else trials
+    bar = partial(tqdm, unit="trial", disable=None, leave=False)
+    made = (tasks.make_trial(key, prompts) for key in (keys if args.limit else bar(keys)))
+    kept = keep(choosing.where(made, args.where) if args.where else made)
+    return bar(islice(kept, args.limit), total=min(args.limit, len(keys))) if args.limit else kept
 
 
 def _select(args: Namespace, named: list[str], **more: Any) -> list[tasks.TrialId]:

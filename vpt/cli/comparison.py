@@ -26,7 +26,7 @@ def table(rows: list[Row], keys: list[str], a: str, b: str) -> list[str]:
     return [
         f"Accuracy of {b} (B) less that of {a} (A), on the same scenes:",
         *aligned([head, *cells], words=len(keys)),
-        "could find: the smallest true difference that these pairs would find 80% of the time.",
+        "could find: the smallest true difference that these pairs would find 80% of the time, if any.",
         f"needs: the pairs that a difference of {rows[0]['detect']:g} would need (--detect).",
     ]
 
