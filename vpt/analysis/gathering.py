@@ -96,16 +96,18 @@ def _recording(file: str, scoring: str) -> pd.DataFrame:
 
 def recorded_replies(name: str) -> pd.DataFrame:
     """Loads one of the shipped files of replies, such as "networks", with its runs named as they were."""
-    names = sorted(file.name.removesuffix(".csv.gz") for file in DATA.glob("recorded/*.csv.gz"))
-    require_choice("recording", name, names)
-    return load_results(DATA / "recorded" / f"{name}.csv.gz")
+    return load_results(_recorded_file("recording", name, ".csv.gz"))
 
 
 def recorded_table(name: str) -> pd.DataFrame:
     """Loads one of the shipped tables of measurements, such as "inside_swaps"."""
-    names = sorted(file.stem for file in DATA.glob("recorded/*.csv"))
-    require_choice("table", name, names)
-    return pd.read_csv(DATA / "recorded" / f"{name}.csv")
+    return pd.read_csv(_recorded_file("table", name, ".csv"))
+
+
+def _recorded_file(kind: str, name: str, suffix: str) -> Path:
+    files = {file.name.removesuffix(suffix): file for file in DATA.glob(f"recorded/*{suffix}")}
+    require_choice(kind, name, sorted(files))
+    return files[name]
 
 
 def recorded_model(name: str) -> str:

@@ -211,9 +211,14 @@ def _chosen(
     from tqdm.auto import tqdm
 
     bar = partial(tqdm, unit="trial", disable=None, leave=False)
-    made = (tasks.make_trial(key, prompts) for key in (keys if args.limit else bar(keys)))
-    kept = keep(choosing.where(made, args.where) if args.where else made)
-    return bar(islice(kept, args.limit), total=min(args.limit, len(keys))) if args.limit else kept
+
+    def kept(keys: Iterable[tasks.TrialId]) -> Iterable[tasks.Trial]:
+        made = (tasks.make_trial(key, prompts) for key in keys)
+        return keep(choosing.where(made, args.where) if args.where else made)
+
+    if args.limit:
+        return bar(islice(kept(keys), args.limit), total=min(args.limit, len(keys)))
+    return kept(bar(keys))
 
 
 def _select(args: Namespace, named: list[str], **more: Any) -> list[tasks.TrialId]:

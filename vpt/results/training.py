@@ -18,10 +18,12 @@ TEST_SEED = 0
 def for_training(trials: Iterable[Trial]) -> Iterator[Trial]:
     """Keeps the trials that have a picture, and whose scene, varied or plain, the test seed lacks."""
     for trial in trials:
+        if not trial.file_name:
+            continue
         key = TrialId.parse(trial.trial_id)
         forms = [trial, tasks.make_trial(twin_of(trial.trial_id))] if key.variant else [trial]
         tested = _tested(key.task, key.version, key.set)
-        if trial.file_name and tested.isdisjoint(map(_fingerprint, forms)):
+        if tested.isdisjoint(map(_fingerprint, forms)):
             yield trial
 
 

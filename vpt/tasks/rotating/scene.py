@@ -36,6 +36,7 @@ SETS = {
 
 TURNED = {"6": "9", "m": "w", "n": "u", "p": "d"}  # each glyph, and how it reads upside down
 OTHER_TURNED = {"b": "q", "7": "L"}  # likewise, under look=other
+_ALL_TURNED = TURNED | OTHER_TURNED
 FOUR_WAYS = ("E", "M", "3", "W")  # how one glyph reads after each quarter turn clockwise
 WALLS = ("top", "right", "bottom", "left")
 COLOURS = ("red", "green", "blue", "black")
@@ -220,10 +221,10 @@ def readings_of(glyph: str) -> tuple[str, ...]:
     if glyph in FOUR_WAYS:
         first = FOUR_WAYS.index(glyph)
         return FOUR_WAYS[first:] + FOUR_WAYS[:first]
-    if glyph not in (turned := TURNED | OTHER_TURNED):
-        known = ", ".join([*turned, *FOUR_WAYS])
+    if glyph not in _ALL_TURNED:
+        known = ", ".join([*_ALL_TURNED, *FOUR_WAYS])
         raise VptError(f"It is not known how the glyph {glyph!r:.20} reads when turned. Use one of: {known}.")
-    return glyph, turned[glyph]
+    return glyph, _ALL_TURNED[glyph]
 
 
 def quarter_turns(angle: float) -> int:

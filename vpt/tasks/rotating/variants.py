@@ -90,12 +90,14 @@ def _other_look(trial: Trial, value: str, prompts: Prompts) -> Trial:
     symbols, glyphs, renamed = [], list(OTHER_TURNED), dict[str, str]()
     for place, symbol in enumerate(trial.scene["symbols"]):
         if symbol["glyph"] in TURNED:
-            glyph = glyphs[(list(TURNED).index(trial.scene["symbols"][0]["glyph"]) + place) % len(glyphs)]
+            first_pair = list(TURNED).index(trial.scene["symbols"][0]["glyph"])
+            glyph = glyphs[(first_pair + place) % len(glyphs)]
             renamed |= zip(readings_of(symbol["glyph"]), readings_of(glyph), strict=True)
             symbol = symbol | {"glyph": glyph}
         symbols.append(symbol)
     options = tuple(renamed.get(option, option) for option in trial.options)
-    return _asked_with(showing(replace(trial, options=options), look=value, symbols=symbols), prompts)
+    redrawn = showing(replace(trial, options=options), look=value, symbols=symbols)
+    return _asked_with(redrawn, prompts)
 
 
 def _asked_with(trial: Trial, prompts: Prompts) -> Trial:

@@ -13,10 +13,10 @@ def worked_answer(trial: Trial) -> str:
         wall = WALLS[quarter_turns(heading)]
         return f"{steps[0]} That is towards the {wall} wall, which is {scene['walls'][wall]}."
     turn = 0 if trial.set == "control_1" else heading
-    symbol = scene["symbols"][0]
+    name, symbol = "The symbol", scene["symbols"][0]
     if trial.set == "test_3":
+        name = f"The symbol on their {scene['side']}"
         symbol = next(one for one in scene["symbols"] if _side(polar(one, scene)[0] - turn) == scene["side"])
-    name = f"The symbol on their {scene['side']}" if trial.set == "test_3" else "The symbol"
     bearing = polar(symbol, scene)[0]
     steps.append(f"{name} lies {_degrees(bearing)} clockwise from the top, measured at the centre.")
     if trial.set == "control_1":
